@@ -1,0 +1,1 @@
+"""An assembler, emulator and debugger for a Da Vinci-style NPU."""

@@ -1,0 +1,1 @@
+"""The instruction set as data: the table, types, layouts, encoding, binaries and chips."""

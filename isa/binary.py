@@ -1,0 +1,119 @@
+"""What a binary holds, in memory. `elf.py` reads and writes it as a file."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .elements import ElementType
+from .expression import Expression
+from .machine import Memory
+
+Role = Literal["in", "out", "inout", "workspace", "const"]
+Layout = Literal["nd", "zz", "zn", "nz"]
+
+
+class Location(NamedTuple):
+    """A place in the source. Inside a macro, `caller` is the place that expanded `macro`."""
+
+    file: str
+    line: int
+    column: int = 0
+    macro: str = ""
+    caller: "Location | None" = None
+
+    @property
+    def outermost(self) -> "Location":
+        """The line in the kernel itself."""
+        location = self
+        while location.caller:
+            location = location.caller
+        return location
+
+
+class Tensor(NamedTuple):
+    name: str
+    role: Role
+    element: ElementType
+    shape: tuple[Expression, ...]
+    location: Location
+    data: bytes = b""  # of a const
+
+
+class Dim(NamedTuple):
+    name: str
+    default: int | None
+    location: Location
+
+
+class Scalar(NamedTuple):
+    name: str
+    element: ElementType
+    default: float | None
+    location: Location
+
+
+class Requirement(NamedTuple):
+    condition: Expression
+    message: str
+    location: Location
+
+
+class Buffer(NamedTuple):
+    name: str
+    memory: Memory
+    element: ElementType
+    shape: tuple[int, ...]  # logical: before padding to whole fractals
+    layout: Layout
+    offset: int
+    size: int  # bytes, padded and rounded up to 32
+    location: Location
+
+    @property
+    def address(self) -> int:
+        return self.memory.base + self.offset
+
+
+class RegisterName(NamedTuple):
+    """A `.reg` name, which holds for the instructions at `start <= pc < end`."""
+
+    name: str
+    register: int
+    start: int
+    end: int
+
+
+class Argument(NamedTuple):
+    """One 8-byte slot of the block at Para_base, which `ldarg` reads.
+
+    A lone tensor name gives its address and a lone scalar name its bits.
+    """
+
+    value: Expression
+    location: Location
+
+
+@dataclass
+class Kernel:
+    """A `pc` counts 32-bit words from the start of the kernel's own code."""
+
+    name: str
+    location: Location
+    code: bytes = b""
+    locations: dict[int, Location] = field(default_factory=dict)  # by pc, for every instruction
+    labels: dict[str, int] = field(default_factory=dict)
+    entries: dict[str, int] = field(default_factory=dict)  # "cube" and "vector", or neither
+    tensors: list[Tensor] = field(default_factory=list)  # the position gives the address
+    dims: list[Dim] = field(default_factory=list)
+    scalars: list[Scalar] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
+    blocks: Argument | None = None
+    buffers: list[Buffer] = field(default_factory=list)
+    registers: list[RegisterName] = field(default_factory=list)
+    arguments: list[Argument] = field(default_factory=list)
+    strings: list[str] = field(default_factory=list)
+    constants: dict[str, float] = field(default_factory=dict)  # .equ and .default, for debugging
+
+
+@dataclass
+class Binary:
+    kernels: list[Kernel]
+    sources: dict[str, str]  # the text of every file that a location names

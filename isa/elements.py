@@ -1,0 +1,87 @@
+"""Element types, and the conversion of numbers to and from their bits."""
+
+import math
+import struct
+from typing import Literal, NamedTuple
+
+
+class ElementType(NamedTuple):
+    name: str
+    size: int
+    kind: Literal["float", "signed", "unsigned"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def per_block(self) -> int:
+        """Elements in a 32-byte block; the vendor calls this C0."""
+        return 32 // self.size
+
+
+F16 = ElementType("f16", 2, "float")
+BF16 = ElementType("bf16", 2, "float")
+F32 = ElementType("f32", 4, "float")
+S8 = ElementType("s8", 1, "signed")
+U8 = ElementType("u8", 1, "unsigned")
+S16 = ElementType("s16", 2, "signed")
+U16 = ElementType("u16", 2, "unsigned")
+S32 = ElementType("s32", 4, "signed")
+U32 = ElementType("u32", 4, "unsigned")
+S64 = ElementType("s64", 8, "signed")
+U64 = ElementType("u64", 8, "unsigned")
+
+TYPES = {t.name: t for t in (F16, BF16, F32, S8, U8, S16, U16, S32, U32, S64, U64)}
+
+# Stored significand bits and the largest exponent.
+_FLOAT_FORMATS = {F16: (10, 15), BF16: (7, 127), F32: (23, 127)}
+
+
+def to_signed(value: int, bits: int = 64) -> int:
+    """The two's complement reading of the low `bits` bits."""
+    half = 1 << (bits - 1)
+    return (value + half) % (2 * half) - half
+
+
+def to_bits(value: float, element: ElementType) -> int:
+    """The register image of `value` as an `element`; signed types are sign-extended.
+
+    An integer may be written signed or unsigned. Raises ValueError if the value does not fit.
+    """
+    if element.kind == "float":
+        return _float_to_bits(value, element)
+    bits = 8 * element.size
+    if isinstance(value, float) and not value.is_integer():
+        raise ValueError(f"{value} is not an integer, as {element} needs")
+    low, high = -(1 << (bits - 1)), (1 << bits) - 1
+    if not low <= value <= high:
+        raise ValueError(f"{value} does not fit {element}: it must be in {low}..{high}")
+    signed = element.kind == "signed" or bits == 64
+    return to_signed(int(value), bits) if signed else int(value) & high
+
+
+def from_bits(bits: int, element: ElementType) -> float:
+    """The number that the low bits of a register hold as an `element`."""
+    bits &= (1 << (8 * element.size)) - 1
+    if element.kind != "float":
+        return to_signed(bits, 8 * element.size) if element.kind == "signed" else bits
+    if element == F16:
+        return float(struct.unpack("<e", struct.pack("<H", bits))[0])
+    return float(struct.unpack("<f", struct.pack("<I", bits << 16 if element == BF16 else bits))[0])
+
+
+def _float_to_bits(value: float, element: ElementType) -> int:
+    stored, top = _FLOAT_FORMATS[element]
+    infinity = (2 * top + 1) << stored
+    if math.isnan(value):
+        return infinity | 1 << (stored - 1)
+    sign = (math.copysign(1, value) < 0) << (8 * element.size - 1)
+    if math.isinf(value):
+        return sign | infinity
+    exponent = max(math.frexp(value)[1] - 1, 1 - top) if value else 1 - top
+    # round() is to nearest even, and a carry out of the significand raises the exponent.
+    magnitude = ((exponent + top - 1) << stored) + round(math.ldexp(abs(value), stored - exponent))
+    if magnitude >= infinity:
+        largest = from_bits(infinity - 1, element)
+        raise ValueError(f"{value} does not fit {element}: its largest value is {largest:g}")
+    return sign | magnitude

@@ -1,0 +1,191 @@
+"""Instructions as 32-bit words, and back.
+
+The first word holds, from bit 0: the opcode (8 bits); the index of the type suffixes (5 bits, if
+the row has a choice); a field for each required register (5 bits) and keyword (3 bits); and, on
+pipe `s` only, a *short* field for each other required operand. From bit 31 down, one bit tells
+whether each optional operand is given. Other bits are zero.
+
+A short field is a 2-bit mode and a payload: a register, a signed constant, or nothing if the
+operand is in long form. The last short field takes all the bits that remain.
+
+Every other operand follows in *long* form, in table order. Its first word holds the register
+(5 bits), then how many words of scale and of offset follow (2 bits each; no scale means 1). The
+top 23 bits are the offset if it has no words, and else the index of the buffer named, plus one.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from .elements import to_signed
+from .instruction import Instruction, Kind, Suffixes
+from .machine import Pipe
+from .table import BY_OPCODE
+
+OPCODE_BITS, VARIANT_BITS = 8, 5
+SHORT_REGISTER, SHORT_CONSTANT, SHORT_FOLLOWS = range(3)
+_DIRECT_BITS = {Kind.RESULT: 5, Kind.REGISTER: 5, Kind.KEYWORD: 3}
+_SHORT_BITS, _INLINE_BITS = 7, 23
+_REGISTER_KINDS = (Kind.RESULT, Kind.REGISTER)
+
+
+class EncodingError(ValueError):
+    """The words are not an instruction."""
+
+
+class Value(NamedTuple):
+    """An operand as encoded: `register * scale + offset`. Register 0 makes it a constant."""
+
+    offset: int = 0
+    register: int = 0
+    scale: int = 1
+    buffer: int | None = None  # an index into the kernel's buffers; the offset includes its address
+
+
+class Encoded(NamedTuple):
+    row: Instruction
+    suffixes: Suffixes
+    operands: dict[str, Value]  # only those that are given
+
+
+class Field(NamedTuple):
+    """Where the first word keeps an operand."""
+
+    form: str  # "direct", "short", "long" (no bits) or "optional" (one bit)
+    shift: int
+    width: int
+
+
+@cache
+def header_fields(opcode: int) -> tuple[Field, ...]:
+    """One field for each of the row's operands."""
+    row = BY_OPCODE[opcode]
+    low, high = OPCODE_BITS + VARIANT_BITS * (len(row.variants) > 1), 32
+    fields = dict.fromkeys((o.name for o in row.operands), Field("long", 0, 0))
+    for operand in row.operands:
+        if operand.optional:
+            high -= 1
+            fields[operand.name] = Field("optional", high, 1)
+        elif operand.kind in _DIRECT_BITS:
+            fields[operand.name] = Field("direct", low, _DIRECT_BITS[operand.kind])
+            low += _DIRECT_BITS[operand.kind]
+    short = [name for name, field in fields.items() if field.form == "long" and row.pipe == Pipe.S]
+    for name in short:
+        width = max(high - low, _SHORT_BITS) if name == short[-1] else _SHORT_BITS
+        fields[name] = Field("short", low, width)
+        low += width
+    if low > high or len(row.variants) > 1 << VARIANT_BITS:
+        raise EncodingError(f"the operands of {row.name} do not fit its first word")
+    return tuple(fields.values())
+
+
+def encode(instruction: Encoded, far: bool = False) -> list[int]:
+    """The shortest encoding. `far` gives a label two words whatever its distance."""
+    row, suffixes, operands = instruction
+    words = [row.opcode | row.variants.index(suffixes) << OPCODE_BITS]
+    for operand, field in zip(row.operands, header_fields(row.opcode), strict=True):
+        value = operands.get(operand.name)
+        if value is None:
+            continue
+        if field.form == "direct":
+            bits = value.register if operand.kind in _REGISTER_KINDS else value.offset
+        elif field.form == "short":
+            long_label = far and operand.kind is Kind.LABEL
+            bits = SHORT_FOLLOWS if long_label else _short(value, field.width - 2)
+        else:
+            bits = field.width
+        words[0] |= bits << field.shift
+        if field.form != "direct" and (field.form != "short" or bits == SHORT_FOLLOWS):
+            words += _long(value)
+    return words
+
+
+def decode(words: Sequence[int], start: int) -> tuple[Encoded, int]:
+    """The instruction at `words[start]`, and the index of the word after it."""
+    header = words[start]
+    row = BY_OPCODE.get(header & 0xFF)
+    if row is None:
+        raise EncodingError(f"{header & 0xFF:#04x} is not an opcode")
+    variant_bits = VARIANT_BITS * (len(row.variants) > 1)
+    variant = _bits(header, OPCODE_BITS, variant_bits)
+    fields = header_fields(row.opcode)
+    used = (1 << OPCODE_BITS + variant_bits) - 1 | sum((1 << f.width) - 1 << f.shift for f in fields)
+    if variant >= len(row.variants) or header & ~used:
+        raise EncodingError(f"{header:#010x} is not a form of {row.name}")
+    operands, end = {}, start + 1
+    for operand, field in zip(row.operands, fields, strict=True):
+        bits = _bits(header, field.shift, field.width)
+        if field.form == "optional" and not bits:
+            continue
+        if field.form == "direct":
+            value = Value(register=bits) if operand.kind in _REGISTER_KINDS else Value(bits)
+        elif field.form != "short" or bits == SHORT_FOLLOWS:
+            value, end = _decode_long(words, end)
+        elif bits & 3 == SHORT_CONSTANT:
+            value = Value(to_signed(bits >> 2, field.width - 2))
+        elif bits & 3 == SHORT_REGISTER and bits >> 2 < 32:
+            value = Value(register=bits >> 2)
+        else:
+            raise EncodingError(f"{row.name} has a malformed {operand.name}")
+        choices = len(operand.keywords.words) if operand.keywords else None
+        if not _fits_kind(value, operand.kind) or (choices and not 0 <= value.offset < choices):
+            raise EncodingError(f"{row.name} has a malformed {operand.name}")
+        operands[operand.name] = value
+    return Encoded(row, row.variants[variant], operands), end
+
+
+def _bits(word: int, shift: int, width: int) -> int:
+    return word >> shift & (1 << width) - 1
+
+
+def _short(value: Value, payload_bits: int) -> int:
+    if value.buffer is None and value.scale == 1:
+        if value.register and not value.offset:
+            return SHORT_REGISTER | value.register << 2
+        if not value.register and to_signed(value.offset, payload_bits) == value.offset:
+            return SHORT_CONSTANT | _bits(value.offset, 0, payload_bits) << 2
+    return SHORT_FOLLOWS
+
+
+def _split(number: int) -> list[int]:
+    count = 1 if to_signed(number, 32) == number else 2
+    return [_bits(number, 32 * index, 32) for index in range(count)]
+
+
+def _long(value: Value) -> list[int]:
+    scale = [] if value.scale == 1 else _split(value.scale)
+    if value.buffer is None and to_signed(value.offset, _INLINE_BITS) == value.offset:
+        offset, top = [], _bits(value.offset, 0, _INLINE_BITS)
+    else:
+        offset, top = _split(value.offset), 0 if value.buffer is None else value.buffer + 1
+    return [value.register | len(scale) << 5 | len(offset) << 7 | top << 9, *scale, *offset]
+
+
+def _decode_long(words: Sequence[int], start: int) -> tuple[Value, int]:
+    if start >= len(words):
+        raise EncodingError("the code ends inside an instruction")
+    first = words[start]
+    scale_words, offset_words, top = _bits(first, 5, 2), _bits(first, 7, 2), first >> 9
+    middle = start + 1 + scale_words
+    end = middle + offset_words
+    if 3 in (scale_words, offset_words) or end > len(words):
+        raise EncodingError("an operand is malformed, or the code ends inside it")
+
+    def joined(parts: Sequence[int]) -> int:
+        return to_signed(sum(part << 32 * i for i, part in enumerate(parts)), 32 * len(parts))
+
+    scale = joined(words[start + 1 : middle]) if scale_words else 1
+    offset = joined(words[middle:end]) if offset_words else to_signed(top, _INLINE_BITS)
+    return Value(offset, first & 31, scale, top - 1 if offset_words and top else None), end
+
+
+def _fits_kind(value: Value, kind: Kind) -> bool:
+    if kind is Kind.ADDRESS:
+        return True
+    if kind is Kind.INTEGER:
+        return value.buffer is None
+    if value.buffer is not None or value.scale != 1:
+        return False
+    if kind in _REGISTER_KINDS:
+        return not value.offset
+    return not (value.register and (value.offset or kind not in (Kind.VALUE, Kind.ELEMENT)))

@@ -1,0 +1,99 @@
+"""Expression trees with C's arithmetic: constant folding, and launch expressions."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeAlias
+
+from .elements import to_signed
+
+# A number, a name, or an operator or function followed by its operands: ("+", "n", 1).
+Expression: TypeAlias = "int | float | str | tuple[Expression, ...]"
+
+
+class ExpressionError(ValueError):
+    """An expression has no value, such as a division by zero."""
+
+
+def _divide(a: float, b: float) -> float:
+    if isinstance(a, int) and isinstance(b, int):
+        return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    return a / b if b else a * math.copysign(math.inf, b)
+
+
+def _shift_count(count: int) -> int:
+    if not 0 <= count < 64:
+        raise ExpressionError(f"the shift count is {count}, but must be in 0..63")
+    return count
+
+
+_ON_NUMBERS: dict[tuple[str, int], Callable[..., float]] = {
+    ("+", 1): operator.pos,
+    ("-", 1): operator.neg,
+    ("!", 1): operator.not_,
+    ("+", 2): operator.add,
+    ("-", 2): operator.sub,
+    ("*", 2): operator.mul,
+    ("/", 2): _divide,
+    ("<", 2): operator.lt,
+    ("<=", 2): operator.le,
+    (">", 2): operator.gt,
+    (">=", 2): operator.ge,
+    ("==", 2): operator.eq,
+    ("!=", 2): operator.ne,
+    ("min", 2): lambda a, b: type(a + b)(min(a, b)),
+    ("max", 2): lambda a, b: type(a + b)(max(a, b)),
+}
+_ON_INTEGERS: dict[tuple[str, int], Callable[..., float]] = {
+    ("~", 1): operator.invert,
+    ("%", 2): lambda a, b: a - b * _divide(a, b),
+    ("&", 2): operator.and_,
+    ("|", 2): operator.or_,
+    ("^", 2): operator.xor,
+    ("<<", 2): lambda a, b: a << _shift_count(b),
+    (">>", 2): lambda a, b: a >> _shift_count(b),
+    ("ceil_div", 2): lambda a, b: -(-a // b),
+    ("align_up", 2): lambda a, b: -(-a // b) * b,
+}
+
+
+def apply(name: str, *operands: float) -> float:
+    """One strict operator or function on numbers. Integers wrap at 64 bits."""
+    key = (name, len(operands))
+    function = _ON_NUMBERS.get(key) or _ON_INTEGERS.get(key)
+    if function is None:
+        raise ExpressionError(f"{name} does not take {len(operands)} operands")
+    if key in _ON_INTEGERS and not all(isinstance(operand, int) for operand in operands):
+        raise ExpressionError(f"{name} takes integers, not floats")
+    try:
+        result = function(*operands)
+    except ZeroDivisionError:
+        raise ExpressionError("division by zero") from None
+    return to_signed(int(result)) if isinstance(result, int) else result
+
+
+def evaluate(expression: Expression, values: Mapping[str, float]) -> float:
+    match expression:
+        case int() | float():
+            return expression
+        case str():
+            if expression not in values:
+                raise ExpressionError(f"{expression} has no value here")
+            return values[expression]
+        case ("&&", left, right):
+            return int(bool(evaluate(left, values) and evaluate(right, values)))
+        case ("||", left, right):
+            return int(bool(evaluate(left, values) or evaluate(right, values)))
+        case ("?:", condition, then, otherwise):
+            return evaluate(then if evaluate(condition, values) else otherwise, values)
+        case (str(name), *operands):
+            return apply(name, *(evaluate(operand, values) for operand in operands))
+    raise ExpressionError("the expression is malformed")
+
+
+def names_in(expression: Expression) -> Iterator[str]:
+    if isinstance(expression, str):
+        yield expression
+    elif isinstance(expression, tuple):
+        for operand in expression[1:]:
+            yield from names_in(operand)

@@ -1,0 +1,127 @@
+"""What a row of the instruction table is made of.
+
+Bounds, defaults, alignments and rules may be *formulas*: see `formula.py`.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from .elements import ElementType
+from .machine import Memory, Pipe
+
+Formula = int | str
+Suffixes = tuple[ElementType, ...]
+
+
+class Kind(Enum):
+    RESULT = auto()  # a register that is written
+    REGISTER = auto()  # a register that is read
+    VALUE = auto()  # a register or any 64-bit constant
+    ELEMENT = auto()  # a register, or a number that is converted to an element's bits
+    INTEGER = auto()  # register * scale + offset, within a range
+    ADDRESS = auto()  # register * scale + offset, perhaps naming a buffer
+    KEYWORD = auto()  # one of `keywords.words`, encoded as its index
+    LABEL = auto()  # words from the start of this instruction
+    STRING = auto()  # an index into the kernel's strings
+    ARGUMENT = auto()  # an index into the kernel's argument block
+
+
+class Keywords(NamedTuple):
+    """In formulas and in C, the word `odd` of the set `round` is ROUND_ODD."""
+
+    name: str
+    words: tuple[str, ...]
+    synonyms: tuple[tuple[str, str], ...] = ()
+
+
+class Operand(NamedTuple):
+    name: str
+    kind: Kind
+    doc: str = ""
+    optional: bool = False
+    default: Formula | None = None  # None: leaving the operand out has a meaning of its own
+    low: Formula | None = None
+    high: Formula | None = None
+    multiple: Formula = 1  # for an address, its alignment
+    memories: tuple[Memory, ...] = ()
+    keywords: Keywords | None = None
+    element: ElementType | None = None  # of an ELEMENT, if not the instruction's source type
+    stored_as: str = ""  # lets rows with different operand names share a handler
+
+    @property
+    def field(self) -> str:
+        """The member of the C operand struct."""
+        return self.stored_as or self.name
+
+
+class Rule(NamedTuple):
+    """A condition between operands. The message may quote variables, as in `{len}`."""
+
+    holds: str
+    blame: str
+    message: str
+
+
+class Instruction(NamedTuple):
+    name: str
+    opcode: int
+    pipe: Pipe  # S for whatever the scalar unit handles or routes itself
+    operands: tuple[Operand, ...]
+    summary: str
+    example: str
+    # The legal type suffixes. A position here is encoded, so new ones go at the end.
+    variants: tuple[Suffixes, ...] = ((),)
+    rules: tuple[Rule, ...] = ()
+    aliases: tuple[str, ...] = ()
+    form: str = ""  # rows of one form share a C operand struct: `op->vector`
+    handler: str = ""  # the C `Handler` named `<handler>_handler`; empty if it moves no data
+    instead: str = ""  # what to use on a chip that lacks it
+
+    @property
+    def required(self) -> tuple[Operand, ...]:
+        return tuple(operand for operand in self.operands if not operand.optional)
+
+    def operand(self, name: str) -> Operand:
+        return next(operand for operand in self.operands if operand.name == name)
+
+    def spelled(self, suffixes: Suffixes) -> str:
+        return ".".join((self.name, *(element.name for element in suffixes)))
+
+    @property
+    def cores(self) -> frozenset[str]:
+        """The kinds of core of a split chip that have every memory this instruction needs."""
+        needed = {o.memories[0] for o in self.operands if len(o.memories) == 1} - {Memory.GM}
+        owners = {"vector" if memory == Memory.UB else "cube" for memory in needed}
+        if not owners:
+            return frozenset({"cube", "vector"})
+        return frozenset(owners if len(owners) == 1 else ())
+
+
+def each(*elements: ElementType) -> tuple[Suffixes, ...]:
+    """One single-suffix variant for each type."""
+    return tuple((element,) for element in elements)
+
+
+def integer(
+    name: str,
+    low: Formula,
+    high: Formula,
+    doc: str,
+    default: Formula | None = None,
+    multiple: Formula = 1,
+) -> Operand:
+    """An integer operand, optional if it has a default."""
+    return Operand(name, Kind.INTEGER, doc, default is not None, default, low, high, multiple)
+
+
+def address(name: str, memory: Memory, alignment: Formula, doc: str = "") -> Operand:
+    return Operand(name, Kind.ADDRESS, doc, multiple=alignment, memories=(memory,))
+
+
+def keyword(name: str, keywords: Keywords, doc: str, default: str | None = None) -> Operand:
+    index = None if default is None else keywords.words.index(default)
+    return Operand(name, Kind.KEYWORD, doc, index is not None, index, keywords=keywords)
+
+
+def optional(operand: Operand) -> Operand:
+    return operand._replace(optional=True)

@@ -1,0 +1,1 @@
+"""Example kernels, their NumPy references and the include library."""
