@@ -109,7 +109,9 @@ def decode(words: Sequence[int], start: int) -> tuple[Encoded, int]:
     variant_bits = VARIANT_BITS * (len(row.variants) > 1)
     variant = _bits(header, OPCODE_BITS, variant_bits)
     fields = header_fields(row.opcode)
-    used = (1 << OPCODE_BITS + variant_bits) - 1 | sum((1 << f.width) - 1 << f.shift for f in fields)
+    used = (1 << OPCODE_BITS + variant_bits) - 1 | sum(
+        (1 << f.width) - 1 << f.shift for f in fields
+    )
     if variant >= len(row.variants) or header & ~used:
         raise EncodingError(f"{header:#010x} is not a form of {row.name}")
     operands, end = {}, start + 1

@@ -25,7 +25,10 @@ FIXPIPE_TYPES = ((F32, F32), (S32, S32), *NARROWING)
 
 L2 = keyword("l2", Keywords("l2", ("on", "bypass")), "whether the read goes through L2", "on")
 ATOMIC = keyword(
-    "atomic", Keywords("atomic", ("none", "add", "max", "min")), "combine with what GM holds", "none"
+    "atomic",
+    Keywords("atomic", ("none", "add", "max", "min")),
+    "combine with what GM holds",
+    "none",
 )
 ATOMIC_RULE = Rule(
     "atomic == ATOMIC_NONE or not (dst_type == TYPE_NONE or dst_type == TYPE_U8"

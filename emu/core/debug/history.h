@@ -1,0 +1,23 @@
+// Checkpoints. Control state is copied whole from the arena. Bulk state is too large for that,
+// so it lives in Paged arrays, whose pages are saved when first written after a checkpoint.
+#pragma once
+
+#include "../base.h"
+
+typedef struct History History;
+
+typedef struct {
+  uint8_t *bytes;
+  size_t size;
+  void *journal; // the history's own notes on this array; NULL at first
+} Paged;
+
+void history_save(History *history, Paged *array, size_t offset, size_t length);
+
+// Call before writing part of a Paged array, from any thread. `history` is NULL unless a
+// debugger has taken a checkpoint.
+static inline void history_touch(History *history, Paged *array, size_t offset, size_t length) {
+  if (UNLIKELY(history)) history_save(history, array, offset, length);
+}
+
+void history_free(History *history);

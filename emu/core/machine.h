@@ -1,0 +1,184 @@
+// The whole machine. What changes as time passes is in the arena (State, and all it points to)
+// or in Paged arrays; the rest is fixed at launch or is scratch.
+#pragma once
+
+#include "control/clock.h"
+#include "control/code.h"
+#include "memory/space.h"
+#include "timing/timing.h"
+
+#include <pthread.h>
+
+enum { PIPES = 7 };
+
+typedef struct Machine Machine;
+typedef struct Races Races;
+typedef struct Pitches Pitches;
+typedef struct Coherence Coherence;
+typedef struct Findings Findings;
+typedef struct Batch Batch;
+typedef struct Debug Debug;
+typedef struct ICache ICache;
+typedef struct Cross Cross;
+typedef struct Unit Unit;
+typedef struct Window Window;
+
+// An instruction from its dispatch until it completes.
+typedef struct {
+  NpuSite site;
+  Cycle started, done;
+  Cost cost;
+  Clock clock; // what the scalar unit knew; once started, what the pipe knows
+  uint32_t tick;
+  bool moves_data;
+  bool uses_gm, uses_writable_gm;
+  bool early_set; // a set_flag dispatched before the wait for the previous one
+  Op op;
+} Entry;
+
+typedef struct {
+  Entry *ring;
+  uint32_t ring_mask, depth, window;
+  uint64_t retired, issued, dispatched; // over all blocks; retired <= issued <= dispatched
+  uint64_t block_start;                 // `dispatched` when this block began
+  Cycle next_issue, last_done;
+  NpuActivity blocked; // why the next entry cannot start, or NPU_IDLE
+  Clock clock;
+  uint64_t busy_cycles;
+} Queue;
+
+static inline Entry *queue_entry(const Queue *queue, uint64_t number) {
+  return &queue->ring[number & queue->ring_mask];
+}
+
+typedef struct {
+  uint32_t sets, waits; // carried out
+  int32_t unwaited;     // sets dispatched, less waits dispatched
+  uint32_t wait_tick;   // of the last wait
+  Cycle up_at;
+  Clock clock;
+  NpuSite set_site; // of the last set
+} Flag;
+
+typedef enum {
+  SCALAR_OFF,
+  SCALAR_RUNNING,
+  SCALAR_BLOCKED,
+  SCALAR_ENDING, // halted and drained
+  SCALAR_FAULTED
+} ScalarState;
+
+typedef struct {
+  int64_t x[DISCARD + 1];
+  const Insn *next;
+  Cycle cycle;
+  uint64_t instructions;
+  uint64_t hook_passed; // `instructions` + 1 once the hook has let `next` go
+  ScalarState state;
+  NpuActivity blocked;
+  uint8_t src, dst, id; // what it is blocked on
+  uint32_t line;        // in the I-cache
+  Clock clock;
+  uint32_t store_tick;
+  uint64_t order;
+  uint64_t stalled_cycles;
+  uint32_t *passes;     // by Insn.counter
+  uint64_t *data_lines; // the data cache's tags
+  Window *windows, *open_windows;
+  ICache *icache;
+} Scalar;
+
+// A core's next action is the earliest of these; a tie goes to the lowest.
+enum { WAKE_RETIRE = 0, WAKE_ISSUE = PIPES, WAKE_SCALAR = 2 * PIPES, WAKES };
+
+typedef struct Core {
+  Cycle wake[WAKES]; // retire and issue, each plus a pipe
+  uint32_t index, block, sub_block;
+  uint8_t kind, pipe_mask; // CORE_*; bit p for pipe p
+  uint32_t blocks_done;
+  Cycle now; // of its last action
+  Cycle block_started, active_cycles;
+  Scalar scalar;
+  Queue queues[PIPES];
+  Flag *flags[PIPES][PIPES]; // [src][dst], each EVENT_IDS long; NULL until used
+  Unit *units;               // the unit flags of L0C
+  Cross *cross;
+  Space memories[MEMORIES]; // by MEMORY_*; GM's place is unused
+  uint64_t random;          // for shuffling
+  NpuFinding fault;         // waiting for its time to come
+} Core;
+
+typedef struct {
+  Cycle now;        // no core has an action before it
+  NpuStatus status; // NPU_PAUSED until the run ends
+  uint32_t next_block, blocks_done;
+  Cycle last_end;
+  uint64_t *turns;   // a tournament tree over the cores' next actions
+  Findings *findings;
+  uint64_t prints;
+} State;
+
+struct Machine {
+  NpuChip chip;
+  NpuLaunch launch;
+  NpuOptions options;
+  Code code;
+  Arena arena;
+  State *state;
+  Core *cores; // in the arena
+  uint32_t core_count, cores_per_block;
+  Space *tensors; // in the arena: the launch's, then the argument block
+  GmModel *gm;
+  Races *races;
+  Pitches *pitches;
+  Coherence *coherence;
+  TagTable *tags;
+  Batch *batch;
+  History *history;
+  Debug *debug;
+  pthread_mutex_t lock; // for what the data threads share
+  Footprint footprint;  // the control thread's
+  NpuPrint *prints;
+  uint32_t print_count;
+  int64_t effort; // left in this call
+  // No core may run ahead of another, nor a scalar unit ahead of its pipes. It is slower and
+  // gives the same results, and wherever the run stops the state is that of one moment.
+  bool lockstep;
+};
+
+static inline bool checks(const Machine *machine, NpuKind kind) {
+  return machine->options.checks >> kind & 1;
+}
+
+// The memory or tensor in whose window an address lies, or NULL.
+static inline Space *space_at(const Machine *machine, Core *core, uint64_t address) {
+  uint64_t window = window_index(address), tensor = tensor_index(address);
+  if (window - MEMORY_UB <= MEMORY_STACK - MEMORY_UB) return &core->memories[window];
+  return tensor <= machine->launch.tensor_count ? &machine->tensors[tensor] : NULL;
+}
+
+// Whether `clock`, which belongs to `core`, knows that a tick of another core's block has
+// finished. For the core's own block, compare with clock->ticks.
+bool cross_knows(const Machine *machine, const Core *core, const Clock *clock, uint32_t other_core,
+                 uint32_t other_block, unsigned strand, uint32_t tick);
+
+// Counts `finding.count` occurrences (one if that is zero) of its kind and reason at its pair of
+// pcs, in either order, and keeps the details of the earliest. Any thread may call it.
+void report(Machine *machine, const NpuFinding *finding);
+
+// ---- The debugger's hooks, called only while machine->debug is set
+
+// Before an instruction whose `run` is RUN_HOOK: whether to stop. The registers, `next`, `cycle`
+// and `instructions` are up to date. A core that has run ahead of the others asks again when its
+// turn comes, so an answer of true must not change what the next answer is.
+bool debug_before_instruction(Machine *machine, Core *core);
+// After an instruction with these accesses has completed, or after an st: whether to stop.
+// While machine->debug is set and debug_watches_memory is true, every write comes here, and all
+// cores complete their instructions in time order.
+bool debug_after_write(Machine *machine, Core *core, const NpuSite *site, const Footprint *writes);
+bool debug_watches_memory(const Machine *machine);
+void debug_free(Debug *debug);
+
+// Lets one core's pipes finish all they can, while its scalar unit and the other cores stand
+// still. That is not what the run would do: take a checkpoint first, and restore it afterwards.
+void settle_core(Machine *machine, Core *core);

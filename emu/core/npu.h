@@ -1,0 +1,219 @@
+// The emulator core, as Python sees it. This file is also cffi's declarations, so it holds
+// plain C only.
+//
+// A machine is one launch of one kernel. Call npu_run until it finishes or faults, then read
+// the totals, prints and findings. Where a run pauses never changes its outputs or cycles.
+//
+// Inside, control/ simulates time in a fixed order and hands each finished instruction to data/,
+// which applies the effects in batches, a core at a time and on several threads. units/ holds
+// what each instruction computes, timing/ what it costs, check/ the checkers, and debug/ the
+// means to stop and go back. The core trusts no instruction word, and names nothing: it reports
+// numbers, and Python words them.
+#pragma once
+
+#include "npu_generated.h" // NpuChip and the table's sizes
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Machine NpuMachine;
+
+// ---- Launching
+
+typedef enum { NPU_IN, NPU_OUT, NPU_INOUT, NPU_WORKSPACE, NPU_CONST } NpuRole;
+
+// The caller owns `bytes` and keeps them alive. The core fills outputs and workspaces with 0xFF.
+// In a timing-only run `bytes` may be NULL.
+typedef struct {
+  uint8_t *bytes;
+  uint64_t size;
+  NpuRole role;
+} NpuTensor;
+
+typedef struct {
+  uint64_t address, size;
+} NpuBuffer;
+
+// The cores that one block runs on.
+typedef enum { NPU_ON_COUPLED, NPU_ON_VECTOR, NPU_ON_CUBE, NPU_ON_GROUP } NpuPlacement;
+
+// npu_create copies everything but the tensors' bytes.
+typedef struct {
+  const uint32_t *code;
+  uint32_t code_words;
+  uint32_t cube_entry, vector_entry; // for NPU_ON_GROUP; other kernels start at 0
+  const NpuBuffer *buffers;
+  uint32_t buffer_count;
+  const NpuTensor *tensors;
+  uint32_t tensor_count;
+  const int64_t *arguments; // the block at Para_base
+  uint32_t argument_count;
+  NpuPlacement placement;
+  uint32_t blocks;
+  uint32_t slots; // blocks that run at once: cores, or groups
+} NpuLaunch;
+
+typedef enum { NPU_SIMD_PORTABLE, NPU_SIMD_AVX2, NPU_SIMD_AVX512 } NpuSimd;
+
+typedef struct {
+  uint32_t checks; // bit k enables the check of NpuKind k
+  bool timing_only;
+  bool shuffle;
+  uint64_t shuffle_seed;
+  uint64_t max_cycles;
+  uint32_t threads;
+  NpuSimd simd; // at most npu_best_simd()
+} NpuOptions;
+
+NpuSimd npu_best_simd(void);
+
+// NULL if memory runs out.
+NpuMachine *npu_create(const NpuChip *chip, const NpuLaunch *launch, const NpuOptions *options);
+void npu_destroy(NpuMachine *machine);
+
+// ---- Running
+
+typedef enum {
+  NPU_PAUSED,  // the effort is spent
+  NPU_REACHED, // all that happens before `until` is done, and nothing later
+  NPU_STOPPED, // by the debugger's conditions
+  NPU_FINISHED,
+  NPU_FAULTED,
+  NPU_OUT_OF_MEMORY,
+} NpuStatus;
+
+// `effort` bounds the host's work, in units of about a nanosecond; it is counted, not timed.
+NpuStatus npu_run(NpuMachine *machine, uint64_t until, uint64_t effort);
+
+// ---- Results
+
+typedef struct {
+  uint64_t cycles; // so far, or from launch to the last block's end
+  uint64_t instructions;
+  uint32_t blocks_done;
+  uint32_t cores; // in use; group g's cube core is followed by its vector cores
+  uint32_t findings;
+  uint64_t prints;
+} NpuTotals;
+
+void npu_totals(const NpuMachine *machine, NpuTotals *totals);
+
+// One execution of one instruction.
+typedef struct {
+  uint32_t core, block;
+  uint32_t pc;    // in words
+  uint32_t pass;  // how often this block had run the instruction before; 0 for plain scalar ones
+  uint64_t order; // rises with dispatch order within a core's block
+  uint64_t cycle; // of its dispatch, or a little before for a scalar load or store
+} NpuSite;
+
+typedef struct {
+  NpuSite site;
+  int64_t values[8];
+} NpuPrint;
+
+// Moves out up to `capacity` of the oldest prints, and returns how many.
+uint32_t npu_take_prints(NpuMachine *machine, NpuPrint *prints, uint32_t capacity);
+
+typedef enum {
+  NPU_OUT_OF_BOUNDS,
+  NPU_WRONG_MEMORY,
+  NPU_MISALIGNED,
+  NPU_BAD_OPERAND,
+  NPU_READ_ONLY,
+  NPU_BAD_INSTRUCTION,
+  NPU_TRAP,
+  NPU_TIMEOUT,
+  NPU_DEADLOCK,
+  NPU_SKIPPED_DATA, // a timing-only run loads bytes that it did not compute
+  NPU_RACE,         // the first check; the kinds above are faults
+  NPU_MISSING_BARRIER,
+  NPU_BUFFER_OVERRUN,
+  NPU_FLAG_DOUBLE_SET,
+  NPU_FLAG_LEFT_SET,
+  NPU_UNDEFINED_DATA,
+  NPU_UNWRITTEN_OUTPUT,
+  NPU_OPERAND_OVERLAP,
+  NPU_LAYOUT_MISMATCH,
+  NPU_SCALAR_CACHE,
+} NpuKind;
+
+// Tells the cases of one kind apart.
+typedef enum {
+  NPU_PLAIN,
+  NPU_ZERO_DIVISOR,     // bad-operand
+  NPU_COUNTER_OVERFLOW, // bad-operand
+  NPU_GATHER_OFFSET,    // a fault or undefined data that comes from a gather's offsets
+  NPU_PAST_THE_END,     // bad-instruction
+  NPU_BAD_TARGET,       // bad-instruction: a jump to where no instruction starts
+  NPU_NOT_ON_THIS_CORE, // bad-instruction
+  NPU_CROSS_COUNTER,    // flag-left-set: a counter is up
+  NPU_CROSS_UNMATCHED,  // flag-left-set: the other cores never signalled
+  NPU_WITHIN_REPEAT,    // operand-overlap
+  NPU_ACROSS_REPEATS,   // operand-overlap
+  NPU_NO_DCCI,          // scalar-cache
+  NPU_SHARED_LINE,      // scalar-cache
+  NPU_STALE_LINE,       // scalar-cache
+} NpuReason;
+
+// The earliest occurrence of one kind of trouble at one instruction, or pair of them.
+typedef struct {
+  NpuKind kind;
+  NpuReason reason;
+  uint64_t count;
+  NpuSite site;
+  bool has_other;
+  NpuSite other;
+  uint8_t slot, other_slot;  // the address operands concerned
+  bool writes, other_writes; // whether those accesses write
+  uint64_t address, length;  // the bytes concerned
+  uint32_t given;            // by slot, if `values` holds the instruction's operands
+  int64_t values[NPU_MAX_SLOTS];
+} NpuFinding;
+
+// Copies out up to `capacity` findings in no special order, and returns how many.
+uint32_t npu_findings(const NpuMachine *machine, NpuFinding *findings, uint32_t capacity);
+
+// ---- Looking inside
+
+typedef enum {
+  NPU_IDLE,
+  NPU_RUNNING,
+  NPU_WAITS_FOR_FLAG,  // a wait_flag whose flag is down
+  NPU_WAITS_FOR_CLEAR, // a set_flag whose flag is still up
+  NPU_WAITS_FOR_UNITS, // a unit flag
+  NPU_WAITS_FOR_QUEUE, // the scalar unit: the queue of pipe `dst` is full
+  NPU_WAITS_FOR_DRAIN, // the scalar unit: halt or pipe_barrier all
+  NPU_WAITS_FOR_CROSS, // the scalar unit: counter `id` is zero
+} NpuActivity;
+
+typedef struct {
+  NpuActivity activity;
+  NpuSite site;         // the instruction that runs or waits
+  uint8_t src, dst, id; // what it waits for
+  uint32_t queued, in_flight;
+  uint64_t instructions;
+  uint64_t busy_cycles; // with an instruction under way; flags and barriers are not work
+} NpuPipeView;
+
+typedef struct {
+  uint64_t sets, waits; // carried out in this block; the flag is up if they differ
+  uint32_t set_pc;      // of the last set
+  uint64_t up_at;       // the cycle at which that set takes effect
+} NpuFlagView;
+
+typedef struct {
+  uint8_t pipe_mask; // bit p: the core has pipe p
+  bool active;       // running a block
+  uint32_t block, sub_block, blocks_done;
+  uint32_t pc;
+  uint64_t cycle;         // the scalar unit's
+  uint64_t active_cycles; // summed over its finished blocks
+  uint64_t instructions;  // over all its blocks
+  uint64_t icache_hits, icache_misses;
+  int64_t registers[32];
+  NpuPipeView pipes[7];
+  NpuFlagView flags[7][7][8]; // [src][dst][id]
+  uint8_t cross_counters[16];
+} NpuCoreView;
+
+void npu_view_core(const NpuMachine *machine, uint32_t core, NpuCoreView *view);

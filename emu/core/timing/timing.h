@@ -1,0 +1,32 @@
+// What instructions cost. Nothing here may depend on data, so that timing-only runs agree.
+#pragma once
+
+#include "../debug/history.h"
+#include "../memory/arena.h"
+#include "../units/handler.h"
+
+// An instruction that starts at t lets the next one on its pipe start at t + interval, and
+// completes at t + duration, but not before its predecessor.
+typedef struct {
+  Cycle interval, duration; // both at least 1, and both include the two parts below
+  Cycle bank_conflict;
+  Cycle gm_wait; // for bandwidth that other cores use
+} Cost;
+
+// What does not depend on when the instruction runs. It is called at dispatch.
+Cost op_cost(const NpuChip *chip, const Op *op, const Footprint *footprint);
+
+// HBM and L2, which all cores share. Its state is in the arena or in Paged arrays.
+typedef struct GmModel GmModel;
+
+GmModel *gm_create(Arena *arena, const NpuChip *chip, const NpuLaunch *launch);
+void gm_destroy(GmModel *gm);
+
+// Adds what GM costs an instruction that touches it. Calls come in order of `now`.
+void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
+                 const Footprint *footprint, Cycle now, Cost *cost);
+
+// The cycle at which a core starts its first block, and the cycles from the last block's end
+// to the end of the run.
+Cycle launch_delay(const NpuChip *chip, uint32_t core, uint32_t cores);
+Cycle finish_delay(const NpuChip *chip, uint32_t cores);
