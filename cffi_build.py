@@ -44,7 +44,7 @@ def sources() -> list[str]:
     return _files(CORE, "**/*.c") + _files(GENERATED, "*.c")
 
 
-def _builder() -> FFI:
+def _builder(base: Path) -> FFI:
     builder = FFI()
     builder.cdef(generate())
     headers = _files(CORE, "npu*.h")
@@ -54,8 +54,8 @@ def _builder() -> FFI:
     builder.set_source(
         "npu_emu._core",
         "\n".join(f'#include "{Path(header).name}"' for header in headers),
-        sources=sources(),
-        depends=_files(CORE, "**/*.h") + _files(GENERATED, "*.h"),
+        sources=[str(base / name) for name in sources()],
+        depends=[str(base / name) for name in _files(CORE, "**/*.h")],
         include_dirs=[str(ROOT / CORE), str(ROOT / GENERATED)],
         libraries=["m"],
         extra_compile_args=FLAGS,
@@ -64,7 +64,8 @@ def _builder() -> FFI:
     return builder
 
 
-ffibuilder = _builder()
+# setuptools wants relative paths, while cffi's own build works in another folder.
+ffibuilder = _builder(ROOT if __name__ == "__main__" else Path())
 
 if __name__ == "__main__":
     built = Path(ffibuilder.compile(tmpdir=str(ROOT / "build/in-place")))
