@@ -1,0 +1,14 @@
+// The host's vector instructions. Every file is compiled for the baseline; a function that needs
+// more says so with a TARGET_ attribute, and is called only if `Workbench.simd` allows it.
+#pragma once
+
+#include "../npu.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define HAVE_X86_SIMD 1
+#define TARGET_AVX2 __attribute__((target("avx2,fma,f16c")))
+#define TARGET_AVX512 __attribute__((target("avx2,fma,f16c,avx512f,avx512bw,avx512vl,avx512dq")))
+#else
+#define HAVE_X86_SIMD 0
+#endif
