@@ -1,0 +1,153 @@
+"""Every key of a chip file, stated once: the loader, the C struct and the manual read this."""
+
+from typing import NamedTuple
+
+from .machine import MAX_MEMORY_BYTES, Pipe
+from .table import UNITS
+
+FORMAT = 1
+MAX_CORES = 1024
+
+Value = bool | int | float | tuple[float, ...]
+
+
+class Key(NamedTuple):
+    """A key added after the first release needs a `default`, so that older files still load."""
+
+    path: str
+    kind: type[Value]
+    doc: str
+    low: float = 0
+    high: float = 0
+    multiple: int = 1
+    power_of_two: bool = False
+    default: Value | None = None
+
+
+PATHS = {
+    "gm_to_ub": "copy_gm_to_ub",
+    "gm_to_l1": "copy_gm_to_l1",
+    "nd_to_nz": "copy_nd_to_nz",
+    "ub_to_gm": "copy_ub_to_gm",
+    "l1_to_gm": "copy_l1_to_gm",
+    "ub_to_ub": "copy_ub_to_ub",
+    "ub_to_l1": "copy_ub_to_l1",
+    "fill_l1": "fill_l1",
+    "l1_to_l0a": "load2d_a, load2d_trans_a and load3d_a",
+    "l1_to_l0b": "load2d_b, load2d_trans_b and load3d_b",
+    "l1_to_bt": "copy_l1_to_bt",
+    "l0c_to_gm": "copy_l0c_to_gm",
+    "l0c_to_l1": "copy_l0c_to_l1",
+    "l0c_to_ub": "copy_l0c_to_ub",
+}
+VECTOR_OPCODES = {row.name: row.opcode for row in UNITS["vector"]}
+QUEUED_PIPES = tuple(str(pipe) for pipe in Pipe if pipe is not Pipe.S)
+
+
+def _cycles(path: str, doc: str, low: int = 0, high: int = 100_000) -> Key:
+    return Key(path, int, doc, low, high)
+
+
+def _rate(path: str, doc: str) -> Key:
+    return Key(path, float, doc, 0.01, 1_000_000)
+
+
+def _power_of_two(path: str, doc: str, low: int, high: int) -> Key:
+    return Key(path, int, doc, low, high, power_of_two=True)
+
+
+def _memory(name: str, multiple: int = 1024) -> Key:
+    return Key(
+        f"memory.{name}", int, f"bytes of {name.upper()}", multiple, MAX_MEMORY_BYTES, multiple
+    )
+
+
+def _path(name: str) -> tuple[Key, ...]:
+    return (
+        _rate(f"paths.{name}.rate", "bytes a cycle"),
+        _cycles(f"paths.{name}.setup", "cycles for which an instruction holds the pipe besides"),
+        _cycles(f"paths.{name}.min_interval", "fewest cycles from one start to the next", 1),
+        _cycles(
+            f"paths.{name}.latency", "cycles from leaving the pipe to completion, without GM's"
+        ),
+    )
+
+
+_SCALAR_COSTS = {
+    "alu": "a plain integer instruction",
+    "mul": "a multiplication",
+    "div": "a division or square root",
+    "float_op": "a float instruction or conversion",
+    "branch": "a branch or jump",
+    "ub_load": "a load from UB",
+    "store": "a store",
+    "dispatch": "handing an instruction to a pipe",
+}
+
+KEYS = (
+    Key("clock_mhz", float, "the core clock", 1, 100_000),
+    Key("calibrated", bool, "whether the figures were fitted to measurements; reports say so"),
+    Key("split", bool, "true: separate cube and vector cores; false: coupled cores"),
+    Key("groups", int, "coupled cores, or groups of a cube core and its vector cores", 1, MAX_CORES),
+    Key("vector_cores", int, "vector cores in a group; 0 unless split", 0, 8),
+    Key("in_order_pipes", bool, "false: dependent instructions on one pipe need a barrier"),
+    Key("mmad_ordered_fractals", int, "fractals of C from which mmads need no barrier", 0, 65536),
+    *(_memory(name) for name in ("ub", "l1", "l0a", "l0b", "l0c")),
+    _memory("bt", 64),
+    Key("icache.size", int, "bytes; size / line / ways is a power of two", 64, 1 << 22),
+    _power_of_two("icache.line", "bytes in a line", 16, 4096),
+    Key("icache.ways", int, "lines in a set", 1, 16),
+    Key("icache.prefetch", int, "further lines that a miss fetches", 0, 64),
+    _cycles("icache.miss_cycles", "cycles until the missed line arrives"),
+    _cycles("icache.fill_cycles", "cycles between the prefetched lines"),
+    _power_of_two("dcache.size", "bytes in the scalar unit's direct-mapped cache", 64, 1 << 22),
+    _power_of_two("dcache.line", "bytes in a line", 16, 4096),
+    Key("dcache.coherent", bool, "false: scalar accesses to GM need dcci"),
+    _cycles("dcache.hit_cycles", "cycles of a load that hits", 1, 1000),
+    _cycles("dcache.miss_cycles", "cycles of a load that misses", 1),
+    *(_cycles(f"scalar.{k}", f"cycles of {what}", 1, 1000) for k, what in _SCALAR_COSTS.items()),
+    _cycles("sync.flag_latency", "cycles from a set_flag until its wait can pass"),
+    _cycles("sync.barrier_cycles", "cycles that a pipe_barrier adds to the wait"),
+    _cycles("sync.cross_latency", "cycles that a cross-core flag travels", 1),
+    _cycles("launch.start_cycles", "cycles from the launch to the first core's start"),
+    _cycles("launch.core_cycles", "cycles between the starts of two cores"),
+    _cycles("launch.block_cycles", "cycles between two blocks on one core", 1),
+    _cycles("launch.finish_cycles", "cycles that each core in use adds to the end of a run"),
+    *(Key(f"queue_depth.{p}", int, "instructions that can wait", 1, 1024) for p in QUEUED_PIPES),
+    *(Key(f"in_flight.{p}", int, "instructions under way at once", 1, 256) for p in QUEUED_PIPES),
+    _cycles("vector.setup", "cycles for which an instruction holds the pipe besides its repeats"),
+    _cycles("vector.latency", "cycles from leaving the pipe to completion"),
+    *(
+        Key(f"vector.cycles.{name}", tuple, "cycles a repeat: [16-bit, 32-bit]", 0.01, 10_000,
+            default=(1.0, 1.0))
+        for name in VECTOR_OPCODES
+    ),
+    _power_of_two("banks.groups", "bank groups of UB, interleaved by 32-byte block", 1, 64),
+    _power_of_two("banks.span", "bytes of UB after which each group's next bank starts",
+                  1024, MAX_MEMORY_BYTES),
+    Key("banks.read_write_cycles", float, "cycles lost when a repeat reads and writes one bank",
+        0, 100),
+    Key("banks.l1_contention", float, "cycles lost by each of MTE1 and MTE2 for each cycle in "
+        "which MTE1 reads L1 during a copy into it", 0, 100),
+    _cycles("cube.setup", "cycles for which an mmad holds the pipe besides its fractals"),
+    _cycles("cube.latency", "cycles from leaving the pipe to completion"),
+    *(_rate(f"cube.macs.{t}", "multiply-adds a cycle") for t in ("f16", "bf16", "f32", "s8")),
+    *(key for name in PATHS for key in _path(name)),
+    _power_of_two("gm.min_piece", "bytes in the smallest request; at least l2.line / 8", 32, 4096),
+    Key("gm.outstanding", int, "requests that a core can have under way, each way", 1, 65536),
+    Key("gm.same_line_cycles", float, "cycles that a request waits for each other core that is "
+        "reading the same bytes from HBM", 0, 10_000),
+    Key("gm.atomic_cost", float, "the time of an atomic write, in plain writes", 1, 100),
+    _rate("hbm.rate", "peak bytes a cycle, for all cores together"),
+    Key("hbm.access_bytes", float, "what each access costs besides its data, in bytes", 0, 65536),
+    Key("hbm.write_cost", float, "the time of a write, in reads", 0.01, 100),
+    _cycles("hbm.latency", "cycles of a read that misses L2, on an idle chip", 1),
+    _cycles("hbm.queue_cycles", "what full load adds to the mean request's latency"),
+    _cycles("hbm.tail_cycles", "what full load adds besides to a copy's slowest request"),
+    Key("l2.size", int, "bytes; 0 for no L2", 0, 1 << 31, 1024),
+    _power_of_two("l2.line", "bytes in a line, and in the largest request", 32, 4096),
+    _rate("l2.rate", "bytes a cycle, for all cores together"),
+    _cycles("l2.latency", "cycles of a read that hits", 1),
+    _cycles("l2.write_latency", "cycles until a write is acknowledged", 1),
+)  # fmt: skip
+BY_PATH = {key.path: key for key in KEYS}
