@@ -1,0 +1,148 @@
+// What the debugger asks of the core: checkpoints, conditions to stop on, and a look at memory.
+// Like npu.h, this file is also cffi's declarations.
+#pragma once
+
+#include "npu.h"
+
+// ---- Checkpoints, numbered from 0 for the oldest that is kept
+
+// False if memory runs out.
+bool npu_checkpoint(NpuMachine *machine);
+// Goes back to a checkpoint and forgets the later ones. False if part of it could not be saved.
+bool npu_restore(NpuMachine *machine, uint32_t checkpoint);
+void npu_forget(NpuMachine *machine, uint32_t checkpoint);
+
+typedef struct {
+  uint64_t total;
+  uint64_t newest; // of the newest checkpoint, with the pages written since
+} NpuHistoryBytes;
+
+NpuHistoryBytes npu_history_bytes(const NpuMachine *machine);
+
+// ---- Stopping
+
+// A moment of the run: just before a core starts the instruction with this many before it.
+// Moments are ordered by these members in turn. Core -1 stands for the start of the cycle.
+typedef struct {
+  uint64_t cycle;
+  int32_t core;
+  uint64_t instructions;
+} NpuMoment;
+
+typedef enum {
+  NPU_CONSTANT,
+  NPU_REGISTER,
+  NPU_BLOCK_IDX,
+  NPU_SUB_BLOCK_IDX,
+  NPU_CORE_ID,
+  NPU_CYCLE,
+  NPU_PC,
+  NPU_PASS,  // as in NpuSite
+  NPU_DEPTH, // the followed core's calls, less its returns, since npu_arm
+  NPU_CHOOSE,
+  NPU_ADD,
+  NPU_SUBTRACT,
+  NPU_MULTIPLY,
+  NPU_DIVIDE,
+  NPU_REMAINDER,
+  NPU_AND,
+  NPU_OR,
+  NPU_XOR,
+  NPU_SHIFT_LEFT,
+  NPU_SHIFT_RIGHT,
+  NPU_LESS,
+  NPU_EQUAL,
+} NpuOperator;
+
+// A condition is a tree of these. Operands are the indices of earlier nodes. One that has no
+// value, such as a division by zero, holds, so that the user hears of it.
+typedef struct {
+  NpuOperator op;
+  uint32_t operands[3];
+  int64_t value; // of a constant; of a register, its number
+} NpuNode;
+
+typedef enum {
+  NPU_BEFORE,       // any instruction
+  NPU_AFTER_CHANGE, // one that changed register `address`
+  NPU_AFTER_WRITE,  // the dispatch of one that writes a watched byte
+} NpuTriggerKind;
+
+typedef struct {
+  NpuTriggerKind kind;
+  int32_t core;          // or -1 for any
+  uint32_t pc, end_pc;   // the instructions concerned
+  uint64_t instructions; // that the core has run, at least
+  int32_t condition;     // a node, or -1
+  uint64_t address, length;
+  const uint8_t *watched; // a byte for each of `length`, not zero if it counts; NULL if all do
+} NpuTrigger;
+
+// The caller keeps what this points to alive while it is armed.
+typedef struct {
+  const NpuTrigger *triggers;
+  uint32_t trigger_count;
+  const NpuNode *nodes;
+  NpuMoment after, before; // only moments strictly between these count
+  bool find_last;          // do not stop, but remember the latest hit
+  int32_t followed_core;   // whose calls to keep track of, or -1
+  // Remember the last completed write to these bytes by `writer_core`, or by any if that is -1.
+  uint64_t written_address, written_length;
+  int32_t writer_core;
+} NpuSearch;
+
+enum { NPU_MAX_FIRED = 16, NPU_MAX_CALLS = 256 };
+
+typedef struct {
+  uint32_t fired_count; // zero if nothing was hit
+  uint32_t fired[NPU_MAX_FIRED];
+  NpuMoment moment;
+  NpuMoment previous; // for a trigger after an instruction, that instruction's
+  uint32_t previous_pc;
+  int64_t old_value; // of the register that it wrote
+} NpuHit;
+
+typedef struct {
+  NpuHit hit;
+  bool written;
+  NpuSite writer;
+  int64_t depth;
+  uint32_t calls[NPU_MAX_CALLS]; // the pc of call d is at d % NPU_MAX_CALLS
+} NpuFound;
+
+// Starts a search, or with NULL ends it. False if memory runs out.
+bool npu_arm(NpuMachine *machine, const NpuSearch *search);
+const NpuFound *npu_found(const NpuMachine *machine);
+
+// A run in lockstep is slower, but wherever it stops, all cores and pipes are at that moment.
+void npu_set_lockstep(NpuMachine *machine, bool lockstep);
+
+// ---- Looking
+
+typedef struct {
+  uint64_t instructions;
+  uint64_t block_started;
+  bool running; // its scalar unit is neither off nor waiting
+} NpuProgress;
+
+// One for each core.
+void npu_progress(const NpuMachine *machine, NpuProgress *cores);
+
+// The cycle at which the oldest unfinished instruction was dispatched, or UINT64_MAX.
+uint64_t npu_oldest_unfinished(const NpuMachine *machine);
+
+// Copies out up to `capacity` of a pipe's unfinished instructions, oldest first.
+uint32_t npu_queue(const NpuMachine *machine, uint32_t core, uint32_t pipe, NpuSite *sites,
+                   uint64_t *done, uint32_t capacity); // `done` is 0 for one that has not started
+
+// Drains one core's pipes. Take a checkpoint first, and restore it afterwards.
+void npu_settle(NpuMachine *machine, uint32_t core);
+
+typedef enum { NPU_UNDEFINED = 1, NPU_UNFINISHED = 2 } NpuByteMark;
+
+// The bytes from `address` to the end of its memory or tensor; 0 if it is in none.
+uint64_t npu_extent(NpuMachine *machine, uint32_t core, uint64_t address);
+
+// Reads within that extent, as `core` sees it, with NpuByteMark bits for each byte.
+void npu_read(NpuMachine *machine, uint32_t core, uint64_t address, uint64_t length, uint8_t *bytes,
+              uint8_t *marks);
