@@ -1,0 +1,282 @@
+// race and missing-barrier: each access searches the logs for earlier ones that share a byte with
+// it and are not known to have finished, and is then logged itself.
+#include "access_log.h"
+
+enum {
+  ALL_STRANDS = (1 << STRANDS) - 1,
+  SCALAR_STRANDS = 1 << PIPE_S | 1 << STRAND_LOADS,
+  LAST_PART = 7,
+};
+
+struct Races {
+  Log past;    // nothing orders a block that has left its core before one that is running
+  Log cores[]; // each of the block that it runs, or ran last
+};
+
+// What one instruction has found so far, so that it counts once against each other instruction.
+typedef struct {
+  uint32_t count;
+  uint64_t keys[32];
+} Found;
+
+typedef struct {
+  Machine *machine;
+  const Core *core;
+  const Actor *actor;
+  const Access *access;
+  Use use;
+  Found *found;
+  bool silent; // find, but do not report
+  // The tree that is being searched.
+  unsigned strand;
+  uint32_t known;         // its ticks up to here come before the access
+  const NpuSite *foreign; // any site in it, if cross-core flags might order it
+  Span columns;           // of the access, by the current trail's pitch
+} Search;
+
+Races *races_create(Machine *machine) {
+  return arena_alloc(&machine->arena, sizeof(Races) + machine->core_count * sizeof(Log));
+}
+
+void races_start_block(Machine *machine, Core *core) {
+  log_retire(&machine->races->cores[core->index], machine, &machine->races->past);
+}
+
+// ---- Reporting
+
+static bool same_run(const NpuSite *a, const NpuSite *b) {
+  return a->core == b->core && a->block == b->block;
+}
+
+static bool comes_later(const NpuSite *a, const NpuSite *b) {
+  if (a->block != b->block) return a->block > b->block;
+  return a->core != b->core ? a->core > b->core : a->order > b->order;
+}
+
+static bool is_news(Found *found, uint32_t pc, NpuKind kind) {
+  uint64_t key = (uint64_t)kind << 32 | pc;
+  for (uint32_t index = 0; index < found->count; index++)
+    if (found->keys[index] == key) return false;
+  if (found->count < COUNT_OF(found->keys)) found->keys[found->count++] = key;
+  return true;
+}
+
+static void report_pair(const Search *search, const Use *logged, const NpuSite *site, Span shared) {
+  const NpuSite *own = &search->actor->site;
+  bool one_pipe = same_run(own, site) && logged->strand == search->use.strand;
+  NpuKind kind = one_pipe ? NPU_MISSING_BARRIER : NPU_RACE;
+  if (!is_news(search->found, logged->pc, kind) || search->silent) return;
+  bool swap = comes_later(site, own);
+  const Use *later = swap ? logged : &search->use, *earlier = swap ? &search->use : logged;
+  report(search->machine, &(NpuFinding){.kind = kind,
+                                        .site = swap ? *site : *own,
+                                        .has_other = true,
+                                        .other = swap ? *own : *site,
+                                        .slot = later->slot,
+                                        .other_slot = earlier->slot,
+                                        .writes = later->writes,
+                                        .other_writes = earlier->writes,
+                                        .address = shared.low,
+                                        .length = shared.high - shared.low,
+                                        .values = {later->strand, earlier->strand}});
+}
+
+// ---- Searching
+
+static inline bool is_ordered(const Search *search, uint32_t tick) {
+  if (tick <= search->known) return true;
+  return search->foreign &&
+         cross_knows(search->machine, search->core, search->actor->clock, search->foreign->core,
+                     search->foreign->block, search->strand, tick);
+}
+
+static inline bool may_race(const Search *search, const Reach *reach) {
+  return spans_meet(reach->bytes, search->access->bounds) && !is_ordered(search, reach->tick);
+}
+
+static bool search_series(const Search *search, const Trail *trail, const Series *series) {
+  const Region *region = &search->access->region;
+  uint32_t first, end;
+  series_near(series, search->access->bounds, &first, &end);
+  if (end > first + SHORTEST_SERIES) {
+    uint64_t pitch = series_pitch(series);
+    if (!spans_meet(series_columns(series, pitch), region_columns(region, pitch))) return false;
+  }
+  while (end-- > first && !is_ordered(search, series_tick(series, end))) {
+    Series member = series_member(series, end);
+    Span shared;
+    if (regions_meet(&member.shape, region, &shared)) {
+      report_pair(search, &trail->use, &member.site, shared);
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool search_records(const Search *search, const Trail *trail, const Node *node) {
+  for (; node && spans_meet(node->subtree.columns, search->columns) &&
+         may_race(search, &node->subtree);
+       node = node->children[0]) {
+    if (spans_meet(node->own.columns, search->columns) && may_race(search, &node->own) &&
+        search_series(search, trail, &((const Record *)node)->series))
+      return true;
+    if (search_records(search, trail, node->children[1])) return true;
+  }
+  return false;
+}
+
+// One witness is enough for a trail, so a very racy loop costs no more than a clean one.
+static void search_trail(Search *search, const Trail *trail) {
+  if (trail->use.atomic && trail->use.atomic == search->use.atomic) return;
+  if (search_series(search, trail, &trail->open)) return;
+  if (!trail->records || !may_race(search, &trail->records->subtree)) return;
+  search->columns = region_columns(&search->access->region, trail->pitch);
+  search_records(search, trail, trail->records);
+}
+
+static void search_trails(Search *search, const Node *node) {
+  for (; node && may_race(search, &node->subtree); node = node->children[0]) {
+    if (may_race(search, &node->own)) search_trail(search, (const Trail *)node);
+    if (node->children[1]) search_trails(search, node->children[1]);
+  }
+}
+
+// Whether a pipe whose instructions overlap needs a barrier between this access and its own
+// earlier reads, or writes.
+static bool needs_barrier(const Search *search, bool after_writes) {
+  const Op *op = search->actor->op;
+  switch (search->use.strand) {
+  case PIPE_V: return true;
+  case PIPE_MTE2:
+  case PIPE_MTE3: return after_writes && search->use.writes;
+  case PIPE_M:
+    return after_writes && op->mmad.acc &&
+           ceil_div_i64(op->mmad.m, FRACTAL_ROWS) * ceil_div_i64(op->mmad.n, FRACTAL_ROWS) <
+               (int64_t)search->machine->chip.mmad_ordered_fractals;
+  default: return false;
+  }
+}
+
+// The strands of its own core and block whose reads, or writes, an access must be ordered after.
+static inline unsigned rival_strands(const Search *search, bool writes) {
+  const Machine *machine = search->machine;
+  unsigned own = 1 << search->use.strand;
+  unsigned others = ALL_STRANDS & ~(own & SCALAR_STRANDS ? SCALAR_STRANDS : own);
+  unsigned rivals = checks(machine, NPU_RACE) ? others : 0;
+  if (!machine->chip.in_order_pipes && checks(machine, NPU_MISSING_BARRIER) &&
+      needs_barrier(search, writes))
+    rivals |= own;
+  return rivals;
+}
+
+typedef enum { OWN_LOG, OTHER_CORE_LOG, PAST_LOG } Whose;
+
+ALWAYS_INLINE void search_log(Search *search, const Log *log, Whose whose) {
+  const Ledger *ledger = log_ledger(log, search->use.space);
+  if (!ledger) return;
+  for (int writes = !search->use.writes; writes < 2; writes++) {
+    unsigned strands = ledger->strands[writes];
+    if (whose == OWN_LOG) strands &= rival_strands(search, writes);
+    for (; strands; strands &= strands - 1) {
+      unsigned strand = __builtin_ctz(strands);
+      const Node *root = ledger->trails[writes][strand];
+      uint32_t known = whose == OWN_LOG ? search->actor->clock->ticks[strand] : 0;
+      if (root->subtree.tick <= known && whose == OWN_LOG) continue;
+      if (!spans_meet(root->subtree.bytes, search->access->bounds)) continue;
+      bool crossed = whose == OTHER_CORE_LOG && search->actor->clock->heard;
+      search->strand = strand, search->known = known;
+      search->foreign = crossed ? &((const Trail *)root)->open.site : NULL;
+      search_trails(search, root);
+    }
+  }
+}
+
+static void search_all(Search *search) {
+  const Machine *machine = search->machine;
+  const Races *races = machine->races;
+  search_log(search, &races->cores[search->core->index], OWN_LOG);
+  if (search->use.space < MEMORIES || !checks(machine, NPU_RACE)) return;
+  for (uint32_t core = 0; core < machine->core_count; core++)
+    if (core != search->core->index) search_log(search, &races->cores[core], OTHER_CORE_LOG);
+  search_log(search, &races->past, PAST_LOG);
+}
+
+// ---- Checking
+
+static inline bool can_race(const Machine *machine, const Access *access) {
+  uint64_t address = access->bounds.low;
+  return !is_gm(address) || space_is_writable(&machine->tensors[tensor_index(address)]);
+}
+
+static inline Use use_of(const Actor *actor, const Access *access, uint32_t index) {
+  return (Use){.pc = actor->site.pc,
+               .space = space_number(access->bounds.low),
+               .slot = access->slot,
+               .strand = actor->strand,
+               .part = min_u64(index, LAST_PART),
+               .writes = access->mode & ACCESS_WRITE,
+               .atomic = access->atomic ? access->atomic << 4 | access->atomic_type : 0};
+}
+
+static void check_accesses(Machine *machine, Core *core, const Actor *actor, const Access *accesses,
+                           uint32_t count) {
+  Found found;
+  found.count = 0;
+  Search search = {machine, core, actor, .found = &found};
+  for (uint32_t index = 0; index < count; index++)
+    if (can_race(machine, &accesses[index])) {
+      search.access = &accesses[index], search.use = use_of(actor, search.access, index);
+      search_all(&search);
+    }
+  // Only now, or an instruction would find its own accesses.
+  Log *log = &machine->races->cores[core->index];
+  for (uint32_t index = 0; index < count; index++)
+    if (can_race(machine, &accesses[index]))
+      log_access(log, machine, use_of(actor, &accesses[index], index), actor, &accesses[index]);
+}
+
+void races_check(Machine *machine, Core *core, const Actor *actor, const Footprint *footprint) {
+  check_accesses(machine, core, actor, footprint->items, footprint->count);
+}
+
+static Access scalar_access(const ScalarRun *run, uint32_t pass) {
+  uint64_t address = run->address + (uint64_t)run->step * pass;
+  return (Access){region_run(address, run->size),
+                  {address, address + run->size},
+                  .mode = run->writes ? ACCESS_WRITE : ACCESS_READ};
+}
+
+// Logs a run in one step, unless it races or is too short.
+static bool log_clean_run(Machine *machine, Core *core, const Actor *actor, const ScalarRun *run) {
+  if (run->count == 1 || (run->count < SHORTEST_SERIES && run->step)) return false;
+  Access first = scalar_access(run, 0), last = scalar_access(run, run->count - 1), whole = first;
+  whole.bounds = span_union(first.bounds, last.bounds);
+  uint64_t bytes = whole.bounds.high - whole.bounds.low;
+  uint64_t stride = (bytes - run->size) / (run->count - 1);
+  whole.region = stride <= run->size
+                     ? region_run(whole.bounds.low, bytes)
+                     : region_strided(whole.bounds.low, run->size, run->count, stride);
+  Found found;
+  found.count = 0;
+  Search search = {machine, core, actor, &whole, use_of(actor, &first, 0), &found, .silent = true};
+  search_all(&search);
+  if (found.count) return false;
+
+  Series series;
+  series_start(&series, actor, &first);
+  if (run->step)
+    series.count = run->count, series.step = run->step, series.pass_step = 1;
+  else
+    series.site.pass += run->count - 1;
+  log_series(&machine->races->cores[core->index], machine, search.use, &series);
+  return true;
+}
+
+void races_check_scalar(Machine *machine, Core *core, const Actor *actor, const ScalarRun *run) {
+  if (log_clean_run(machine, core, actor, run)) return;
+  Actor each = *actor;
+  for (uint32_t pass = 0; pass < run->count; pass++, each.site.pass++) {
+    Access access = scalar_access(run, pass);
+    check_accesses(machine, core, &each, &access, 1);
+  }
+}
