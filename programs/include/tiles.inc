@@ -1,0 +1,60 @@
+; Cutting a tensor into tiles, and sharing them among the blocks.
+;
+; Block i takes tiles i, i + BLOCKS, i + 2 * BLOCKS..., so a kernel is right for any number of
+; blocks. Start `index` with `getspr index, block_idx`, and loop until the macro jumps to `done`.
+; Whole sizes and tile sizes are launch expressions; positions and results are registers.
+
+; The block's next run of at most `step` out of `total` items: `size` of them, from `start`.
+.macro next_span index, start, size, total, step, done
+.reg    t
+        ldarg   t, step
+        mul     start, index, t
+        ldarg   size, total
+        bge     start, size, done
+        sub     size, size, start
+        min     size, size, t
+        getspr  t, block_num
+        add     index, index, t
+.endm
+
+; The block's next tile of a `height` x `width` matrix: `rows` x `cols`, from (`row`, `col`).
+; Tiles are numbered row by row, and those at the edges are smaller.
+.macro next_tile index, row, col, rows, cols, height, width, tile_rows, tile_cols, done
+.reg    t
+        ldarg   t, ceil_div(height, tile_rows) * ceil_div(width, tile_cols)
+        bge     index, t, done
+        ldarg   t, ceil_div(width, tile_cols)
+        div     row, index, t
+        rem     col, index, t
+        tile_extent row, rows, height, tile_rows
+        tile_extent col, cols, width, tile_cols
+        getspr  t, block_num
+        add     index, index, t
+.endm
+
+; Turns `start` from a tile's number along an axis into its first item, and gives its `size`.
+.macro tile_extent start, size, total, step
+.reg    t
+        ldarg   t, step
+        mul     start, start, t
+        ldarg   size, total
+        sub     size, size, start
+        min     size, size, t
+.endm
+
+; rd = the address of element (`row`, `col`) of a row-major tensor that is `width` wide.
+.macro address_of rd, type, tensor, row, col, width
+.reg    t
+        ldarg   t, width
+        madd    t, t, row, col
+        ldarg   rd, tensor
+        madd    rd, t, sizeof(type), rd
+.endm
+
+; rd = `value` rounded up to a multiple of `step`, a constant power of two.
+.macro round_up rd, value, step
+.assert step > 0 && (step & (step - 1)) == 0, "round_up needs a power of two"
+        mv      rd, value
+        add     rd, rd, step - 1
+        and     rd, rd, -step
+.endm
