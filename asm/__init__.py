@@ -1,1 +1,7 @@
-"""The assembler and disassembler."""
+"""The assembler and disassembler. `assembler.py` says how the stages fit together."""
+
+from .assembler import assemble_file, assemble_text
+from .parser import parse_expression
+from .spelling import did_you_mean
+
+__all__ = ["assemble_file", "assemble_text", "did_you_mean", "parse_expression"]

@@ -14,6 +14,8 @@ class Related:
     file: str
     line: int
     message: str
+    column: int = 0
+    length: int = 0
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Finding:
     fix: str = ""
     edits: list[Edit] = field(default_factory=list)
     count: int = 1
+    length: int = 0  # the characters to underline; 0 means the word at `column`
 
     @classmethod
     def at(
@@ -59,7 +62,8 @@ def expansion_chain(location: Location) -> list[Related]:
     """The lines inside macros that lead from the kernel's line to `location`, outermost first."""
     chain = []
     while location.caller:
-        chain.append(Related(location.file, location.line, f"in macro {location.macro}"))
+        message = f"in macro {location.macro}"
+        chain.append(Related(location.file, location.line, message, location.column))
         location = location.caller
     return chain[::-1]
 
@@ -71,6 +75,11 @@ class FindingsError(Exception):
         self.findings = list(findings)
         self.sources = dict(sources or {})
         super().__init__(self.findings, self.sources)
+
+    def __str__(self) -> str:
+        from .render import render_findings  # which imports this module
+
+        return render_findings(self.findings, self.sources)
 
 
 class AssemblyError(FindingsError):

@@ -10,6 +10,9 @@ from .machine import Memory
 Role = Literal["in", "out", "inout", "workspace", "const"]
 Layout = Literal["nd", "zz", "zn", "nz"]
 
+MAX_DIMS = 16
+MAX_CODE_WORDS = 1 << 22  # of a kernel: as far as a branch of two words reaches
+
 
 class Location(NamedTuple):
     """A place in the source. Inside a macro, `caller` is the place that expanded `macro`."""

@@ -10,6 +10,9 @@ from .elements import to_signed
 # A number, a name, or an operator or function followed by its operands: ("+", "n", 1).
 Expression: TypeAlias = "int | float | str | tuple[Expression, ...]"
 
+FUNCTIONS = ("min", "max", "ceil_div", "align_up")
+MAX_TREE_SIZE, MAX_TREE_DEPTH = 4096, 64
+
 
 class ExpressionError(ValueError):
     """An expression has no value, such as a division by zero."""
@@ -97,3 +100,35 @@ def names_in(expression: Expression) -> Iterator[str]:
     elif isinstance(expression, tuple):
         for operand in expression[1:]:
             yield from names_in(operand)
+
+
+def tree_extent(expression: Expression) -> tuple[int, int]:
+    """The number of terms and operators, and how deep they nest."""
+    if not isinstance(expression, tuple):
+        return 1, 1
+    sizes, depths = zip(*map(tree_extent, expression[1:]), strict=True)
+    return 1 + sum(sizes), 1 + max(depths)
+
+
+def is_operator(name: str, operands: int) -> bool:
+    key = (name, operands)
+    return key in _ON_NUMBERS or key in _ON_INTEGERS or key in (("&&", 2), ("||", 2), ("?:", 3))
+
+
+def format_expression(expression: Expression) -> str:
+    """Source text that parses back to the same tree."""
+
+    def inner(operand: Expression) -> str:
+        bare = not isinstance(operand, tuple) or operand[0] in FUNCTIONS or len(operand) == 2
+        return format_expression(operand) if bare else f"({format_expression(operand)})"
+
+    match expression:
+        case (str(name), *operands) if name in FUNCTIONS:
+            return f"{name}({', '.join(map(format_expression, operands))})"
+        case (name, operand):
+            return f"{name}{inner(operand)}"
+        case (name, left, right):
+            return f"{inner(left)} {name} {inner(right)}"
+        case (_, condition, then, otherwise):
+            return f"{inner(condition)} ? {inner(then)} : {inner(otherwise)}"
+    return str(expression)

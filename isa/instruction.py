@@ -81,6 +81,11 @@ class Instruction(NamedTuple):
     def required(self) -> tuple[Operand, ...]:
         return tuple(operand for operand in self.operands if not operand.optional)
 
+    @property
+    def by_position(self) -> tuple[Operand, ...]:
+        """Optional operands go by name, except on the scalar unit: `dcci`, `print`, `trap`."""
+        return self.required if self.form else self.operands
+
     def operand(self, name: str) -> Operand:
         return next(operand for operand in self.operands if operand.name == name)
 

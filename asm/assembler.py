@@ -1,0 +1,135 @@
+"""Source to a Binary. The stages, in order:
+
+    lexer, grammar, parser, blocks    text to statements
+    expander, macros, declarations    statements to a draft of each kernel
+    evaluator, instructions           what names and operands mean
+    registers, linker                 register numbers, branch distances and code
+
+Each stage reports its mistakes and carries on, so one run shows them all.
+"""
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..isa.binary import Binary, Kernel, Location
+from ..isa.elements import to_signed
+from .arithmetic import describe
+from .diagnostics import Diagnostics, Mistake, Refusal
+from .evaluator import Evaluator
+from .expander import Expander
+from .files import Files
+from .findings import AssemblyError, Finding
+from .linker import finish
+from .parser import parse_node
+from .source import UnreadableSource, read_source
+from .spelling import did_you_mean, listed
+from .symbols import Affine, Launch, Meaning, Scope
+
+Defines = Mapping[str, float | str]
+Folders = Iterable[str | os.PathLike[str]]
+
+
+def assemble_file(
+    path: str | os.PathLike[str], *, defines: Defines | None = None, include_dirs: Folders = ()
+) -> Binary:
+    name = os.fspath(path)
+    try:
+        text = read_source(Path(name))
+    except UnreadableSource as error:
+        raise AssemblyError([Finding("assembly", f"cannot read {name}: {error}")]) from None
+    return assemble_text(text, name=name, defines=defines, include_dirs=include_dirs)
+
+
+def assemble_text(
+    text: str, *, name: str = "<source>", defines: Defines | None = None, include_dirs: Folders = ()
+) -> Binary:
+    """Raises AssemblyError. A define is a number, or a string that holds an expression."""
+    values = _define_values(defines or {})
+    diagnostics = Diagnostics()
+    files = Files(include_dirs, diagnostics)
+    kernels, refusals = [], []
+    try:
+        kernels = _assemble(name, text, values, files, diagnostics)
+    except Refusal as refusal:
+        refusals.append(refusal.mistake.finding())
+    findings = [*diagnostics.findings(files.sources), *refusals]
+    if not refusals and not diagnostics.missing_file:
+        findings = [*_unused_defines(values, files), *findings]
+    if findings:
+        raise AssemblyError(findings, files.sources)
+    return Binary(kernels, files.sources)
+
+
+def _assemble(
+    name: str, text: str, defines: Mapping[str, Meaning], files: Files, diagnostics: Diagnostics
+) -> list[Kernel]:
+    expander = Expander(files, defines, diagnostics)
+    expander.expand(files.add(name, text))
+    for work in expander.later:
+        with diagnostics:
+            work()
+    kernels = [finish(draft, expander.evaluator, diagnostics) for draft in expander.drafts.values()]
+    if not kernels and not diagnostics:
+        fix = "a kernel is written between .kernel NAME and .end"
+        diagnostics.report(Mistake(Location(name, 0), 0, "there is no kernel in the source", fix))
+    return kernels
+
+
+def _define_values(defines: Defines) -> dict[str, Meaning]:
+    values, findings = {}, []
+    for name, given in defines.items():
+        try:
+            values[name] = _define_value(given)
+        except Mistake as mistake:
+            findings.append(Finding("assembly", f"-D {name}: {mistake.message}", fix=mistake.fix))
+    if findings:
+        raise AssemblyError(findings)
+    return values
+
+
+def _define_value(given: object) -> Meaning:
+    if isinstance(given, str):
+        value = Evaluator().meaning(parse_node(given), Scope())
+        if not isinstance(value, Affine | Launch):
+            return value
+        problem = f"the value must be a constant, but is {describe(value)}"
+    elif isinstance(given, numbers.Integral):
+        if -(2**63) <= int(given) < 2**64:
+            return to_signed(int(given))
+        problem = "the value does not fit 64 bits"
+    elif isinstance(given, numbers.Real):
+        return float(given)
+    else:
+        problem = f"the value must be a number or a string, not {type(given).__name__}"
+    raise Mistake(Location("", 0), 0, problem)
+
+
+def _unused_defines(defines: Iterable[str], files: Files) -> Iterable[Finding]:
+    """A `.default` counts even in a branch that is not taken: another -D may select it."""
+    if not defines:
+        return
+    declared = {
+        directive: {
+            name: statement
+            for statement in files.statements()
+            if statement.directive == directive
+            for name in statement.declared_names()
+        }
+        for directive in (".default", ".equ", ".dim", ".scalar")
+    }
+    defaults = declared.pop(".default")
+    for name in defines:
+        if name in defaults:
+            continue
+        fix = did_you_mean(str(name), defaults)
+        fix = fix or (f"-D can set {listed(defaults, 'and')}" if defaults else "")
+        finding = Finding("assembly", f"-D {name}: no .default declares {name}", fix=fix)
+        for directive, statements in declared.items():
+            if name in statements:
+                fix = f"give it when you run the kernel, as {name}=VALUE"
+                fix = "declare it with .default instead" if directive == ".equ" else fix
+                message = f"-D cannot set {name}, because {directive} declares it"
+                finding = Mistake.at(statements[name].head.span, message, fix).finding()
+        yield finding

@@ -1,0 +1,320 @@
+"""The directives that declare what a kernel has: tensors, dims, buffers, registers and so on."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeVar, cast
+
+from ..isa import expression
+from ..isa.binary import MAX_DIMS, Argument, Buffer, Dim, Layout, Requirement, Role, Scalar, Tensor
+from ..isa.elements import ElementType, to_bits
+from ..isa.layouts import DEFAULT_LAYOUTS, LAYOUTS, buffer_size
+from ..isa.machine import BUFFER_ALIGNMENT, MAX_MEMORY_BYTES, Memory
+from .arithmetic import as_launch, describe, is_register
+from .binding import bind_directive
+from .diagnostics import Diagnostics
+from .draft import Draft, NamedRegister, UniqueNames
+from .evaluator import LAUNCH_NAMES, Evaluator, blaming, keyword
+from .limits import MAX_CONST_ELEMENTS
+from .spelling import counted
+from .symbols import Affine, Deferred, Label, Launch, Meaning, Register, Scope, View
+from .syntax import Name, Named, Node, Statement
+
+M = TypeVar("M", bound=Meaning)
+
+_MEMORIES = {str(memory): memory for memory in BUFFER_ALIGNMENT}
+# The vendor writes the order within a fractal first, and marks the outer order with a capital.
+_VENDOR_LAYOUTS = {"nZ": "zn", "zN": "nz", "Zn": "zn", "Nz": "nz"}
+_LARGEST = 2**63 - 1
+
+
+class Declarations:
+    """Has a method for each directive, which `declare` picks."""
+
+    def __init__(
+        self,
+        draft: Draft,
+        evaluator: Evaluator,
+        diagnostics: Diagnostics,
+        charge: Callable[[int, Node, Scope], None],
+    ):
+        self.draft, self._kernel = draft, draft.kernel
+        self._evaluator, self._diagnostics, self._charge = evaluator, diagnostics, charge
+        self._buffers: list[Deferred[View]] = []
+        self._placed = 0
+        self._ends = dict.fromkeys(BUFFER_ALIGNMENT, 0)
+        self._blocks: Name | None = None
+
+    def declare(self, statement: Statement, scope: Scope) -> None:
+        method = {
+            ".const": self._const,
+            ".dim": self._dim,
+            ".scalar": self._scalar,
+            ".require": self._require,
+            ".blocks": self._default_blocks,
+            ".buffer": self._buffer,
+            ".reg": self._registers,
+            ".entry": self._entry,
+        }.get(statement.directive, self._tensor)
+        method(statement, scope)
+
+    @cached_property
+    def _unique(self) -> UniqueNames:
+        return UniqueNames(self.draft.scope, {*self.draft.scope.names, *LAUNCH_NAMES})
+
+    def _define(self, name: Name, scope: Scope, work: Callable[[], M]) -> Deferred[M]:
+        symbol = Deferred(name, scope, work)
+        scope.define(symbol)
+        self.draft.later.append(symbol.get)
+        return symbol
+
+    def _public_name(self, node: Node, scope: Scope) -> Name:
+        """Tensors, dims and scalars are given by name at launch, so none is a macro's own."""
+        name, origin = scope.new_name(node)
+        if name.text in LAUNCH_NAMES:
+            raise origin.mistake(name, f"{name.text} already has a meaning at launch")
+        return name
+
+    def _array(self, node: Node, scope: Scope) -> tuple[ElementType, Sequence[Node], Scope]:
+        element, dims, origin = self._evaluator.array(node, scope)
+        if len(dims) > MAX_DIMS:
+            raise origin.mistake(dims[MAX_DIMS], f"there may be at most {MAX_DIMS} dims")
+        return element, dims, origin
+
+    def _fixed_array(self, node: Node, scope: Scope) -> tuple[ElementType, tuple[int, ...]]:
+        element, dims, origin = self._array(node, scope)
+        integer = self._evaluator.integer
+        return element, tuple(integer(d, origin, "the dim", 1, MAX_MEMORY_BYTES) for d in dims)
+
+    def _tensor(self, statement: Statement, scope: Scope) -> None:
+        given = bind_directive(statement, scope)
+        name = self._public_name(given["name"], scope)
+        role = cast(Role, statement.directive[1:])
+
+        def size(node: Node, origin: Scope) -> expression.Expression:
+            tree = self._evaluator.launch(node, origin, "the dim")
+            if isinstance(tree, int) and tree < 0:
+                raise origin.mistake(node, f"the dim is {tree}, but cannot be negative")
+            return tree
+
+        def tensor() -> Tensor:
+            element, dims, origin = self._array(given["type"], scope)
+            shape = tuple(size(dim, origin) for dim in dims)
+            return Tensor(name.text, role, element, shape, scope.location(name))
+
+        self._add_tensor(self._define(name, self.draft.scope, tensor))
+
+    def _add_tensor(self, symbol: Deferred[Tensor]) -> None:
+        self.draft.later.append(lambda: self._kernel.tensors.append(symbol.get()))
+
+    def _const(self, statement: Statement, scope: Scope) -> None:
+        if len(statement.operands) < 3:
+            fix = "write .const name, type[dims], values..."
+            raise scope.mistake(statement.head, ".const needs a name, a type and values", fix)
+        first, array, *values = statement.operands
+        name, home = scope.new_name(first)
+
+        def tensor() -> Tensor:
+            element, shape = self._fixed_array(array, scope)
+            count = math.prod(shape)
+            if count > MAX_CONST_ELEMENTS:
+                message = f"a .const is limited to {MAX_CONST_ELEMENTS:,} elements, not {count:,}"
+                raise scope.mistake(array, message, "pass the data as an .in tensor")
+            if len(values) not in (1, count):
+                message = f"{name.text} has {counted(count, 'element')}, but {len(values)} values"
+                raise scope.mistake(name if home is scope else first, message)
+            data = self._data(values, count, element, scope)
+            unique = self._unique.of(name, home)
+            return Tensor(unique, "const", element, shape, scope.location(first), data)
+
+        self._public_name(first, scope)
+        self._add_tensor(self._define(name, home, tensor))
+
+    def _data(
+        self, values: Sequence[Node], count: int, element: ElementType, scope: Scope
+    ) -> bytes:
+        """A lone value stands for every element, and `iota` in a value is the element's index."""
+        iota = Launch("iota")
+        inner = Scope(scope, scope)
+        if not scope.find("iota"):
+            inner.define(Deferred(Name(values[0].span, "iota"), scope, lambda: iota))
+
+        def image(tree: expression.Expression, index: int) -> bytes:
+            bits = to_bits(expression.evaluate(tree, {"iota": index}), element)
+            return (bits % (1 << 8 * element.size)).to_bytes(element.size, "little")
+
+        parts = []
+        for position, node in enumerate(values):
+            written, origin = scope.written(node)
+            is_iota = isinstance(written, Name) and written.text.lower() == "iota"
+            meaning = (
+                iota
+                if is_iota and not origin.find("iota")
+                else self._evaluator.meaning(node, inner)
+            )
+            value = blaming(node, scope, as_launch, meaning)
+            if set(expression.names_in(value.tree)) - {"iota"}:
+                raise scope.mistake(node, f"a value must be a constant, but is {describe(value)}")
+            indices = range(count) if len(values) == 1 else (position,)
+            self._charge(len(indices) * value.size // 16, node, scope)
+            parts += [blaming(node, scope, image, value.tree, index) for index in indices]
+        return b"".join(parts)
+
+    def _dim(self, statement: Statement, scope: Scope) -> None:
+        given = bind_directive(statement, scope)
+        name = self._public_name(given["name"], scope)
+        self._define(name, self.draft.scope, lambda: Launch(name.text))
+
+        def add() -> None:
+            default = None
+            if "default" in given:
+                default = self._evaluator.integer(
+                    given["default"], scope, "the default", 0, _LARGEST
+                )
+            self._kernel.dims.append(Dim(name.text, default, scope.location(name)))
+
+        self.draft.later.append(add)
+
+    def _scalar(self, statement: Statement, scope: Scope) -> None:
+        given = bind_directive(statement, scope)
+        name = self._public_name(given["name"], scope)
+        element = Deferred(name, scope, lambda: self._evaluator.element(given["type"], scope))
+        self._define(
+            name, self.draft.scope, lambda: Launch(name.text, element.get().kind == "float")
+        )
+
+        def add() -> None:
+            default = None
+            if node := given.get("default"):
+                default = self._evaluator.number(node, scope, "the default")
+                blaming(node, scope, to_bits, default, element.get())
+                default = float(default) if element.get().kind == "float" else int(default)
+            self._kernel.scalars.append(
+                Scalar(name.text, element.get(), default, scope.location(name))
+            )
+
+        self.draft.later.append(add)
+
+    def _require(self, statement: Statement, scope: Scope) -> None:
+        given = bind_directive(statement, scope)
+
+        def add() -> None:
+            condition = self._evaluator.launch(given["condition"], scope, "the condition")
+            message = f"{expression.format_expression(condition)} must hold"
+            if "message" in given:
+                message = self._evaluator.string(given["message"], scope, "the message")
+            location = scope.location(given["condition"])
+            self._kernel.requirements.append(Requirement(condition, message, location))
+
+        self.draft.later.append(add)
+
+    def _default_blocks(self, statement: Statement, scope: Scope) -> None:
+        node = bind_directive(statement, scope)["count"]
+        if self._blocks:
+            raise scope.duplicate(statement.head, self._blocks)
+        self._blocks = statement.head
+
+        def add() -> None:
+            count = self._evaluator.launch(node, scope, "the number of blocks", without="BLOCKS")
+            if isinstance(count, int) and count < 1:
+                raise scope.mistake(
+                    node, f"the number of blocks is {count}, but must be at least 1"
+                )
+            self._kernel.blocks = Argument(count, scope.location(node))
+
+        self.draft.later.append(add)
+
+    def _buffer(self, statement: Statement, scope: Scope) -> None:
+        given = bind_directive(statement, scope)
+        name, home = scope.new_name(given["name"])
+        position = len(self._buffers)
+
+        def view() -> View:
+            # Buffers are laid out in order, whichever is used first.
+            while self._placed < position:
+                with self._diagnostics:
+                    self._buffers[self._placed].get()
+                self._placed += 1
+            buffer = self._place(self._unique.of(name, home), given, scope)
+            self._kernel.buffers.append(buffer)
+            return View(buffer, position)
+
+        self._buffers.append(self._define(name, home, view))
+
+    def _place(self, name: str, given: dict[str, Node], scope: Scope) -> Buffer:
+        memory = _MEMORIES[keyword(given["memory"], scope, "the memory", _MEMORIES)]
+        element, shape = self._fixed_array(given["type"], scope)
+        layout = DEFAULT_LAYOUTS.get(memory, "nd")
+        if "layout" in given:
+            layout = _layout(given["layout"], scope)
+        if layout != "nd" and len(shape) < 2:
+            if "layout" in given:
+                raise scope.mistake(given["type"], f"the {layout} layout needs two dims or more")
+            layout = "nd"  # plain space, with no matrix to lay out
+        alignment = BUFFER_ALIGNMENT[memory]
+        offset = self._ends[memory] + -self._ends[memory] % alignment
+        if node := given.get("at"):
+            offset = self._offset(node, scope, memory)
+            if offset % alignment:
+                message = f"at is {offset}, but must be a multiple of {alignment} in {memory.name}"
+                raise scope.mistake(node, message)
+        size = buffer_size(layout, element, shape, memory)
+        if offset + size > MAX_MEMORY_BYTES:
+            message = (
+                f"{name} ends at byte {offset + size:,}, but no chip's {memory.name} "
+                f"is larger than {MAX_MEMORY_BYTES >> 20} MiB"
+            )
+            raise scope.mistake(given["type"], message)
+        self._ends[memory] = max(self._ends[memory], offset + size)
+        location = scope.location(given["name"])
+        return Buffer(name, memory, element, shape, layout, offset, size, location)
+
+    def _offset(self, node: Node, scope: Scope, memory: Memory) -> int:
+        """`at` is a byte offset, or an address in the same memory such as another buffer's."""
+        value = self._evaluator.number(node, scope, "at")
+        if isinstance(value, int) and 0 <= value - memory.base < MAX_MEMORY_BYTES:
+            return value - memory.base
+        return self._evaluator.integer(node, scope, "at", 0, MAX_MEMORY_BYTES)
+
+    def _registers(self, statement: Statement, scope: Scope) -> None:
+        if not statement.operands:
+            raise scope.mistake(statement.head, ".reg needs names", "write .reg a, b, c=x7")
+        for node in statement.operands:
+            with self._diagnostics:
+                self._register(node, scope)
+
+    def _register(self, node: Node, scope: Scope) -> None:
+        name, home = scope.new_name(node.name if isinstance(node, Named) else node)
+
+        def register() -> Affine:
+            if not isinstance(node, Named):
+                return Affine(register=Register())
+            value = self._evaluator.meaning(node.value, scope)
+            if not (isinstance(value, Affine) and is_register(value)):
+                raise scope.mistake(node.value, f"expected a register, but found {describe(value)}")
+            return value
+
+        def add() -> None:
+            if chosen := symbol.get().register:
+                self.draft.registers.append(
+                    NamedRegister(name, home, chosen, isinstance(node, Named))
+                )
+
+        symbol = self._define(name, home, register)
+        self.draft.later.append(add)
+
+    def _entry(self, statement: Statement, scope: Scope) -> None:
+        node = bind_directive(statement, scope)["core"]
+        core = keyword(node, scope, "the core", ("cube", "vector"))
+        entry = Label(Name(node.span, core), scope, len(self.draft.instructions))
+        first = self.draft.entries.setdefault(core, entry)
+        if first is not entry:
+            raise scope.duplicate(entry.name, first.name, ".entry")
+
+
+def _layout(node: Node, scope: Scope) -> Layout:
+    written, origin = scope.written(node)
+    if isinstance(written, Name) and (meant := _VENDOR_LAYOUTS.get(written.text)):
+        message = f"{written.text} is ambiguous, because layouts ignore case"
+        raise origin.mistake(written, message, f"the vendor's {written.text} is layout={meant}")
+    return cast(Layout, keyword(node, scope, "layout", LAYOUTS))

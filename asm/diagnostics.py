@@ -1,0 +1,97 @@
+"""Collects the mistakes in a source, so that one run reports them all, each once."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from types import TracebackType
+
+from ..isa.binary import Location
+from .findings import Finding, Related
+from .limits import MAX_ERRORS
+from .syntax import Span, Statement
+
+
+class Mistake(Exception):
+    """Abandons one operand or statement. `unknown` is the name that was not found, if any."""
+
+    def __init__(
+        self,
+        location: Location,
+        length: int,
+        message: str,
+        fix: str = "",
+        related: Iterable[Related] = (),
+        unknown: str = "",
+    ):
+        super().__init__(message)
+        self.location, self.length, self.message, self.fix = location, length, message, fix
+        self.related, self.unknown = tuple(related), unknown
+        self.reported = False
+
+    @classmethod
+    def at(cls, span: Span, message: str, fix: str = "") -> "Mistake":
+        return cls(Location(span.file, span.line, span.column), span.length, message, fix)
+
+    def finding(self) -> Finding:
+        # Inside a macro the finding is on the call, and the length belongs to the last note.
+        finding = Finding.at(self.location, "assembly", self.message, fix=self.fix)
+        notes = finding.related
+        if notes:
+            notes[-1] = replace(notes[-1], length=self.length)
+        length = 0 if notes else self.length
+        return replace(finding, length=length, related=[*notes, *self.related])
+
+
+class Refusal(Exception):
+    """Abandons the whole source, which is past a limit."""
+
+    def __init__(self, mistake: Mistake):
+        super().__init__(mistake.message)
+        self.mistake = mistake
+
+
+class Diagnostics:
+    """`with diagnostics:` records a Mistake raised inside, and carries on after the block."""
+
+    def __init__(self) -> None:
+        self._mistakes: dict[object, Mistake] = {}
+        self._counts: dict[object, int] = {}
+        self._excused: set[str] = set()
+        self.missing_file = False  # which might have defined any name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> bool:
+        if isinstance(error, Mistake):
+            self.report(error.with_traceback(None))
+        return isinstance(error, Mistake)
+
+    def report(self, mistake: Mistake) -> None:
+        if mistake.reported:
+            return
+        mistake.reported = True
+        key = (mistake.location[:3], mistake.location.outermost[:3], mistake.length)
+        self._counts[key] = self._counts.get(key, 0) + 1
+        if self._mistakes.setdefault(key, mistake) is mistake and len(self._counts) == MAX_ERRORS:
+            raise Refusal(Mistake(Location("", 0), 0, f"stopped after {MAX_ERRORS} errors"))
+
+    def excuse(self, statement: Statement) -> None:
+        """The statement is dropped for a mistake, so uses of its names are not further ones."""
+        for inner in statement.walk():
+            self._excused.update(inner.declared_names())
+
+    def is_excused(self, name: str) -> bool:
+        return self.missing_file or name in self._excused
+
+    def __bool__(self) -> bool:
+        return bool(self._mistakes)
+
+    def findings(self, files: Iterable[str]) -> list[Finding]:
+        """In the order of `files`, and then of lines."""
+        order = {file: position for position, file in enumerate(files)}
+        findings = [
+            replace(mistake.finding(), count=self._counts[key])
+            for key, mistake in self._mistakes.items()
+            if not (mistake.unknown and self.is_excused(mistake.unknown))
+        ]
+        return sorted(findings, key=lambda f: (order.get(f.file, -1), f.line, f.column))

@@ -1,0 +1,47 @@
+"""A kernel while it is being assembled: what expansion has collected for it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..isa.binary import Kernel
+from .instructions import Written
+from .symbols import Label, Register, Scope
+from .syntax import Name
+
+
+class NamedRegister(NamedTuple):
+    name: Name
+    scope: Scope
+    register: Register
+    pinned: bool  # another name for a register, which it does not own
+
+
+class Draft:
+    def __init__(self, name: Name, scope: Scope):
+        self.name, self.scope = name, scope
+        self.kernel = Kernel(name.text, scope.location(name))
+        self.instructions: list[Written] = []
+        self.labels: list[Label] = []
+        self.entries: dict[str, Label] = {}
+        self.registers: list[NamedRegister] = []
+        # Work that waits until every name is declared, in the order of the source.
+        self.later: list[Callable[[], object]] = []
+
+
+class UniqueNames:
+    """Names in the binary for what is private to an expansion: `matmul_tile`, `matmul_tile_2`."""
+
+    def __init__(self, public: Scope, taken: set[str]):
+        self._public, self._taken = public, taken
+        self._counts: dict[str, int] = {}
+
+    def of(self, name: Name, scope: Scope) -> str:
+        if scope is self._public:
+            return name.text
+        stem = f"{scope.macro.name.text}_{name.text}" if scope.macro else name.text
+        unique = stem
+        while unique in self._taken:
+            self._counts[stem] = self._counts.get(stem, 1) + 1
+            unique = f"{stem}_{self._counts[stem]}"
+        self._taken.add(unique)
+        return unique

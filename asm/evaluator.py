@@ -1,0 +1,237 @@
+"""Gives a node of the syntax tree its meaning in a scope."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import chain
+from typing import TypeVar
+
+from ..isa.binary import Tensor
+from ..isa.elements import TYPES, ElementType
+from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in, tree_extent
+from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS
+from . import habits
+from .arithmetic import as_launch, at_launch, describe, operate, plain, select, size_of
+from .diagnostics import Mistake
+from .limits import MAX_EXPRESSION_DEPTH
+from .spelling import counted, did_you_mean, listed
+from .symbols import MACHINE_REGISTERS, Affine, Launch, Meaning, Scope, View
+from .syntax import Call, Index, Literal, Name, Node, Operation, Slice
+
+T = TypeVar("T")
+
+LAUNCH_NAMES = ("BLOCKS", "CORES")
+# These give way to the user's names. Those in lower case may be written in any case.
+_BUILT_IN: dict[str, Meaning] = {
+    "inf": math.inf,
+    "nan": math.nan,
+    **TYPES,
+    **{f"event_id{number}": number for number in range(EVENT_IDS)},
+    **{f"{memory.name}_BASE": memory.base for memory in BUFFER_ALIGNMENT},
+    **{name: Launch(name) for name in LAUNCH_NAMES},
+}
+LOAD_IT = "load it into a register with ldarg, and use the register"
+
+
+def blaming(node: Node, scope: Scope, work: Callable[..., T], *arguments: object) -> T:
+    """Calls `work`, and turns its complaint about a value into a mistake at `node`."""
+    try:
+        return work(*arguments)
+    except ValueError as error:
+        raise scope.mistake(node, str(error)) from None
+
+
+class Evaluator:
+    def __init__(self) -> None:
+        self._depth = 0
+
+    def meaning(self, node: Node, scope: Scope) -> Meaning:
+        if isinstance(node, Literal):
+            return node.value
+        if self._depth >= MAX_EXPRESSION_DEPTH:
+            message = f"the expression nests deeper than the limit of {MAX_EXPRESSION_DEPTH}"
+            raise scope.mistake(node, message)
+        self._depth += 1
+        try:
+            match node:
+                case Name():
+                    symbol = scope.find(node.text)
+                    return symbol.get() if symbol else _built_in(node, scope)
+                case Operation(_, "&&" | "||" | "?:"):
+                    return self._conditional(node, scope)
+                case Operation(_, operator, operands):
+                    return operate(operator, [self.meaning(each, scope) for each in operands])
+                case Call():
+                    return self._call(node, scope)
+                case Index():
+                    return self._index(node, scope)
+                case Slice():
+                    raise ExpressionError("slices are for the debugger; give the first element")
+            raise ExpressionError("this operand cannot go by name")
+        except ExpressionError as error:
+            raise scope.mistake(node, str(error)) from None
+        finally:
+            self._depth -= 1
+
+    def _conditional(self, node: Operation, scope: Scope) -> Meaning:
+        """As in C, an operand that is not needed is not looked at."""
+        first, *rest = node.operands
+        condition = plain(self.meaning(first, scope))
+        if isinstance(condition, Launch):
+            return at_launch(node.operator, [condition, *[self.meaning(n, scope) for n in rest]])
+        if not isinstance(condition, int | float):
+            raise ExpressionError(f"a condition cannot be {describe(condition)}")
+        if node.operator == "?:":
+            return self.meaning(rest[0] if condition else rest[1], scope)
+        if bool(condition) == (node.operator == "||"):
+            return int(bool(condition))
+        return operate("!=", [self.meaning(rest[0], scope), 0])
+
+    def _call(self, node: Call, scope: Scope) -> Meaning:
+        name, known = node.function.text.lower(), (*FUNCTIONS, "sizeof")
+        if name not in known:
+            fix = did_you_mean(name, known) or f"the functions are {listed(known, 'and')}"
+            fix = habits.MEMORY_OPERAND if scope.find(node.function.text) else fix
+            raise scope.mistake(node.function, f"{node.function.text} is not a function", fix)
+        count = 1 if name == "sizeof" else 2
+        if len(node.arguments) != count:
+            raise ExpressionError(f"{name} takes {counted(count, 'argument')}")
+        if name == "sizeof":
+            return self._size(*scope.written(node.arguments[0]))
+        return operate(name, [self.meaning(argument, scope) for argument in node.arguments])
+
+    def _size(self, node: Node, scope: Scope) -> Meaning:
+        value = self.meaning(node.base if isinstance(node, Index) else node, scope)
+        dims: list[Meaning]
+        if isinstance(node, Index) and isinstance(value, ElementType):
+            element, dims = value, [self.meaning(item, scope) for item in node.items]
+        elif isinstance(value, Tensor):
+            skipped = len(node.items) if isinstance(node, Index) else 0
+            element = value.element
+            dims = [
+                d if isinstance(d, int) else Launch(d, False, *tree_extent(d)) for d in value.shape
+            ]
+            dims = dims[skipped:]
+        else:
+            return size_of(self._index(node, scope, value) if isinstance(node, Index) else value)
+        size: Meaning = element.size
+        for dim in dims:
+            size = operate("*", [size, dim])
+        return size
+
+    def _index(self, node: Index, scope: Scope, base: Meaning | None = None) -> View:
+        view = self.meaning(node.base, scope) if base is None else base
+        if not isinstance(view, View):
+            fix = "load its address with ldarg, and add bytes to that" * isinstance(view, Tensor)
+            raise scope.mistake(
+                node.base, f"only a buffer can be indexed, not {describe(view)}", fix
+            )
+        for item in node.items:
+            view = blaming(item, scope, select, view, self.meaning(item, scope))
+        return view
+
+    def number(self, node: Node, scope: Scope, what: str, launch_fix: str = "") -> float:
+        value = plain(self.meaning(node, scope))
+        if isinstance(value, int | float):
+            return value
+        fix = launch_fix if isinstance(value, Launch) else ""
+        raise scope.mistake(node, f"{what} must be a constant, but is {describe(value)}", fix)
+
+    def integer(self, node: Node, scope: Scope, what: str, low: int, high: int) -> int:
+        value = self.number(node, scope, what)
+        if not isinstance(value, int):
+            raise scope.mistake(node, f"{what} is {value}, but must be an integer")
+        if not low <= value <= high:
+            raise scope.mistake(node, f"{what} is {value}, but must be in {low}..{high}")
+        return value
+
+    def string(self, node: Node, scope: Scope, what: str) -> str:
+        written, origin = scope.written(node)
+        is_word = isinstance(written, Name) and not origin.find(written.text)
+        value = None if is_word else self.meaning(node, scope)
+        if not isinstance(value, str):
+            raise origin.mistake(written, f"{what} must be a string, in double quotes")
+        return value
+
+    def launch(self, node: Node, scope: Scope, what: str, without: str = "") -> Expression:
+        """An integer that is known by launch, and does not use the name `without`."""
+        value = blaming(node, scope, as_launch, self.meaning(node, scope))
+        if value.is_float:
+            raise scope.mistake(node, f"{what} must be an integer, but is a float")
+        if without and without in names_in(value.tree):
+            raise scope.mistake(node, f"{what} cannot depend on {without}")
+        return value.tree
+
+    def element(self, node: Node, scope: Scope) -> ElementType:
+        """A type, perhaps through a parameter or a constant."""
+        if isinstance(node, Name) and node.text.lower() in TYPES:
+            return TYPES[node.text.lower()]
+        written, origin = scope.written(node)
+        if isinstance(written, Name) and written.text.lower() in TYPES:
+            return TYPES[written.text.lower()]
+        if isinstance(written, Name) and not origin.find(written.text):
+            meant = habits.TYPES.get(written.text.lower())
+            fix = f"did you mean {meant}?" if meant else f"the types are {listed(TYPES, 'and')}"
+            raise origin.mistake(written, f"unknown type {written.text}", fix, written.text)
+        value = self.meaning(written, origin)
+        if not isinstance(value, ElementType):
+            raise origin.mistake(written, f"expected a type, but found {describe(value)}")
+        return value
+
+    def array(self, node: Node, scope: Scope) -> tuple[ElementType, Sequence[Node], Scope]:
+        """The parts of `type[dims]`, and the scope that the dims were written in."""
+        node, scope = scope.written(node)
+        if not isinstance(node, Index) or isinstance(node.base, Index):
+            raise scope.mistake(node, "expected a type with dims, such as f16[2, 128]")
+        return self.element(node.base, scope), node.items, scope
+
+
+def keyword(
+    node: Node,
+    scope: Scope,
+    what: str,
+    words: Collection[str],
+    synonyms: Mapping[str, str] | None = None,
+) -> str:
+    """The one of `words` that `node` spells, itself or as a macro's parameter."""
+
+    def spelled(node: Node) -> str | None:
+        word = node.text.lower() if isinstance(node, Name) else ""
+        return word if word in words else (synonyms or {}).get(word)
+
+    written, origin = scope.written(node)
+    own, passed = spelled(node), spelled(written)
+    if own and passed and own != passed and isinstance(written, Name) and origin.find(written.text):
+        message = f"this could be the keyword {own}, or the parameter that stands for {passed}"
+        raise scope.mistake(node, message, "give the parameter another name")
+    if word := passed or own:
+        return word
+    choices = f"must be {listed(words)}"
+    if not isinstance(written, Name):
+        raise origin.mistake(written, f"{what} {choices}")
+    fix = did_you_mean(written.text, words)
+    raise origin.mistake(written, f"{what} is {written.text}, but {choices}", fix)
+
+
+def _built_in(name: Name, scope: Scope) -> Meaning:
+    folded = name.text.lower()
+    if register := MACHINE_REGISTERS.get(folded):
+        return Affine(register=register)
+    value = _BUILT_IN.get(name.text, _BUILT_IN.get(folded))
+    if value is None:
+        raise _unknown(name, scope)
+    return value
+
+
+def _unknown(name: Name, scope: Scope) -> Mistake:
+    text = name.text
+    if any(text in each.labels for each in scope.chain()):
+        return scope.mistake(name, f"{text} is a label, which only a branch, j or call can use")
+    if text.lower().startswith("event_id"):
+        fix = f"the event ids are EVENT_ID0 to EVENT_ID{EVENT_IDS - 1}"
+    elif scope.outer and scope.outer.find(text):
+        fix = "it is private to the caller: pass it as an argument"
+    else:
+        own = chain.from_iterable(each.names for each in scope.chain())
+        capitals = (word for word in _BUILT_IN if word.isupper())
+        fix = habits.register_hint(text) or did_you_mean(text, chain(capitals, own))
+    return scope.mistake(name, f"{text} is not defined", fix, text)

@@ -1,0 +1,256 @@
+"""Walks the statements in order: expands macros, `.rept`, `.if` and includes into kernel drafts.
+
+Only what steers the walk is worked out on the way. The rest waits until every name is declared.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TypeAlias
+
+from .arithmetic import describe, plain
+from .binding import bind_directive
+from .declarations import Declarations
+from .diagnostics import Diagnostics, Mistake, Refusal
+from .draft import Draft
+from .evaluator import Evaluator
+from .files import Files
+from .instructions import Written
+from .limits import MAX_INCLUDE_DEPTH, MAX_REPEAT, MAX_STATEMENTS
+from .macros import define_macro, find_callee, open_expansion
+from .symbols import Affine, Deferred, Label, Macro, Meaning, Scope
+from .syntax import LABEL, Name, Node, Statement
+
+# A walk yields the walks nested in it instead of calling them, so depth costs no Python stack.
+Walk: TypeAlias = Iterator["Walk"]
+
+
+class Expander:
+    def __init__(self, files: Files, defines: Mapping[str, Meaning], diagnostics: Diagnostics):
+        self.evaluator = Evaluator()
+        self.scope = Scope()
+        self.drafts: dict[str, Draft] = {}
+        self.later: list[Callable[[], object]] = []  # as in a Draft, for what is outside kernels
+        self._files, self._defines, self._diagnostics = files, defines, diagnostics
+        self._kernel: Declarations | None = None
+        self._including: list[list[Statement]] = []
+        self._weight = 0
+        self._outside_reported = False
+        self._simple = {
+            LABEL: self._label,
+            ".equ": self._constant,
+            ".default": self._constant,
+            ".assert": self._assert,
+            ".macro": lambda statement, scope: None,  # defined as the walk enters its block
+        }
+        self._nesting = {
+            "": self._instruction,
+            ".kernel": self._open_kernel,
+            ".if": self._if,
+            ".rept": self._rept,
+            ".include": self._include,
+        }
+
+    def expand(self, statements: list[Statement]) -> None:
+        self._including.append(statements)
+        walks = [self._walk(statements, self.scope)]
+        while walks:
+            if inner := next(walks[-1], None):
+                walks.append(inner)
+            else:
+                walks.pop()
+
+    def _walk(self, statements: list[Statement], scope: Scope) -> Walk:
+        for statement in statements:  # first, so that a macro may be called above its definition
+            if statement.directive == ".macro" and not statement.broken:
+                self._attempt(define_macro, statement, scope)
+        for statement in statements:
+            self._charge(statement.weight, statement.head, scope)
+            directive = statement.directive
+            if statement.broken and directive != ".kernel":
+                self._diagnostics.excuse(statement)
+                self._diagnostics.missing_file |= directive == ".include"
+            elif directive in self._nesting:
+                if inner := self._attempt(self._nesting[directive], statement, scope):
+                    yield inner
+            else:
+                self._attempt(self._simple.get(directive, self._declare), statement, scope)
+
+    def _attempt(
+        self, step: Callable[[Statement, Scope], Walk | None], statement: Statement, scope: Scope
+    ) -> Walk | None:
+        try:
+            return step(statement, scope)
+        except Mistake as mistake:
+            self._diagnostics.report(mistake.with_traceback(None))
+            self._diagnostics.excuse(statement)
+            return None
+
+    def _charge(self, weight: int, node: Node, scope: Scope) -> None:
+        self._weight += weight
+        if self._weight > MAX_STATEMENTS:
+            message = f"the source expands past the limit of {MAX_STATEMENTS:,} statements"
+            raise Refusal(scope.mistake(node, message, "use a loop instead of unrolling"))
+
+    def _inside(self, statement: Statement, scope: Scope) -> Declarations:
+        """The kernel that a statement needs. Only the first statement outside one is reported."""
+        if self._kernel:
+            return self._kernel
+        what = {LABEL: "a label", "": "an instruction"}.get(
+            statement.directive, statement.directive
+        )
+        fix = "put it between .kernel NAME and .end"
+        mistake = scope.mistake(statement.head, f"{what} must be inside a kernel", fix)
+        mistake.reported, self._outside_reported = self._outside_reported, True
+        raise mistake
+
+    def _postpone(self, work: Callable[[], object]) -> None:
+        (self._kernel.draft.later if self._kernel else self.later).append(work)
+
+    def _scoped(self, statements: list[Statement], scope: Scope) -> Walk:
+        instructions = self._kernel.draft.instructions if self._kernel else []
+        scope.start = len(instructions)
+        yield self._walk(statements, scope)
+        scope.end = len(instructions)
+
+    def _declare(self, statement: Statement, scope: Scope) -> None:
+        self._inside(statement, scope).declare(statement, scope)
+
+    def _label(self, statement: Statement, scope: Scope) -> None:
+        draft = self._inside(statement, scope).draft
+        passed = isinstance(scope.written(statement.head)[0], Name)
+        name, home = scope.new_name(statement.head) if passed else (statement.head, scope)
+        label = Label(name, home, len(draft.instructions))
+        first = home.labels.setdefault(name.text, label)
+        if first is not label:
+            raise home.duplicate(name, first.name, "the label")
+        draft.labels.append(label)
+
+    def _instruction(self, statement: Statement, scope: Scope) -> Walk | None:
+        callee, suffixes = find_callee(statement.head, scope)
+        if not isinstance(callee, Macro):
+            draft = self._inside(statement, scope).draft
+            draft.instructions.append(Written(callee, suffixes, statement, scope))
+            return None
+        if suffixes:
+            message = f"the macro {callee.name.text} takes no suffix"
+            raise scope.mistake(statement.head, message, "pass the type as an argument")
+        self._charge(len(callee.parameters) // 4, statement.head, scope)
+        kernel = self._kernel.draft.scope if self._kernel else None
+        inner = open_expansion(callee, statement, scope, kernel, self.evaluator)
+        return self._scoped(callee.definition.body, inner)
+
+    def _open_kernel(self, statement: Statement, scope: Scope) -> Walk:
+        if self._kernel:
+            raise scope.mistake(statement.head, "a kernel cannot be inside another")
+        name = Name(statement.head.span, f"<{len(self.drafts)}>")  # if its own is at fault
+        if not statement.broken:
+            with self._diagnostics:
+                given, origin = scope.new_name(bind_directive(statement, scope)["name"])
+                if given.text in self.drafts:
+                    raise origin.duplicate(given, self.drafts[given.text].name, "the kernel")
+                name = given
+        inner = Scope(scope, scope)
+        inner.macro = inner.caller = None  # even from a macro, these are the kernel's own lines
+        self.drafts[name.text] = draft = Draft(name, inner)
+        self._kernel = Declarations(draft, self.evaluator, self._diagnostics, self._charge)
+
+        def walk() -> Walk:
+            yield self._scoped(statement.body, inner)
+            self._kernel = None
+
+        return walk()
+
+    def _if(self, statement: Statement, scope: Scope) -> Walk | None:
+        for branch in (statement, *statement.branches):
+            self._charge(branch.weight - (branch is statement), branch.head, scope)
+            if branch.broken:
+                self._diagnostics.excuse(statement)
+                return None
+            if branch.directive == ".else":
+                return self._walk(branch.body, scope)
+            condition = bind_directive(branch, scope)["condition"]
+            fix = "to choose at run time, load it with ldarg and branch"
+            if self.evaluator.number(condition, scope, "the condition", fix):
+                return self._walk(branch.body, scope)
+        return None
+
+    def _rept(self, statement: Statement, scope: Scope) -> Walk:
+        given = bind_directive(statement, scope)
+        count = self.evaluator.integer(given["count"], scope, "the count", 0, MAX_REPEAT)
+        index = given.get("index")
+        if index and not isinstance(index, Name):
+            raise scope.mistake(index, "expected a name for the index")
+        if index:
+            scope.check_name(index)
+        self._charge(count, statement.head, scope)
+
+        def passes() -> Walk:
+            for number in range(count):
+                inner = Scope(scope, scope)
+                if index:
+                    inner.define(Deferred(index, inner, partial(int, number)))
+                yield self._scoped(statement.body, inner)
+
+        return passes()
+
+    def _include(self, statement: Statement, scope: Scope) -> Walk:
+        node = bind_directive(statement, scope)["file"]
+        try:
+            name = self.evaluator.string(node, scope, "the file")
+            statements = self._files.include(name, node, scope)
+        except Mistake:
+            self._diagnostics.missing_file = True
+            raise
+        if any(statements is file for file in self._including):
+            raise scope.mistake(node, f'"{name}" includes itself')
+        if len(self._including) > MAX_INCLUDE_DEPTH:
+            message = f"includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}"
+            raise Refusal(scope.mistake(node, message))
+
+        def walk() -> Walk:
+            self._including.append(statements)
+            yield self._walk(statements, scope)
+            self._including.pop()
+
+        return walk()
+
+    def _constant(self, statement: Statement, scope: Scope) -> None:
+        given = bind_directive(statement, scope)
+        name, home = scope.new_name(given["name"])
+        earlier = home.names.get(name.text)
+        if earlier and earlier.name is name and home is scope:  # its file is included again
+            return
+        kernel = self._kernel.draft if self._kernel else None
+
+        def value() -> Meaning:
+            if statement.directive == ".default" and name.text in self._defines:
+                return self._defines[name.text]
+            meaning = self.evaluator.meaning(given["value"], scope)
+            if isinstance(plain(meaning), Affine):
+                message = f"{name.text} must be a constant, but is {describe(meaning)}"
+                raise scope.mistake(given["value"], message, "name a register with .reg name=x7")
+            return meaning
+
+        def record() -> None:
+            number = plain(symbol.get())
+            if isinstance(number, int | float):
+                for draft in [kernel] if kernel else self.drafts.values():
+                    if draft.scope.find(name.text) is symbol:
+                        draft.kernel.constants[name.text] = number
+
+        symbol = Deferred(name, home, value)
+        home.define(symbol)
+        self._postpone(record)
+
+    def _assert(self, statement: Statement, scope: Scope) -> None:
+        given = bind_directive(statement, scope)
+
+        def check() -> None:
+            fix = "check dims and scalars with .require"
+            if not self.evaluator.number(given["condition"], scope, "the condition", fix):
+                message = "the assertion does not hold"
+                if "message" in given:
+                    message = self.evaluator.string(given["message"], scope, "the message")
+                raise scope.mistake(given["condition"], message)
+
+        self._postpone(check)

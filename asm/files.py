@@ -1,0 +1,71 @@
+"""The files of one assembly: finds includes, and parses each file once."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..isa.binary import Location
+from .diagnostics import Diagnostics, Mistake, Refusal
+from .limits import MAX_SOURCE_BYTES
+from .parser import Parser
+from .source import TOO_LARGE, UnreadableSource, normalise, read_source
+from .spelling import did_you_mean, listed
+from .symbols import Scope
+from .syntax import Node, Statement
+
+
+class Files:
+    def __init__(self, include_dirs: Iterable[str | os.PathLike[str]], diagnostics: Diagnostics):
+        self.sources: dict[str, str] = {}
+        self._include_dirs = [Path(folder) for folder in include_dirs]
+        self._parser = Parser(diagnostics)
+        self._by_real_path: dict[str, list[Statement]] = {}
+        self._found: dict[tuple[str, str], list[Statement]] = {}
+
+    def add(self, name: str, text: str) -> list[Statement]:
+        if len(text) + sum(map(len, self.sources.values())) > MAX_SOURCE_BYTES:
+            raise Refusal(Mistake(Location(name, 0), 0, TOO_LARGE))
+        self.sources[name] = text = normalise(text)
+        statements = self._by_real_path[_real_path(name)] = self._parser.parse(name, text)
+        return statements
+
+    def include(self, name: str, node: Node, scope: Scope) -> list[Statement]:
+        """The statements of the file that `node` names: the same list each time."""
+        key = (node.span.file, name)
+        if key not in self._found:
+            path = self._search(name, node, scope)
+            statements = self._by_real_path.get(_real_path(str(path)))
+            if statements is None:
+                try:
+                    statements = self.add(str(path), read_source(path))
+                except UnreadableSource as error:
+                    raise scope.mistake(node, f"cannot read {path}: {error}") from None
+            self._found[key] = statements
+        return self._found[key]
+
+    def statements(self) -> Iterable[Statement]:
+        """Every statement of every file, expanded or not."""
+        return (s for file in self._by_real_path.values() for top in file for s in top.walk())
+
+    def _search(self, name: str, node: Node, scope: Scope) -> Path:
+        folders = [Path(node.span.file).parent, *self._include_dirs]
+        for folder in folders:
+            if os.path.isfile(folder / name):  # noqa: PTH113 (Path.is_file raises on long names)
+                return folder / name
+        nearby = sorted(entry for folder in folders for entry in _entries(folder))
+        fix = did_you_mean(name, nearby) or f"it is not in {listed(folders)}; -I adds a folder"
+        raise scope.mistake(node, f'cannot find "{name}"', fix)
+
+
+def _real_path(name: str) -> str:
+    try:
+        return os.path.realpath(name)
+    except ValueError:  # the name given to some text need not be a path
+        return name
+
+
+def _entries(folder: Path) -> list[str]:
+    try:
+        return [entry.name for entry in folder.iterdir()]
+    except (OSError, ValueError):
+        return []

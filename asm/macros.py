@@ -1,0 +1,99 @@
+"""Defines macros, tells a call from an instruction, and opens the scope of an expansion."""
+
+from functools import partial
+from itertools import chain
+
+from ..isa.instruction import Instruction
+from ..isa.table import BY_NAME
+from . import habits
+from .binding import bind
+from .diagnostics import Refusal
+from .evaluator import Evaluator
+from .limits import MAX_MACRO_DEPTH, MAX_PARAMETERS
+from .spelling import did_you_mean
+from .symbols import Macro, Parameter, Scope
+from .syntax import Name, Named, Node, Statement
+
+Suffix = tuple[Name, Scope]
+
+
+def define_macro(statement: Statement, scope: Scope) -> None:
+    first, *nodes = statement.operands
+    name, home = scope.new_name(first)
+    if len(nodes) > MAX_PARAMETERS:
+        raise scope.mistake(first, f"a macro is limited to {MAX_PARAMETERS} parameters")
+    parameters: dict[str, tuple[Name, Node | None]] = {}
+    for node in nodes:
+        parameter, default = (node.name, node.value) if isinstance(node, Named) else (node, None)
+        if not isinstance(parameter, Name):
+            raise scope.mistake(node, "a parameter is a name, or name=default")
+        scope.check_name(parameter)
+        if parameter.text in parameters:
+            raise scope.duplicate(parameter, parameters[parameter.text][0], "the parameter")
+        parameters[parameter.text] = (parameter, default)
+    earlier = home.macros.setdefault(name.text, Macro(name, parameters, statement, scope))
+    if (
+        earlier.definition is not statement
+    ):  # the same one comes again if its file is included again
+        raise home.duplicate(name, earlier.name, "the macro")
+
+
+def find_callee(head: Name, scope: Scope) -> tuple[Macro | Instruction, tuple[Suffix, ...]]:
+    """What a statement's first word runs, and the type suffixes that it carries."""
+    word, *words = head.text.split(".")
+    suffixes = []
+    column = head.span.column + len(word) + 1
+    for text in words:
+        suffixes.append((Name(head.span._replace(column=column, length=len(text)), text), scope))
+        column += len(text) + 1
+    row, macro = BY_NAME.get(word.lower()), scope.find_macro(word)
+    if not row and isinstance(parameter := scope.find(word), Parameter):
+        written, origin = parameter.origin.written(parameter.node)
+        if isinstance(written, Name) and (not macro or _is_callable(written, origin)):
+            callee, passed = find_callee(written, origin)
+            return callee, (*passed, *suffixes)
+    # A macro may take an instruction's name, so a new instruction never breaks old source.
+    if macro and not (row and _is_inside(macro, scope)):
+        return macro, tuple(suffixes)
+    if row:
+        return row, tuple(suffixes)
+    macros = (name for each in scope.chain() for name in each.macros)
+    fix = habits.MNEMONICS.get(word.lower()) or did_you_mean(word, chain(BY_NAME, macros))
+    name = Name(head.span._replace(length=len(word)), word)
+    raise scope.mistake(name, f"unknown instruction {word}", fix, word)
+
+
+def _is_callable(name: Name, scope: Scope) -> bool:
+    word = name.text.partition(".")[0]
+    return word.lower() in BY_NAME or scope.find_macro(word) is not None
+
+
+def _is_inside(macro: Macro, scope: Scope | None) -> bool:
+    while scope and scope.macro is not macro:
+        scope = scope.outer
+    return scope is not None
+
+
+def open_expansion(
+    macro: Macro, call: Statement, caller: Scope, kernel: Scope | None, evaluator: Evaluator
+) -> Scope:
+    """A scope that holds the arguments. It sees the kernel's names, but not the caller's own."""
+    if caller.depth == MAX_MACRO_DEPTH:
+        message = f"macros nest deeper than the limit of {MAX_MACRO_DEPTH}"
+        raise Refusal(caller.mistake(call.head, message, "end the recursion with an .if"))
+    names = list(macro.parameters)
+    required = [name for name, (_, default) in macro.parameters.items() if default is None]
+    shown = ", ".join(name if name in required else f"[{name}]" for name in names)
+    given = bind(call, caller, names, required, names, f"write {macro.name.text} {shown}", False)
+    # A macro from outside the kernel is read as if it stood in the kernel.
+    outside = kernel and macro.scope in kernel.chain()
+    scope = Scope(kernel if outside else macro.scope, caller)
+    scope.macro, scope.caller, scope.depth = macro, caller.location(call.head), caller.depth + 1
+    for text, (name, default) in macro.parameters.items():
+        node, origin = given.get(text), caller
+        if node is None:
+            # A default sees the parameters before it, and no others.
+            node, origin = default or name, Scope(scope.parent, scope)
+            origin.names = dict(scope.names)
+        scope.names[text] = Parameter(name, node, origin, partial(evaluator.meaning, node, origin))
+    return scope

@@ -1,0 +1,195 @@
+"""Turns the text of a file into statements, nested in their blocks.
+
+Each statement is parsed by itself, so one mistake never hides the next.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from ..isa.expression import Expression, ExpressionError
+from ..isa.table import BY_NAME
+from . import habits
+from .blocks import nest
+from .diagnostics import Diagnostics, Mistake, Refusal
+from .grammar import Grammar, Unexpected
+from .lexer import Lexer, Token
+from .limits import MAX_EXPRESSION_DEPTH, MAX_STATEMENT_TOKENS, MAX_STATEMENTS
+from .syntax import LABEL, Call, Index, Literal, Name, Named, Node, Operation, Slice, Statement
+
+_HEADS = ("NAME", "DIRECTIVE", "MACRO")
+_VALUES = ("NAME", "NUMBER", "STRING")
+
+
+class Parser:
+    """Parses the files of one assembly."""
+
+    def __init__(self, diagnostics: Diagnostics):
+        self._diagnostics = diagnostics
+        self._grammar = Grammar()
+        self._weight = 0
+
+    def parse(self, file: str, text: str) -> list[Statement]:
+        statements = []
+        for tokens in self._joined_lines(file, text):
+            for statement in self._statements(tokens):
+                statements.append(statement)
+                self._weight += statement.weight
+                if self._weight > MAX_STATEMENTS:
+                    message = f"the source is past the limit of {MAX_STATEMENTS:,} statements"
+                    raise Refusal(Mistake.at(statement.head.span, message))
+        return nest(statements, self._diagnostics)
+
+    def _joined_lines(self, file: str, text: str) -> Iterator[list[Token]]:
+        lexer = Lexer(file, self._diagnostics.report)
+        tokens: list[Token] = []
+        for number, line in enumerate(text.split("\n"), 1):
+            if not line:
+                continue
+            more = list(islice(lexer.tokens(line, number), MAX_STATEMENT_TOKENS + 1))
+            if tokens and tokens[-1].type == "COMMA" and _starts_statement(more):
+                fix = "remove it: a line that ends in a comma goes on"
+                self._diagnostics.report(Mistake.at(tokens.pop().value.span, "stray comma", fix))
+                yield tokens
+                tokens = []
+            tokens += more
+            if len(tokens) > MAX_STATEMENT_TOKENS:
+                message = f"the statement is past the limit of {MAX_STATEMENT_TOKENS:,} tokens"
+                raise Refusal(Mistake.at(tokens[0].value.span, message))
+            if not more:
+                continue
+            if tokens[-1].type == "CONTINUATION":
+                tokens.pop()
+            elif tokens[-1].type == "ERROR" and line.partition(";")[0].rstrip().endswith(","):
+                continue  # the rest of this statement would only give further errors
+            elif tokens[-1].type != "COMMA":
+                yield tokens
+                tokens = []
+        yield tokens
+
+    def _statements(self, tokens: list[Token]) -> Iterator[Statement]:
+        """The labels of a line, and then the statement that follows them."""
+        start = 0
+        while start + 1 < len(tokens) and tokens[start + 1].type == ":":
+            label = tokens[start].value
+            if tokens[start].type == "NAME":
+                yield Statement(label, directive=LABEL)
+            else:
+                fix = "a label is a name that starts with a letter or '_'"
+                self._diagnostics.report(Mistake.at(label.span, "this cannot be a label", fix))
+            start += 2
+        if tokens := tokens[start:]:
+            yield self._statement(tokens)
+
+    def _statement(self, tokens: list[Token]) -> Statement:
+        first = tokens[0]
+        head = first.value if first.type in _HEADS else Name(first.value.span, "")
+        directive = head.text.lower() if head.text.startswith(".") else ""
+        try:
+            return Statement(head, self._grammar.operands(tokens), directive, len(tokens))
+        except Unexpected as error:
+            foreign = directive in habits.DIRECTIVES  # which gets a better message later
+            if not foreign and all(token.type != "ERROR" for token in tokens):
+                self._diagnostics.report(_explain(tokens, error.token))
+        names = [token.value for token in tokens if token.type == "NAME"]
+        if not directive and _assigns(tokens):
+            directive, names = ".equ", names[:1]
+        statement = Statement(head, names, directive, len(tokens))
+        statement.broken = True
+        return statement
+
+
+def _starts_statement(tokens: Sequence[Token]) -> bool:
+    """Whether a line can only be a new statement, and not more operands."""
+    kinds = [token.type for token in tokens[:2]]
+    if kinds in (["NAME", ":"], ["NAME", "NAME"], ["NAME", "NUMBER"], ["NAME", "STRING"]):
+        return kinds[1] == ":" or tokens[0].value.text.partition(".")[0].lower() in BY_NAME
+    return kinds[:1] in (["DIRECTIVE"], ["MACRO"])
+
+
+def _assigns(tokens: Sequence[Token]) -> bool:
+    """Whether the line is another assembler's `N = 4` or `N equ 4`."""
+    return len(tokens) > 2 and getattr(tokens[1].value, "text", "").lower() in ("=", "equ", ".equ")
+
+
+def _explain(tokens: list[Token], token: Token | None) -> Mistake:
+    if token is None:
+        kinds = [each.type for each in tokens]
+        for opener, closer in ("()", "[]"):
+            if kinds.count(opener) > kinds.count(closer):
+                return Mistake.at(tokens[-1].value.span, f"'{closer}' is missing after this")
+        return Mistake.at(tokens[-1].value.span, "something is missing after this")
+    span, position = token.value.span, tokens.index(token)
+    text = getattr(token.value, "text", token.type.lower())
+    before = tokens[position - 1].type if position else ""
+    if tokens[0].type == "NAME" and _assigns(tokens):
+        return Mistake.at(span, f"unexpected '{text}'", habits.DIRECTIVES[".set"])
+    if not position:
+        return Mistake.at(span, "a line starts with a label, an instruction or a directive")
+    if token.type in _VALUES and before in (*_VALUES, ")", "]"):
+        return Mistake.at(span, "a comma or an operator is missing before this")
+    fix = ""
+    if token.type == "[" or (token.type, before) == ("(", "NUMBER"):
+        fix = habits.MEMORY_OPERAND
+    elif text == "%" and before != "PRODUCT":
+        fix = habits.CHARACTERS["$"]
+    elif token.type == "=" and tokens[0].type == "DIRECTIVE":
+        fix = "compare with '=='"
+    elif token.type == "DIRECTIVE":
+        fix = "a name cannot start with '.', and a suffix follows its instruction with no space"
+    return Mistake.at(span, f"unexpected '{text}'", fix)
+
+
+def parse_node(text: str) -> Node:
+    """One expression that stands alone. Raises Mistake."""
+
+    def fail(mistake: Mistake) -> None:
+        raise mistake
+
+    # The grammar starts at a statement, so the expression becomes the operand of one.
+    lexer = Lexer("", fail)
+    [head] = lexer.tokens("expression", 1)
+    tokens = [head, *islice(lexer.tokens(text.replace("\n", " "), 1), MAX_STATEMENT_TOKENS)]
+    try:
+        operands = Grammar().operands(tokens)
+    except Unexpected as error:
+        raise _explain(tokens, error.token) from None
+    if len(operands) != 1 or isinstance(operands[0], Named):
+        fix = "compare with '=='" if len(operands) == 1 else ""
+        raise Mistake.at(tokens[-1].value.span, "expected one expression", fix)
+    return operands[0]
+
+
+def parse_expression(text: str) -> Expression:
+    """An expression as a tree for `isa.expression.evaluate`. Raises ExpressionError.
+
+    Registers stay names. `xs[i, a:b]` gives ("[]", "xs", "i", (":", "a", "b", ())): a part
+    that is left out of a slice is the empty tuple.
+    """
+
+    def tree(node: Node | None, depth: int) -> Expression:
+        if depth > MAX_EXPRESSION_DEPTH:
+            raise ExpressionError(f"the expression nests deeper than {MAX_EXPRESSION_DEPTH}")
+        parts: Sequence[Node | None]
+        match node:
+            case None:
+                return ()
+            case Literal(_, int(value) | float(value)):
+                return value
+            case Name(_, name):
+                return name
+            case Operation(_, operator, parts):
+                pass
+            case Call(_, function, parts):
+                operator = function.text.lower()
+            case Index(_, base, items):
+                operator, parts = "[]", (base, *items)
+            case Slice(_, parts):
+                operator = ":"
+            case _:
+                raise ExpressionError("a string has no value")
+        return (operator, *(tree(part, depth + 1) for part in parts))
+
+    try:
+        return tree(parse_node(text), 0)
+    except Mistake as mistake:
+        raise ExpressionError("; ".join(filter(None, (mistake.message, mistake.fix)))) from None

@@ -1,0 +1,176 @@
+"""Scopes, and what the names in them stand for.
+
+A declaration is worked out when it is first needed, so most may come after their uses. A macro
+argument is such a declaration too: it keeps the caller's scope, so no name is ever captured.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
+
+from ..isa.binary import Buffer, Location, Tensor
+from ..isa.elements import ElementType
+from ..isa.expression import Expression
+from ..isa.machine import REGISTERS
+from .diagnostics import Mistake
+from .findings import Related
+from .syntax import Name, Node, Statement
+
+T = TypeVar("T", covariant=True)
+
+
+class Register:
+    """`number` is None until a `.reg` name has been given a register."""
+
+    def __init__(self, number: int | None = None):
+        self.number = number
+
+
+MACHINE_REGISTERS = {f"x{number}": Register(number) for number in range(REGISTERS)}
+MACHINE_REGISTERS |= {"ra": MACHINE_REGISTERS["x1"], "sp": MACHINE_REGISTERS["x2"]}
+
+
+class Affine(NamedTuple):
+    """`register * scale + offset`, perhaps inside the kernel's `buffer`-th buffer."""
+
+    offset: int = 0
+    register: Register | None = None
+    scale: int = 1
+    buffer: int | None = None
+
+
+class View(NamedTuple):
+    """The kernel's `position`-th buffer, or the part of it that `indices` select."""
+
+    buffer: Buffer
+    position: int
+    indices: tuple[Affine, ...] = ()
+
+
+class Launch(NamedTuple):
+    """A value that the host works out at launch."""
+
+    tree: Expression
+    is_float: bool = False
+    size: int = 1
+    depth: int = 1
+
+
+Meaning: TypeAlias = int | float | str | ElementType | Affine | View | Launch | Tensor
+
+
+class Deferred(Generic[T]):
+    """A declaration that is worked out once, on demand."""
+
+    def __init__(self, name: Name, scope: "Scope", work: Callable[[], T]):
+        self.name, self.scope, self._work = name, scope, work
+        self._result: tuple[T] | Mistake | None = None
+        self._busy = False
+
+    def get(self) -> T:
+        if self._result is None:
+            if self._busy:
+                raise self.scope.mistake(self.name, f"{self.name.text} depends on itself")
+            self._busy = True
+            try:
+                self._result = (self._work(),)
+            except Mistake as mistake:
+                self._result = mistake
+        if isinstance(self._result, Mistake):
+            raise self._result.with_traceback(None)
+        return self._result[0]
+
+
+class Parameter(Deferred[Meaning]):
+    """A macro's parameter, whose argument is `node` as written in `origin`."""
+
+    def __init__(self, name: Name, node: Node, origin: "Scope", work: Callable[[], Meaning]):
+        super().__init__(name, origin, work)
+        self.node, self.origin = node, origin
+
+
+class Label(NamedTuple):
+    name: Name
+    scope: "Scope"
+    position: int  # of the instruction that follows
+
+
+class Macro(NamedTuple):
+    name: Name
+    parameters: dict[str, tuple[Name, Node | None]]  # with their defaults
+    definition: Statement
+    scope: "Scope"
+
+
+class Scope:
+    """The file, a kernel, one expansion of a macro, or one pass of a `.rept`.
+
+    Names are looked up through `parent`. `outer` is the scope whose text led here.
+    Labels and macros have their own tables, so they never clash with other names.
+    """
+
+    def __init__(self, parent: "Scope | None" = None, outer: "Scope | None" = None):
+        self.parent, self.outer = parent, outer
+        self.names: dict[str, Deferred[Meaning]] = {}
+        self.labels: dict[str, Label] = {}
+        self.macros: dict[str, Macro] = {}
+        self.macro: Macro | None = outer.macro if outer else None
+        self.caller: Location | None = outer.caller if outer else None
+        self.depth: int = outer.depth if outer else 0
+        self.start = self.end = 0  # the positions of its instructions in the kernel
+
+    def chain(self) -> "Iterator[Scope]":
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def find(self, name: str) -> Deferred[Meaning] | None:
+        scope: Scope | None = self
+        while scope:
+            if name in scope.names:
+                return scope.names[name]
+            scope = scope.parent
+        return None
+
+    def find_macro(self, name: str) -> Macro | None:
+        return next((scope.macros[name] for scope in self.chain() if name in scope.macros), None)
+
+    def written(self, node: Node) -> "tuple[Node, Scope]":
+        """What the caller wrote, if `node` is a macro's parameter; else the node itself."""
+        scope = self
+        while isinstance(node, Name) and isinstance(found := scope.find(node.text), Parameter):
+            node, scope = found.node, found.origin
+        return node, scope
+
+    def location(self, node: Node) -> Location:
+        file, line, column, _ = node.span
+        if self.macro and self.caller:
+            return Location(file, line, column, self.macro.name.text, self.caller)
+        return Location(file, line, column)
+
+    def mistake(self, node: Node, message: str, fix: str = "", unknown: str = "") -> Mistake:
+        return Mistake(self.location(node), node.span.length, message, fix, unknown=unknown)
+
+    def duplicate(self, name: Name, first: Name, what: str = "") -> Mistake:
+        note = Related(*first.span[:2], "it is first defined here", *first.span[2:])
+        message = f"{what} {name.text} is already defined".lstrip()
+        return Mistake(self.location(name), name.span.length, message, related=[note])
+
+    def new_name(self, node: Node) -> "tuple[Name, Scope]":
+        """The name that a declaration gives, and its scope: the caller's, for a parameter."""
+        node, scope = self.written(node)
+        if not isinstance(node, Name):
+            raise scope.mistake(node, "expected a name")
+        scope.check_name(node)
+        return node, scope
+
+    def check_name(self, name: Name) -> None:
+        if name.text.lower() in MACHINE_REGISTERS:
+            raise self.mistake(name, f"{name.text} is a register, so it cannot be a name")
+        if "." in name.text:
+            raise self.mistake(name, "a name cannot hold a '.'", "use '_'")
+
+    def define(self, symbol: Deferred[Meaning]) -> None:
+        first = self.names.setdefault(symbol.name.text, symbol)
+        if first is not symbol:
+            raise symbol.scope.duplicate(symbol.name, first.name)

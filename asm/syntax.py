@@ -1,0 +1,102 @@
+"""The syntax tree. Nothing here says what a name means: that is settled after parsing."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from .limits import TOKENS_PER_STATEMENT
+
+
+class Span(NamedTuple):
+    """Some characters of one line. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+    length: int
+
+    def through(self, last: "Span") -> "Span":
+        if last.line != self.line:
+            return self
+        return Span(self.file, self.line, self.column, last.column + last.length - self.column)
+
+
+class Literal(NamedTuple):
+    span: Span
+    value: int | float | str
+
+
+class Name(NamedTuple):
+    """A word, with its suffixes if it has any: `xs`, `vadd.f16`, `.kernel`."""
+
+    span: Span
+    text: str
+
+
+class Operation(NamedTuple):
+    span: Span
+    operator: str
+    operands: "tuple[Node, ...]"
+
+
+class Call(NamedTuple):
+    span: Span
+    function: Name
+    arguments: "tuple[Node, ...]"
+
+
+class Index(NamedTuple):
+    """`xs[slot, 16]`, and also the type `f16[2, 128]`."""
+
+    span: Span
+    base: "Node"
+    items: "tuple[Node, ...]"
+
+
+class Slice(NamedTuple):
+    span: Span
+    parts: "tuple[Node | None, ...]"  # start, stop and step
+
+
+class Named(NamedTuple):
+    """The operand `name=value`."""
+
+    span: Span
+    name: Name
+    value: "Node"
+
+
+Node: TypeAlias = Literal | Name | Operation | Call | Index | Slice | Named
+
+LABEL = ":"
+
+
+class Statement:
+    """A label, a directive, or an instruction or macro call."""
+
+    __slots__ = ("body", "branches", "broken", "directive", "head", "operands", "weight")
+
+    def __init__(
+        self, head: Name, operands: Sequence[Node] = (), directive: str = "", tokens: int = 0
+    ):
+        self.head = head
+        self.operands = operands
+        self.directive = directive  # in lower case; LABEL for a label and "" for an instruction
+        self.weight = 1 + tokens // TOKENS_PER_STATEMENT
+        self.broken = False  # has had its error; `operands` holds just the names on the line
+        self.body: list[Statement] = []  # of a block
+        self.branches: list[Statement] = []  # the .elif and .else of an .if
+
+    def walk(self) -> "Iterator[Statement]":
+        yield self
+        for inner in (*self.body, *self.branches):
+            yield from inner.walk()
+
+    def declared_names(self) -> list[str]:
+        """The names that the statement would probably declare."""
+        if self.directive == LABEL:
+            return [self.head.text]
+        if not self.directive:
+            return []
+        nodes = self.operands if self.broken or self.directive == ".reg" else self.operands[:1]
+        names = (node.name if isinstance(node, Named) else node for node in nodes)
+        return [name.text for name in names if isinstance(name, Name)]
