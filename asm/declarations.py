@@ -29,7 +29,10 @@ _LARGEST = 2**63 - 1
 
 
 class Declarations:
-    """Has a method for each directive, which `declare` picks."""
+    """Has a method for each directive, which `declare` picks.
+
+    Tensors, dims and scalars are given by name at launch, so even in a macro they are the kernel's.
+    """
 
     def __init__(
         self,
@@ -68,13 +71,6 @@ class Declarations:
         self.draft.later.append(symbol.get)
         return symbol
 
-    def _public_name(self, node: Node, scope: Scope) -> Name:
-        """Tensors, dims and scalars are given by name at launch, so none is a macro's own."""
-        name, origin = scope.new_name(node)
-        if name.text in LAUNCH_NAMES:
-            raise origin.mistake(name, f"{name.text} already has a meaning at launch")
-        return name
-
     def _array(self, node: Node, scope: Scope) -> tuple[ElementType, Sequence[Node], Scope]:
         element, dims, origin = self._evaluator.array(node, scope)
         if len(dims) > MAX_DIMS:
@@ -88,7 +84,7 @@ class Declarations:
 
     def _tensor(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)
-        name = self._public_name(given["name"], scope)
+        name, _ = _unreserved(given["name"], scope)
         role = cast(Role, statement.directive[1:])
 
         def size(node: Node, origin: Scope) -> expression.Expression:
@@ -112,7 +108,7 @@ class Declarations:
             fix = "write .const name, type[dims], values..."
             raise scope.mistake(statement.head, ".const needs a name, a type and values", fix)
         first, array, *values = statement.operands
-        name, home = scope.new_name(first)
+        name, home = _unreserved(first, scope)
 
         def tensor() -> Tensor:
             element, shape = self._fixed_array(array, scope)
@@ -127,7 +123,6 @@ class Declarations:
             unique = self._unique.of(name, home)
             return Tensor(unique, "const", element, shape, scope.location(first), data)
 
-        self._public_name(first, scope)
         self._add_tensor(self._define(name, home, tensor))
 
     def _data(
@@ -162,7 +157,7 @@ class Declarations:
 
     def _dim(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)
-        name = self._public_name(given["name"], scope)
+        name, _ = _unreserved(given["name"], scope)
         self._define(name, self.draft.scope, lambda: Launch(name.text))
 
         def add() -> None:
@@ -177,7 +172,7 @@ class Declarations:
 
     def _scalar(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)
-        name = self._public_name(given["name"], scope)
+        name, _ = _unreserved(given["name"], scope)
         element = Deferred(name, scope, lambda: self._evaluator.element(given["type"], scope))
         self._define(
             name, self.draft.scope, lambda: Launch(name.text, element.get().kind == "float")
@@ -226,7 +221,7 @@ class Declarations:
 
     def _buffer(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)
-        name, home = scope.new_name(given["name"])
+        name, home = _unreserved(given["name"], scope)
         position = len(self._buffers)
 
         def view() -> View:
@@ -310,6 +305,14 @@ class Declarations:
         first = self.draft.entries.setdefault(core, entry)
         if first is not entry:
             raise scope.duplicate(entry.name, first.name, ".entry")
+
+
+def _unreserved(node: Node, scope: Scope) -> tuple[Name, Scope]:
+    """A name that goes into the binary, where launch expressions must be able to tell it apart."""
+    name, home = scope.new_name(node)
+    if name.text in LAUNCH_NAMES:
+        raise home.mistake(name, f"{name.text} already has a meaning at launch")
+    return name, home
 
 
 def _layout(node: Node, scope: Scope) -> Layout:

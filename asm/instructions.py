@@ -154,7 +154,7 @@ def _signature(opcode: int) -> tuple[list[str], list[str], list[str], str]:
     row = BY_OPCODE[opcode]
     required = [operand.name for operand in row.required]
     names = [operand.name for operand in row.operands]
-    fix = f"write {syntax(row, options=False)}"
+    fix = f"write {syntax(row)}"
     if row.by_position != row.operands:
         fix += f"; the other operands go by name: see npu-emu isa {row.name}"
     return [operand.name for operand in row.by_position], required, names, fix

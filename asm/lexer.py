@@ -48,6 +48,9 @@ _LOOKALIKES = dict(
     zip("\u3001\u3002\u201c\u201d\u2212\u2013\u2014\u3010\u3011\xd7", ',.""---[]*', strict=True)
 )
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", '"': '"'}
+_ESCAPE = re.compile(
+    r"\\(xH{2}|u(?![dD][89a-fA-F])H{4}|U00(?:0[1-9a-fA-F]|10)H{4}|.)".replace("H", "[0-9a-fA-F]")
+)
 _INTEGER = re.compile(r"0[xX][0-9a-fA-F_]+|0[bB][01_]+|[0-9_]+")
 
 
@@ -175,8 +178,8 @@ def _string(text: str, span: Span) -> str:
             return chr(int(code[1:], 16))
         if code not in _ESCAPES:
             place = span._replace(column=span.column + 1 + match.start(), length=2)
-            fix = r"the escapes are \n, \t, \", \\ and \xNN"
+            fix = r"the escapes are \n, \t, \", \\, \xNN and \uNNNN"
             raise Mistake.at(place, f"\\{code} is not an escape", fix)
         return _ESCAPES[code]
 
-    return re.sub(r"\\(x[0-9a-fA-F]{2}|.)", unescape, text[1:-1])
+    return _ESCAPE.sub(unescape, text[1:-1])

@@ -85,3 +85,12 @@ def _float_to_bits(value: float, element: ElementType) -> int:
         largest = from_bits(infinity - 1, element)
         raise ValueError(f"{value} does not fit {element}: its largest value is {largest:g}")
     return sign | magnitude
+
+
+def shortest(value: float, element: ElementType) -> float:
+    """The number with the fewest digits that is the same `element` as `value`: 0.1, not 0.09998."""
+    if element.kind != "float" or not math.isfinite(value) or float(value).is_integer():
+        return value
+    bits = _float_to_bits(value, element)
+    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    return next(number for number in candidates if _float_to_bits(number, element) == bits)
