@@ -1,1 +1,51 @@
-"""An assembler, emulator and debugger for a Da Vinci-style NPU."""
+"""An assembler, emulator and debugger for a Da Vinci-style NPU.
+
+    program = npu_emu.load("add.s")
+    result = program.run({"x": x, "y": y})
+    result.outputs["z"], result.cycles
+
+What `__all__` lists is public; the rest is not.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+__all__ = [
+    "AssemblyError",
+    "Finding",
+    "KernelError",
+    "LaunchError",
+    "Program",
+    "Result",
+    "__version__",
+    "assemble",
+    "load",
+]
+
+# A name is imported at its first use, so that a command pays only for what it needs.
+_HOMES = {
+    "AssemblyError": ".asm.findings",
+    "Finding": ".asm.findings",
+    "KernelError": ".errors",
+    "LaunchError": ".errors",
+    "Program": ".program",
+    "Result": ".result",
+    "assemble": ".program",
+    "load": ".program",
+}
+
+if TYPE_CHECKING:
+    from .asm.findings import AssemblyError, Finding
+    from .errors import KernelError, LaunchError
+    from .program import Program, assemble, load
+    from .result import Result
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)
+
+    def __dir__():
+        return __all__

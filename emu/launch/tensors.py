@@ -1,0 +1,143 @@
+"""Turns what the user gives for a tensor into a contiguous array of the declared type."""
+
+import math
+import os
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import LaunchError
+from ..isa.binary import Tensor
+from ..isa.elements import BF16, S8, TYPES, ElementType
+from .limits import allocating
+
+Array = np.ndarray[Any, np.dtype[Any]]
+Shape = tuple[int, ...]
+
+_NUMPY_NAMES = {
+    name: {"float": "float", "signed": "int", "unsigned": "uint"}[t.kind] + str(8 * t.size)
+    for name, t in TYPES.items()
+} | {"bf16": "bfloat16"}
+_RANDOM_CHUNK = 1 << 18
+
+
+class Given(NamedTuple):
+    """A tensor's data as it came. A raw file is a flat array of bytes, with no type or shape."""
+
+    array: Array
+    origin: str  # for messages
+    raw: bool = False
+
+
+def dtype_of(element: ElementType) -> np.dtype[Any]:
+    if element == BF16:
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(_NUMPY_NAMES[element.name])
+
+
+def size_of(tensor: Tensor, shape: Shape) -> int:
+    return tensor.element.size * math.prod(shape)
+
+
+def describe(element: ElementType, shape: tuple[object, ...]) -> str:
+    return f"{element}[{', '.join(map(str, shape))}]"
+
+
+def describe_declared(tensor: Tensor) -> str:
+    axes = ("..." if isinstance(axis, tuple) else axis for axis in tensor.shape)
+    return describe(tensor.element, tuple(axes))
+
+
+def receive(name: str, value: object) -> Given:
+    """Takes an array, a file's path, or another framework's tensor, without copying it."""
+    if isinstance(value, Given):
+        return value
+    if isinstance(value, str | os.PathLike):
+        from .tensor_files import read_tensor
+
+        return read_tensor(name, os.fspath(value))
+    if isinstance(value, bytes | bytearray):
+        return Given(np.frombuffer(value, np.uint8), "the byte string", raw=True)
+    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        from .dlpack import from_dlpack
+
+        return Given(from_dlpack(name, value), "the tensor")
+    try:
+        return Given(np.asarray(value), "the array")
+    except (TypeError, ValueError) as error:
+        raise LaunchError.saying(f"{name} is not an array: {error}") from None
+
+
+def check_type(tensor: Tensor, given: Given) -> None:
+    """A type that differs is never converted silently. Byte order is not part of the type."""
+    found, wanted = given.array.dtype, _NUMPY_NAMES[tensor.element.name]
+    # NumPy saves bfloat16 as two bytes of no type.
+    untyped = found.name == "void16" and not found.names
+    if given.raw or found.name == wanted or (untyped and tensor.element == BF16):
+        return
+    target = f"ml_dtypes.{wanted}" if tensor.element == BF16 else f"np.{wanted}"
+    fix = f"convert it with {tensor.name}.astype({target})"
+    if untyped:
+        fix = f"convert it with {tensor.name}.view(ml_dtypes.bfloat16).astype({target})"
+    elif tensor.element == BF16 and found.name in ("uint16", "int16"):
+        fix += f", or with {tensor.name}.view({target}) if it holds the bits"
+    message = (
+        f"{tensor.name} must be {tensor.element} ({wanted}), "
+        f"but {given.origin} is {'bfloat16' if untyped else found.name}"
+    )
+    raise LaunchError.saying(message, tensor.location, fix)
+
+
+def conform(tensor: Tensor, shape: Shape, given: Given, why: str = "") -> Array:
+    """A read-only, row-major, little-endian view of the data, or a copy if it is not so already.
+
+    `why` says where the shape came from.
+    """
+    check_type(tensor, given)
+    _check_shape(tensor, shape, given, f" ({why})" if why else "")
+    array, dtype = given.array, dtype_of(tensor.element)
+    if given.raw:
+        array = array.view(dtype).reshape(shape)
+    elif not (array.flags.c_contiguous and array.dtype.isnative):
+        with allocating(f"a row-major copy of {tensor.name}", array.nbytes):
+            array = np.array(array, order="C")
+        if not array.dtype.isnative:
+            array = array.view(f"u{array.itemsize}").byteswap(inplace=True)
+    array = array.view(dtype)
+    array.flags.writeable = False
+    return array
+
+
+def _check_shape(tensor: Tensor, shape: Shape, given: Given, why: str) -> None:
+    wanted = f"{tensor.name} must be {describe(tensor.element, shape)}{why}"
+    if given.raw and given.array.size != size_of(tensor, shape):
+        raise LaunchError.saying(
+            f"{wanted}, which is {size_of(tensor, shape)} bytes, "
+            f"but {given.origin} has {given.array.size}",
+            tensor.location,
+            "raw data has no type or shape: check the type it was saved in, and give the dims",
+        )
+    if not given.raw and given.array.shape != shape:
+        found = describe(tensor.element, given.array.shape)
+        raise LaunchError.saying(f"{wanted}, but {given.origin} is {found}", tensor.location)
+
+
+def random_tensor(tensor: Tensor, shape: Shape, seed: int) -> Array:
+    """Values that long sums do not overflow, and integers that can serve as counts and indices.
+
+    They depend on the seed and the name only, so giving one input does not change the others.
+    """
+    generator = np.random.default_rng([seed, zlib.crc32(tensor.name.encode(errors="replace"))])
+    flat = np.empty(math.prod(shape), dtype_of(tensor.element))
+    low = -8 if tensor.element == S8 else 0
+    for start in range(0, flat.size, _RANDOM_CHUNK):
+        part = flat[start : start + _RANDOM_CHUNK]
+        if tensor.element.kind == "float":
+            part[:] = generator.random(part.size, np.float32) * 2 - 1
+        else:
+            part[:] = generator.integers(low, low + 16, part.size, np.int8)
+    flat.flags.writeable = False
+    return flat.reshape(shape)

@@ -1,0 +1,80 @@
+"""The lines that a kernel's `print` instructions produce."""
+
+import math
+import re
+from array import array
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+from .isa.binary import Kernel
+from .isa.elements import TYPES, ElementType, from_bits, to_bits
+from .isa.encoding import decode
+
+MAX_LINES = 100_000
+MAX_CHARACTERS = 1 << 25
+_FIELD = re.compile(r"\{\{|\}\}|\{(|x|f16|bf16|f32)\}")
+
+
+class PrintLog:
+    """Keeps the first lines and counts the rest, so that an endless loop cannot fill memory."""
+
+    def __init__(self, kernel: Kernel):
+        self.lines: list[str] = []
+        self.dropped = 0
+        self._kernel = kernel
+        self._words = array("I", kernel.code[: len(kernel.code) & ~3])
+        self._formats: dict[int, str] = {}
+        self._characters = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.lines) >= MAX_LINES or self._characters >= MAX_CHARACTERS
+
+    def add(self, pc: int, values: Sequence[int]) -> None:
+        self.lines.append(format_print(self._format_at(pc), values))
+        self._characters += len(self.lines[-1])
+
+    def with_ending(self) -> list[str]:
+        """The lines, and a last one that counts those that were dropped."""
+        return self.lines + [f"... and {self.dropped} more lines"] * (self.dropped > 0)
+
+    def _format_at(self, pc: int) -> str:
+        if pc not in self._formats:
+            self._formats[pc] = "(a print whose text is missing from the binary)"
+            with suppress(ValueError, LookupError):
+                index = decode(self._words, pc)[0].operands["format"].offset
+                self._formats[pc] = self._kernel.strings[index]
+        return self._formats[pc]
+
+
+def format_print(text: str, values: Sequence[int]) -> str:
+    remaining = iter(values)
+
+    def fill(field: re.Match[str]) -> str:
+        style = field[1]
+        if style is None:
+            return field[0][0]
+        value = next(remaining, 0)
+        if style in TYPES:
+            return format_float(from_bits(value, TYPES[style]), TYPES[style])
+        return hex(value % 2**64) if style else str(value)
+
+    return _FIELD.sub(fill, text)
+
+
+def format_float(value: float, element: ElementType) -> str:
+    """The fewest digits that tell `value` from its neighbours; a whole number keeps them all."""
+    if not math.isfinite(value) or (value.is_integer() and abs(value) < 1e9):
+        return repr(value)
+    return _shortest(value, element)
+
+
+@lru_cache(maxsize=4096)
+def _shortest(value: float, element: ElementType) -> str:
+    bits = to_bits(value, element)
+    for digits in range(1, 10):
+        with suppress(ValueError):
+            if to_bits(short := float(f"{value:.{digits}g}"), element) == bits:
+                return repr(short)
+    return repr(value)
