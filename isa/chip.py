@@ -229,8 +229,8 @@ def _contradictions(chip: Chip) -> Iterator[str]:
         )
     if chip.dcache.size < chip.dcache.line:
         yield f"dcache.size is {chip.dcache.size}, but must be at least dcache.line"
-    if not chip.l2.line // 8 <= chip.gm.min_piece <= chip.l2.line:
-        yield f"gm.min_piece is {chip.gm.min_piece}, but must be from l2.line / 8 to l2.line"
+    if chip.gm.min_piece > chip.l2.line:
+        yield f"gm.min_piece is {chip.gm.min_piece}, but must be at most l2.line"
 
 
 def _spell(value: object) -> str:

@@ -88,7 +88,7 @@ KEYS = (
     Key("clock_mhz", float, "the core clock", 1, 100_000),
     Key("calibrated", bool, "whether the figures were fitted to measurements; reports say so"),
     Key("split", bool, "true: separate cube and vector cores; false: coupled cores"),
-    Key("groups", int, "coupled cores, or groups of a cube core and its vector cores", 1, MAX_CORES),
+    Key("groups", int, "coupled cores, or groups of one cube core and vector cores", 1, MAX_CORES),
     Key("vector_cores", int, "vector cores in a group; 0 unless split", 0, 8),
     Key("in_order_pipes", bool, "false: dependent instructions on one pipe need a barrier"),
     Key("mmad_ordered_fractals", int, "fractals of C from which mmads need no barrier", 0, 65536),
@@ -133,10 +133,10 @@ KEYS = (
     _cycles("cube.latency", "cycles from leaving the pipe to completion"),
     *(_rate(f"cube.macs.{t}", "multiply-adds a cycle") for t in ("f16", "bf16", "f32", "s8")),
     *(key for name in PATHS for key in _path(name)),
-    _power_of_two("gm.min_piece", "bytes in the smallest request; at least l2.line / 8", 32, 4096),
+    _power_of_two("gm.min_piece", "bytes in the smallest request; at most l2.line", 32, 4096),
     Key("gm.outstanding", int, "requests that a core can have under way, each way", 1, 65536),
-    Key("gm.same_line_cycles", float, "cycles that a request waits for each other core that is "
-        "reading the same bytes from HBM", 0, 10_000),
+    Key("gm.same_line_cost", float, "how many times as long L2, or HBM on a bypass, takes for "
+        "lines that another core is accessing", 1, 100),
     Key("gm.atomic_cost", float, "the time of an atomic write, in plain writes", 1, 100),
     _rate("hbm.rate", "peak bytes a cycle, for all cores together"),
     Key("hbm.access_bytes", float, "what each access costs besides its data, in bytes", 0, 65536),

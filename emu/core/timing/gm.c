@@ -1,0 +1,167 @@
+// How long a copy to or from GM takes. It ends when the slowest of three things lets it:
+// - its own path, which moves so many bytes a cycle;
+// - its core's window, which holds so many requests, each until it is answered;
+// - L2 and HBM, which serve the copies of all cores in the order in which they start.
+#include "../memory/space.h"
+#include "l2.h"
+#include "rates.h"
+
+enum {
+  READER_BITS = 10,
+  LOAD_LATENCIES = 8, // HBM's load is a mean over this many times its latency
+};
+
+// The last copy that started at some line.
+typedef struct {
+  uint64_t line;
+  Cycle until;
+  uint32_t core;
+} Reader;
+
+typedef struct {
+  double free_at[2]; // for reads and for writes: when every request in it has been answered
+} Windows;
+
+struct GmModel {
+  NpuChip const *chip;
+  L2 l2;
+  double l2_free_at, hbm_free_at;
+  double hbm_work; // recent cycles of service, fading with age
+  Cycle hbm_work_at;
+  Reader readers[1 << READER_BITS];
+  Windows windows[]; // by core
+};
+
+GmModel *gm_create(Arena *arena, const NpuChip *chip, const NpuLaunch *launch) {
+  size_t cores = (size_t)chip->groups * (1 + chip->vector_cores);
+  GmModel *gm = arena_alloc(arena, sizeof(GmModel) + cores * sizeof(Windows));
+  if (!gm) return NULL;
+  gm->chip = chip;
+  if (l2_init(&gm->l2, arena, chip, launch)) return gm;
+  gm_destroy(gm);
+  return NULL;
+}
+
+void gm_destroy(GmModel *gm) {
+  if (gm) l2_free(&gm->l2);
+}
+
+// One copy, as the memory system sees it.
+typedef struct {
+  Requests requests;
+  uint64_t first_line;
+  bool writes, atomic, bypasses;
+} Transfer;
+
+static bool asks_for_bypass(const Op *op) {
+  if (op->opcode == OP_COPY_ND_TO_NZ) return op->nd_to_nz.l2 == L2_BYPASS;
+  bool reads = op->opcode == OP_COPY_GM_TO_UB || op->opcode == OP_COPY_GM_TO_L1;
+  return reads && op->copy.l2 == L2_BYPASS;
+}
+
+static Transfer look_up(GmModel *gm, History *history, const Op *op, const Footprint *footprint) {
+  Transfer transfer = {.bypasses = !gm->l2.capacity || asks_for_bypass(op)};
+  Requests *requests = &transfer.requests;
+  for (uint32_t i = 0; i < footprint->count; i++) {
+    const Access *access = &footprint->items[i];
+    if (!is_gm(access->region.base)) continue;
+    if (!requests->requests) transfer.first_line = access->region.base >> gm->l2.line_shift;
+    transfer.writes |= access->mode & ACCESS_WRITE;
+    transfer.atomic |= access->atomic != ATOMIC_NONE;
+    if (transfer.bypasses)
+      l2_bypass(&gm->l2, &access->region, requests);
+    else if (access->mode & ACCESS_WRITE)
+      l2_write(&gm->l2, history, &access->region, requests);
+    else
+      l2_read(&gm->l2, history, &access->region, requests);
+  }
+  if (transfer.bypasses && transfer.writes)
+    requests->writes = requests->requests, requests->written_bytes = requests->bytes;
+  else if (transfer.bypasses)
+    requests->misses = requests->requests, requests->missed_bytes = requests->bytes;
+  return transfer;
+}
+
+// Books `cycles` of a shared resource, and returns when they end.
+static double reserve(double *free_at, double now, double cycles) {
+  return cycles > 0 ? *free_at = max_f64(*free_at, now) + cycles : now;
+}
+
+static double hbm_cycles(const NpuChip *chip, const Requests *requests) {
+  double read = requests->missed_bytes + requests->misses * chip->hbm.access_bytes;
+  double written = requests->written_bytes + requests->writes * chip->hbm.access_bytes;
+  return (read + written * chip->hbm.write_cost) / chip->hbm.rate;
+}
+
+// How long HBM's queues are, from 0 when it is idle to 1 when it is always busy. `cycles` of
+// service then count towards later answers.
+static double hbm_congestion(GmModel *gm, Cycle now, double cycles) {
+  double memory = (double)LOAD_LATENCIES * gm->chip->hbm.latency;
+  double load = gm->hbm_work / (memory + (double)(now - gm->hbm_work_at));
+  gm->hbm_work = load * memory + cycles;
+  gm->hbm_work_at = now;
+  return min_f64(load * load, 1);
+}
+
+typedef struct {
+  double idle;   // of the mean request, on an idle chip
+  double queued; // what other copies add to that
+  double tail;   // what they add besides to the slowest request
+} Latency;
+
+static Latency latency_of(const NpuChip *chip, const Transfer *transfer, double congestion) {
+  if (transfer->writes) return (Latency){chip->l2.write_latency, 0, 0};
+  if (!transfer->requests.misses) return (Latency){chip->l2.latency, 0, 0};
+  double missed = (double)transfer->requests.misses / transfer->requests.requests;
+  return (Latency){missed * chip->hbm.latency + (1 - missed) * chip->l2.latency,
+                   missed * congestion * chip->hbm.queue_cycles,
+                   missed * congestion * chip->hbm.tail_cycles};
+}
+
+// When the last of `requests` can leave, if each holds its place in the window for `latency`.
+static double last_request_at(const NpuChip *chip, double window_free_at, double now,
+                              double requests, double path_time, double latency) {
+  double turns = requests / chip->gm.outstanding;
+  double answered = max_f64(window_free_at, now) + turns * latency;
+  return max_f64(now + path_time, answered - latency + path_time / max_f64(turns, 1));
+}
+
+void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
+                 const Footprint *footprint, Cycle now, Cost *cost) {
+  const NpuChip *chip = gm->chip;
+  const NpuPath *path = path_of(chip, op);
+  Transfer transfer = look_up(gm, history, op, footprint);
+  const Requests *requests = &transfer.requests;
+  if (!path || !requests->requests) return;
+
+  Reader *reader = &gm->readers[hash_address(transfer.first_line, READER_BITS)];
+  bool contended =
+      reader->line == transfer.first_line && reader->core != core && reader->until > now;
+  double own_weight = transfer.atomic ? chip->gm.atomic_cost : 1;
+  double weight = own_weight * (contended ? chip->gm.same_line_cost : 1);
+  double hbm_time = hbm_cycles(chip, requests) * (transfer.bypasses ? weight : 1);
+  double l2_time = transfer.bypasses ? 0 : weight * requests->bytes / chip->l2.rate;
+  Latency latency = latency_of(chip, &transfer, hbm_time ? hbm_congestion(gm, now, hbm_time) : 0);
+
+  // Evicted lines are buffered: only a backlog holds up a copy that needs nothing from HBM.
+  double slack = requests->misses ? 0 : chip->hbm.latency + chip->hbm.queue_cycles;
+  double served = max_f64(reserve(&gm->l2_free_at, now, l2_time),
+                          reserve(&gm->hbm_free_at, now, hbm_time) - slack);
+
+  double *window = &gm->windows[core].free_at[transfer.writes];
+  double count = requests->requests, turns = count / chip->gm.outstanding;
+  double path_time = own_weight * max_f64(cost->interval, path_cycles(path, requests->bytes));
+  double alone = last_request_at(chip, *window, now, count, path_time, latency.idle);
+  double loaded = latency.idle + latency.queued;
+  double sent = last_request_at(chip, *window, now, count, path_time, loaded);
+  double late = max_f64(served - sent - latency.queued, 0);
+  // Late answers hold the pipe only as far as the copy fills the window.
+  double held = late * min_f64(turns, 1);
+  *window = max_f64(*window, now) + turns * loaded + held;
+
+  double done = sent + loaded + max_f64(late, latency.tail);
+  cost->interval = whole_cycles(sent + held - now);
+  cost->duration = max_u64(whole_cycles(done - now), cost->interval) + path->latency;
+  cost->gm_wait = min_u64((Cycle)max_f64(done - alone - latency.idle, 0), cost->duration);
+  *reader = (Reader){transfer.first_line, now + cost->duration, core};
+}

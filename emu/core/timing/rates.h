@@ -1,0 +1,29 @@
+// What the files of timing/ share.
+#pragma once
+
+#include "timing.h"
+
+// Rounds up a time that is not negative.
+static inline Cycle whole_cycles(double time) {
+  int64_t cycles = (int64_t)time;
+  return cycles + ((double)cycles < time);
+}
+
+static inline double max_f64(double a, double b) { return a > b ? a : b; }
+static inline double min_f64(double a, double b) { return a < b ? a : b; }
+
+// The path that a copy, a load or a Fixpipe takes; NULL for an instruction that computes.
+const NpuPath *path_of(const NpuChip *chip, const Op *op);
+
+// The cycles for which `bytes` hold a path.
+static inline double path_cycles(const NpuPath *path, uint64_t bytes) {
+  return max_f64(path->setup + (double)bytes / path->rate, path->min_interval);
+}
+
+// The cycles that UB's banks need for a vector instruction whose arithmetic needs `pace` cycles
+// a repeat: as it is addressed, and at best.
+typedef struct {
+  double actual, best;
+} Beats;
+
+Beats vector_beats(const NpuChip *chip, const Op *op, double pace);
