@@ -1,0 +1,71 @@
+// The bytes that a plan reads and writes.
+#include "plan.h"
+
+void regions_of(const Vector *vector, const Part *part, Regions *regions) {
+  Mask cells = enabled_cells(vector, part->mask);
+  uint64_t repeat_stride = vector->repeat_stride;
+  uint64_t base = vector->address + part->first * repeat_stride;
+  unsigned bytes = lanes_spanned(cells) * vector->cell_bytes;
+  unsigned blocks = bytes / BLOCK_BYTES, rest = bytes % BLOCK_BYTES;
+  Region *next = regions->items;
+  if (has_holes(cells)) {
+    *next = region_grid(base, BLOCK_BYTES, blocks + (rest != 0), vector->block_stride,
+                        part->repeats, repeat_stride);
+    next->lanes[0] = cells, next->lanes[1] = cells >> 64;
+    next++->lane_bytes = vector->cell_bytes;
+  } else if (vector->block_stride == BLOCK_BYTES) {
+    *next++ = region_strided(base, bytes, part->repeats, repeat_stride);
+  } else {
+    if (blocks)
+      *next++ = region_grid(base, BLOCK_BYTES, blocks, vector->block_stride, part->repeats,
+                            repeat_stride);
+    if (rest)
+      *next++ = region_strided(base + byte_offset(vector, bytes - rest), rest, part->repeats,
+                               repeat_stride);
+  }
+  regions->count = next - regions->items;
+}
+
+// The lanes in all, if only the last repeat has disabled ones, at its end; otherwise 0.
+static uint64_t unbroken_lanes(const Plan *plan) {
+  const Part *last = &plan->parts[plan->part_count - 1];
+  if (has_holes(last->mask)) return 0;
+  unsigned lanes = lanes_spanned(last->mask);
+  return lanes == plan->lanes || last->repeats == 1 ? (plan->repeats - 1) * plan->lanes + lanes : 0;
+}
+
+static void add_parts(const Plan *plan, const Vector *vector, unsigned mode, Footprint *footprint) {
+  for (unsigned part = 0; part < plan->part_count; part++) {
+    Regions regions;
+    regions_of(vector, &plan->parts[part], &regions);
+    for (unsigned i = 0; i < regions.count; i++)
+      footprint_add(footprint, vector->slot, mode, regions.items[i]);
+  }
+}
+
+ALWAYS_INLINE void add_vector(const Plan *plan, const Vector *vector, unsigned mode,
+                              uint64_t unbroken, Footprint *footprint) {
+  if (!vector->address) return;
+  if (unbroken && vector->block_stride == BLOCK_BYTES && vector->repeat_stride == vector->bytes) {
+    uint64_t cells = ((unbroken - 1) >> vector->group_log2) + 1;
+    footprint_add(footprint, vector->slot, mode,
+                  region_run(vector->address, cells * vector->cell_bytes));
+  } else {
+    add_parts(plan, vector, mode, footprint);
+  }
+}
+
+void vector_footprint(const Op *op, Footprint *footprint) {
+  Plan plan;
+  plan_of(op, &plan);
+  if (!plan.part_count) return;
+  uint64_t unbroken = unbroken_lanes(&plan);
+  const Vector *third = &plan.sources[2];
+  bool reads_dst = third->address && third->slot == plan.dst.slot;
+  bool gathers = op->opcode == OP_VGATHER || op->opcode == OP_VGATHERB;
+  add_vector(&plan, &plan.sources[0], ACCESS_READ, unbroken, footprint);
+  add_vector(&plan, &plan.sources[1], ACCESS_READ, unbroken, footprint);
+  if (!reads_dst)
+    add_vector(&plan, third, ACCESS_READ | (gathers ? ACCESS_OFFSETS : 0), unbroken, footprint);
+  add_vector(&plan, &plan.dst, ACCESS_WRITE | (reads_dst ? ACCESS_READ : 0), unbroken, footprint);
+}

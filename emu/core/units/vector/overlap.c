@@ -1,0 +1,109 @@
+// The rule on overlapping operands. Within a repeat, a source and the destination must coincide
+// or lie apart, and no repeat may read what an earlier one wrote. Only enabled lanes count.
+#include "plan.h"
+
+static bool parts_meet(const Vector *dst, Part written, const Vector *source, Part read,
+                       Span *shared) {
+  if (!written.repeats) return false;
+  Regions writes, reads;
+  regions_of(dst, &written, &writes);
+  regions_of(source, &read, &reads);
+  for (unsigned w = 0; w < writes.count; w++)
+    for (unsigned r = 0; r < reads.count; r++)
+      if (spans_meet(region_bounds(&writes.items[w]), region_bounds(&reads.items[r])) &&
+          regions_meet(&writes.items[w], &reads.items[r], shared))
+        return true;
+  return false;
+}
+
+static bool meets_anywhere(const Plan *plan, const Vector *source, Span *shared) {
+  for (unsigned w = 0; w < plan->part_count; w++)
+    for (unsigned r = 0; r < plan->part_count; r++)
+      if (parts_meet(&plan->dst, plan->parts[w], source, plan->parts[r], shared)) return true;
+  return false;
+}
+
+// Whether one repeat uses the source in place, in the way that the instruction allows.
+static bool is_in_place(const Plan *plan, const Vector *source, Part repeat) {
+  const Vector *dst = &plan->dst;
+  uint64_t to = dst->address + repeat.first * dst->repeat_stride;
+  uint64_t from = source->address + repeat.first * source->repeat_stride;
+  if (plan->sharing == SHARE_START) return to == from;
+  if (dst->cell_bytes != source->cell_bytes) return false;
+  if (dst->block_stride == source->block_stride) return to == from;
+  // With different block strides, a single block can still coincide.
+  unsigned last = (lanes_spanned(repeat.mask) - 1) * dst->cell_bytes;
+  unsigned lanes_before = last / BLOCK_BYTES * BLOCK_BYTES / dst->cell_bytes;
+  return !(repeat.mask & first_lanes(lanes_before)) &&
+         to + byte_offset(dst, last) == from + byte_offset(source, last);
+}
+
+// With equal repeat strides, the last repeat of a part shows all that the others would.
+static int64_t first_to_check(const Plan *plan, const Vector *source, const Part *part) {
+  return part->first + (plan->dst.repeat_stride == source->repeat_stride ? part->repeats - 1 : 0);
+}
+
+static bool meets_within_repeat(const Plan *plan, const Vector *source, Span *shared) {
+  const Vector *dst = &plan->dst;
+  if (plan->sharing == SHARE_REPEAT || same_layout(dst, source) || each_repeat_apart(plan, source))
+    return false;
+  uint64_t dst_extent = repeat_extent(dst), source_extent = repeat_extent(source);
+  for (const Part *part = plan->parts; part < plan->parts + plan->part_count; part++)
+    for (int64_t r = first_to_check(plan, source, part); r < part->first + part->repeats; r++) {
+      uint64_t to = dst->address + r * dst->repeat_stride;
+      uint64_t from = source->address + r * source->repeat_stride;
+      Part repeat = {part->mask, r, 1};
+      if (spans_meet((Span){to, to + dst_extent}, (Span){from, from + source_extent}) &&
+          !is_in_place(plan, source, repeat) && parts_meet(dst, repeat, source, repeat, shared))
+        return true;
+    }
+  return false;
+}
+
+static bool reads_earlier_repeat(const Plan *plan, const Vector *source, Span *shared) {
+  if (writes_trail(plan, source)) return false;
+  for (const Part *part = plan->parts; part < plan->parts + plan->part_count; part++)
+    for (int64_t r = first_to_check(plan, source, part); r < part->first + part->repeats; r++) {
+      Part earlier = {plan->parts[0].mask, 0, plan->dst.repeat_stride ? r : r != 0};
+      if (parts_meet(&plan->dst, earlier, source, (Part){part->mask, r, 1}, shared)) return true;
+    }
+  return false;
+}
+
+// The one way to carry a result from repeat to repeat: through src1, with a repeat stride of 0.
+static bool accumulates(const Op *op, const Vector *source) {
+  switch (op->opcode) {
+  case OP_VADD:
+  case OP_VSUB:
+  case OP_VMUL:
+  case OP_VMAX:
+  case OP_VMIN:
+  case OP_VADDRELU:
+  case OP_VSUBRELU:
+    return source->slot == SLOT(vector, src1) && op->src_type != TYPE_S16 &&
+           (op->vector.src1_rs == 0 || op->vector.dst_rs == 0);
+  default: return false;
+  }
+}
+
+static bool breaks_rule(const Op *op, const Plan *plan, const Vector *source, Overlap *overlap) {
+  overlap->source_slot = source->slot;
+  if (plan->sharing == SHARE_NOTHING && source->slot != plan->dst.slot) {
+    overlap->reason = NPU_PLAIN;
+    return meets_anywhere(plan, source, &overlap->shared);
+  }
+  overlap->reason = NPU_WITHIN_REPEAT;
+  if (meets_within_repeat(plan, source, &overlap->shared)) return true;
+  overlap->reason = NPU_ACROSS_REPEATS;
+  return !accumulates(op, source) && reads_earlier_repeat(plan, source, &overlap->shared);
+}
+
+bool vector_overlaps(const Op *op, Overlap *overlap) {
+  Plan plan;
+  plan_of(op, &plan);
+  if (!plan.part_count) return false;
+  for (const Vector *source = plan.sources; source < plan.sources + SOURCES; source++)
+    if (source->address && !lies_apart(&plan, source) && breaks_rule(op, &plan, source, overlap))
+      return true;
+  return false;
+}

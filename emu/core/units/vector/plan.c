@@ -1,0 +1,149 @@
+#include "plan.h"
+
+enum {
+  DST = SLOT(vector, dst),
+  SRC0 = SLOT(vector, src0),
+  SRC1 = SLOT(vector, src1),
+  EXTRA = SLOT(vector, extra),
+  BLOCKS_PER_REPEAT = REPEAT_BYTES / BLOCK_BYTES,
+};
+
+Mask grouped_cells(unsigned group_log2, Mask lanes) {
+  if (!has_holes(lanes)) return first_lanes(((lanes_spanned(lanes) - 1) >> group_log2) + 1);
+  Mask cells = 0, group = first_lanes(1 << group_log2);
+  for (unsigned cell = 0; cell < (unsigned)MAX_LANES >> group_log2; cell++)
+    cells |= (Mask)((lanes >> (cell << group_log2) & group) != 0) << cell;
+  return cells;
+}
+
+static Mask given_mask(const Op *op) {
+  if (GIVEN(op, vector, mask)) return first_lanes(op->vector.mask);
+  if (GIVEN(op, vector, mask_lo) || GIVEN(op, vector, mask_hi))
+    return (Mask)(uint64_t)op->vector.mask_hi << 64 | (uint64_t)op->vector.mask_lo;
+  return ~(Mask)0;
+}
+
+ALWAYS_INLINE void set_lanes(const Op *op, Plan *plan, unsigned lanes) {
+  bool counted = GIVEN(op, vector, count);
+  int64_t whole = counted ? op->vector.count >> __builtin_ctz(lanes) : op->vector.repeat;
+  unsigned tail = op->vector.count & (lanes - 1);
+  Mask mask = given_mask(op) & first_lanes(lanes);
+  plan->lanes = lanes;
+  plan->repeats = whole + (tail != 0);
+  plan->part_count = 0;
+  if (whole && mask) plan->parts[plan->part_count++] = (Part){mask, 0, whole};
+  if (tail) plan->parts[plan->part_count++] = (Part){first_lanes(tail), whole, 1};
+}
+
+// A cell for each lane, with strides in blocks.
+ALWAYS_INLINE Vector strided(const Op *op, const Plan *plan, unsigned slot, unsigned cell_bytes,
+                             int64_t bs, int64_t rs) {
+  return (Vector){op->slots[slot],
+                  bs * BLOCK_BYTES,
+                  rs * BLOCK_BYTES,
+                  plan->lanes * cell_bytes,
+                  cell_bytes,
+                  0,
+                  slot};
+}
+
+// A cell for each `group` lanes, with the repeats back to back.
+ALWAYS_INLINE Vector packed(const Op *op, const Plan *plan, unsigned slot, unsigned cell_bytes,
+                            unsigned group) {
+  unsigned group_log2 = __builtin_ctz(group), bytes = (plan->lanes >> group_log2) * cell_bytes;
+  return (Vector){op->slots[slot], BLOCK_BYTES, bytes, bytes, cell_bytes, group_log2, slot};
+}
+
+ALWAYS_INLINE void plan_sources(const Op *op, Plan *plan) {
+  set_lanes(op, plan, op_lanes(op));
+  plan->sources[0] = strided(op, plan, SRC0, op->src_size, op->vector.src0_bs, op->vector.src0_rs);
+  plan->sources[1] = strided(op, plan, SRC1, op->src_size, op->vector.src1_bs, op->vector.src1_rs);
+}
+
+ALWAYS_INLINE void plan_elementwise(const Op *op, Plan *plan) {
+  plan_sources(op, plan);
+  plan->dst = strided(op, plan, DST, op->dst_size, op->vector.dst_bs, op->vector.dst_rs);
+  plan->lanewise = true;
+  if (op->dst_size != op->src_size)
+    plan->sharing = op->dst_size < op->src_size ? SHARE_START : SHARE_NOTHING;
+}
+
+static void plan_compare(const Op *op, Plan *plan) {
+  plan_sources(op, plan);
+  plan->dst = packed(op, plan, DST, 1, 8);
+  plan->sharing = SHARE_START;
+}
+
+// Each `group` lanes give one result. Its dst_rs counts whole repeats' results.
+static void plan_reduction(const Op *op, Plan *plan, unsigned group) {
+  unsigned result_bytes = op->vector.order == ORDER_VALUE   ? op->src_size
+                          : op->vector.order == ORDER_INDEX ? sizeof(uint32_t)
+                                                            : 2u * op->src_size;
+  plan_sources(op, plan);
+  plan->dst = packed(op, plan, DST, result_bytes, group);
+  plan->dst.repeat_stride *= op->vector.dst_rs;
+  plan->sharing = SHARE_REPEAT;
+}
+
+// A lane is a whole block of the destination. A dst_bs of 0 acts as 1.
+static void plan_blocks(const Op *op, Plan *plan, unsigned blocks) {
+  set_lanes(op, plan, blocks);
+  plan->dst = strided(op, plan, DST, BLOCK_BYTES, max_i64(op->vector.dst_bs, 1), op->vector.dst_rs);
+}
+
+static void plan_sort(const Op *op, Plan *plan) {
+  set_lanes(op, plan, 32);
+  plan->dst = packed(op, plan, DST, sizeof(uint64_t), 1);
+  plan->sources[0] = packed(op, plan, SRC0, op->src_size, 1);
+  plan->sources[1] = packed(op, plan, SRC1, sizeof(uint32_t), 1);
+}
+
+void plan_of(const Op *op, Plan *plan) {
+  for (unsigned i = 0; i < SOURCES; i++)
+    plan->sources[i].address = 0;
+  plan->sharing = SHARE_LANES;
+  plan->lanewise = false;
+  switch (op->opcode) {
+  default: plan_elementwise(op, plan); break;
+  case OP_VMLA:
+  case OP_VMADD:
+  case OP_VMADDRELU:
+  case OP_VAXPY:
+    plan_elementwise(op, plan);
+    plan->sources[2] = plan->dst;
+    break;
+  case OP_VSEL:
+  case OP_VSELS:
+    plan_elementwise(op, plan);
+    plan->sources[2] = packed(op, plan, EXTRA, 1, 8);
+    break;
+  case OP_VCMP:
+  case OP_VCMPS: plan_compare(op, plan); break;
+  case OP_VCADD:
+  case OP_VCMAX:
+  case OP_VCMIN: plan_reduction(op, plan, op_lanes(op)); break;
+  case OP_VCGADD:
+  case OP_VCGMAX:
+  case OP_VCGMIN: plan_reduction(op, plan, op_lanes(op) / BLOCKS_PER_REPEAT); break;
+  case OP_VCPADD: plan_reduction(op, plan, 2); break;
+  case OP_VBRCB:
+    plan_blocks(op, plan, BLOCKS_PER_REPEAT);
+    plan->sources[0] = packed(op, plan, SRC0, op->src_size, 1);
+    plan->sharing = SHARE_NOTHING;
+    break;
+  case OP_VTRANSPOSE:
+    plan_blocks(op, plan, FRACTAL_ROWS);
+    plan->sources[0] = strided(op, plan, SRC0, BLOCK_BYTES, 1, op->vector.src0_rs);
+    break;
+  case OP_VGATHER:
+    set_lanes(op, plan, op_lanes(op));
+    plan->dst = strided(op, plan, DST, op->dst_size, 1, op->vector.dst_rs);
+    plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
+    break;
+  case OP_VGATHERB:
+    plan_blocks(op, plan, BLOCKS_PER_REPEAT);
+    plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
+    break;
+  case OP_VSORT32: plan_sort(op, plan); break;
+  }
+}

@@ -1,0 +1,119 @@
+// Where a vector instruction's operands lie, and which lanes it works on. The footprint, the
+// overlap rule and the walk over the data are all worked out from this one description.
+#pragma once
+
+#include "../handler.h"
+
+enum { MAX_LANES = 128, SOURCES = 3 };
+
+// A bit for each lane of a repeat.
+typedef unsigned __int128 Mask;
+
+static inline Mask first_lanes(unsigned count) {
+  return count == MAX_LANES ? ~(Mask)0 : ((Mask)1 << count) - 1;
+}
+
+static inline bool has_holes(Mask mask) { return mask & (mask + 1); }
+
+// One past the last enabled lane, of a mask that is not empty.
+static inline unsigned lanes_spanned(Mask mask) {
+  return mask >> 64 ? 128 - __builtin_clzll(mask >> 64) : 64 - __builtin_clzll(mask);
+}
+
+// One operand. A repeat of it is a row of *cells*, cut into blocks. Mostly a cell is one lane's
+// element, but it may serve a group of lanes: a byte of compare bits, or a reduction's result.
+typedef struct {
+  uint64_t address;                     // 0 if there is no such operand
+  uint32_t block_stride, repeat_stride; // in bytes
+  uint16_t bytes;                       // of one repeat
+  uint8_t cell_bytes;
+  uint8_t group_log2; // of the lanes that share a cell
+  uint8_t slot;
+} Vector;
+
+// Repeats that have the same mask.
+typedef struct {
+  Mask mask;
+  int64_t first, repeats;
+} Part;
+
+// How the destination may overlap a source.
+typedef enum {
+  SHARE_LANES,   // in a repeat, each lane may write where it reads
+  SHARE_START,   // in a repeat, both may start at one address
+  SHARE_REPEAT,  // in a repeat, freely
+  SHARE_NOTHING, // not even across repeats
+} Sharing;
+
+typedef struct {
+  Part parts[2]; // the second is the tail that `count` leaves
+  Vector dst;
+  Vector sources[SOURCES]; // src0, src1, and one of: the old dst, select bits, gather offsets
+  int64_t repeats;         // in all
+  unsigned lanes;          // of a repeat
+  unsigned part_count;     // 0 if the instruction does nothing
+  Sharing sharing;
+  bool lanewise; // each lane's result depends on that lane alone, and is an element
+} Plan;
+
+void plan_of(const Op *op, Plan *plan);
+
+// The cells that serve at least one enabled lane.
+Mask grouped_cells(unsigned group_log2, Mask lanes);
+
+static inline Mask enabled_cells(const Vector *vector, Mask lanes) {
+  return vector->group_log2 ? grouped_cells(vector->group_log2, lanes) : lanes;
+}
+
+// From the start of a repeat to one of its bytes.
+static inline uint64_t byte_offset(const Vector *vector, unsigned byte) {
+  return (uint64_t)(byte / BLOCK_BYTES) * vector->block_stride + byte % BLOCK_BYTES;
+}
+
+// From the start of a repeat to its end, as if every lane were enabled.
+static inline uint64_t repeat_extent(const Vector *vector) {
+  return byte_offset(vector, vector->bytes - 1) + 1;
+}
+
+static inline bool same_layout(const Vector *a, const Vector *b) {
+  return a->address == b->address && a->block_stride == b->block_stride &&
+         a->repeat_stride == b->repeat_stride && a->cell_bytes == b->cell_bytes &&
+         a->group_log2 == b->group_log2;
+}
+
+// The next three are quick tests that ignore the mask, so they may say false when true is right.
+
+static inline bool lies_apart(const Plan *plan, const Vector *source) {
+  const Vector *dst = &plan->dst;
+  uint64_t last = plan->repeats - 1;
+  return dst->address + last * dst->repeat_stride + repeat_extent(dst) <= source->address ||
+         source->address + last * source->repeat_stride + repeat_extent(source) <= dst->address;
+}
+
+static inline bool each_repeat_apart(const Plan *plan, const Vector *source) {
+  const Vector *dst = &plan->dst;
+  return dst->repeat_stride == source->repeat_stride &&
+         (dst->address + repeat_extent(dst) <= source->address ||
+          source->address + repeat_extent(source) <= dst->address);
+}
+
+// No repeat reads what an earlier one wrote, because the writes stay behind the reads.
+static inline bool writes_trail(const Plan *plan, const Vector *source) {
+  const Vector *dst = &plan->dst;
+  return plan->repeats == 1 ||
+         (dst->repeat_stride <= source->repeat_stride &&
+          dst->address + repeat_extent(dst) <= source->address + source->repeat_stride);
+}
+
+// The bytes that some repeats touch. The regions are not empty.
+typedef struct {
+  Region items[2];
+  unsigned count;
+} Regions;
+
+void regions_of(const Vector *vector, const Part *part, Regions *regions);
+
+// The `footprint` and `overlaps` of every handler that has a plan.
+void vector_footprint(const Op *op, Footprint *footprint);
+bool vector_overlaps(const Op *op, Overlap *overlap);
+#define PLANNED .footprint = vector_footprint, .overlaps = vector_overlaps
