@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-enum { PIPES = 7 };
+enum { PIPES = 7, PRINT_CAPACITY = 1024 };
 
 typedef struct Machine Machine;
 typedef struct Races Races;
@@ -22,6 +22,7 @@ typedef struct ICache ICache;
 typedef struct Cross Cross;
 typedef struct Unit Unit;
 typedef struct Window Window;
+typedef struct Origins Origins;
 
 // An instruction from its dispatch until it completes.
 typedef struct {
@@ -81,7 +82,9 @@ typedef struct {
   Clock clock;
   uint32_t store_tick;
   uint64_t order;
-  uint64_t stalled_cycles;
+  Cycle resumes; // what it waits for comes at this cycle
+  Cycle busy_cycles;
+  bool needs_turn;      // `next` can be seen by other cores
   uint32_t *passes;     // by Insn.counter
   uint64_t *data_lines; // the data cache's tags
   Window *windows, *open_windows;
@@ -113,7 +116,8 @@ typedef struct {
   NpuStatus status; // NPU_PAUSED until the run ends
   uint32_t next_block, blocks_done;
   Cycle last_end;
-  uint64_t *turns;   // a tournament tree over the cores' next actions
+  uint64_t *turns; // a tournament tree over the cores' next actions
+  uint32_t turn_leaves;
   Findings *findings;
   uint64_t prints;
 } State;
@@ -127,12 +131,14 @@ struct Machine {
   State *state;
   Core *cores; // in the arena
   uint32_t core_count, cores_per_block;
-  Space *tensors; // in the arena: the launch's, then the argument block
+  Space *tensors;   // in the arena: the launch's, then the argument block
+  uint8_t *on_chip; // holds the arrays of all cores' memories
+  size_t on_chip_size;
   GmModel *gm;
   Races *races;
   Pitches *pitches;
   Coherence *coherence;
-  TagTable *tags;
+  Origins *origins;
   Batch *batch;
   History *history;
   Debug *debug;
@@ -140,7 +146,13 @@ struct Machine {
   Footprint footprint;  // the control thread's
   NpuPrint *prints;
   uint32_t print_count;
-  int64_t effort; // left in this call
+  int64_t effort;   // left in this call
+  Cycle limit;      // nothing happens at or after it in this call
+  Core *acting;     // whose turn it is
+  Cycle horizon;    // that core may do what others can see only before it
+  bool stopping;    // the debugger has asked to
+  bool watching;    // debug_watches_memory, for this call
+  bool has_effects; // anything looks at an instruction when it completes
   // No core may run ahead of another, nor a scalar unit ahead of its pipes. It is slower and
   // gives the same results, and wherever the run stops the state is that of one moment.
   bool lockstep;

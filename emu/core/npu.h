@@ -111,7 +111,8 @@ typedef struct {
   int64_t values[8];
 } NpuPrint;
 
-// Moves out up to `capacity` of the oldest prints, and returns how many.
+// Moves out up to `capacity` of the oldest prints, and returns how many. A run pauses when many
+// are waiting, and drops them if it goes on before any is taken.
 uint32_t npu_take_prints(NpuMachine *machine, NpuPrint *prints, uint32_t capacity);
 
 typedef enum {
@@ -170,7 +171,11 @@ typedef struct {
   int64_t values[NPU_MAX_SLOTS];
 } NpuFinding;
 
-// Copies out up to `capacity` findings in no special order, and returns how many.
+// Further checks' findings are dropped.
+#define NPU_MAX_FINDINGS 4096
+
+// Copies out up to `capacity` findings in no special order, and returns how many. With NULL for
+// `findings`, only counts them.
 uint32_t npu_findings(const NpuMachine *machine, NpuFinding *findings, uint32_t capacity);
 
 // ---- Looking inside

@@ -16,6 +16,8 @@ enum { NO_BUFFER = -1 };
 typedef struct {
   Op op;
   int32_t buffers[MAX_ADDRESSES]; // the buffer that each address operand names
+  uint8_t pipe;                   // whose queue takes it; S for none
+  uint8_t pipes_named;            // bit p: the core must have pipe p
   uint32_t variable_count;
   Affine variables[];
 } Template;
@@ -41,6 +43,7 @@ typedef struct Insn {
   union {
     const struct Insn *target; // NULL if no instruction starts there
     const Template *template;
+    uint64_t printed; // a byte for each register of a print
   };
 } Insn;
 

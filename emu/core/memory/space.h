@@ -35,3 +35,22 @@ static inline uint64_t window_index(uint64_t address) {
 
 // For an address that has passed the bounds check.
 static inline bool is_gm(uint64_t address) { return address >> TENSOR_SHIFT; }
+
+// Gives a core's memory its 0xFF bytes at least up to offset `end`.
+void space_fill(Space *space, History *history, uint64_t end);
+
+// Makes a core's memory as new, for the next block.
+void space_reset(Space *space, History *history);
+
+// Whether all bytes of a region are marked.
+bool space_is_marked(const Space *space, const Region *region);
+void space_mark(Space *space, History *history, const Access *access, bool marked);
+
+static inline bool mark_at(const Space *space, uint64_t offset) {
+  return space->marks.bytes[offset / 8] >> offset % 8 & 1;
+}
+
+// Saves, for the debugger, the part of `array` that an access is about to change.
+// One byte of the array stands for 1 << `shift` bytes of the space.
+void space_touch(const Space *space, Paged *array, unsigned shift, History *history,
+                 const Access *access);

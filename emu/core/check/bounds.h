@@ -1,0 +1,32 @@
+// Where an access may lie: its window, its memory or tensor, and its buffer.
+#pragma once
+
+#include "../machine.h"
+
+// `space` may be NULL. A memory that this kind of core lacks has no bytes.
+static inline bool may_address(const Row *row, unsigned slot, const Space *space) {
+  return space && row->memories[slot] >> space->memory & 1 &&
+         (space->size || space->memory == MEMORY_GM);
+}
+
+static inline bool space_holds(const Space *space, Span bytes) {
+  return bytes.low >= space->base && bytes.high <= space->base + space->size;
+}
+
+// Each fills in `fault`, but for its site, and returns false if the instruction cannot run.
+bool check_addresses(const Machine *machine, Core *core, const Op *op, NpuFinding *fault);
+bool check_bounds(const Machine *machine, Core *core, const Op *op, const Footprint *footprint,
+                  NpuFinding *fault);
+
+// Reports `finding` if its bytes overrun the buffer `named`, or with NO_BUFFER the one that they
+// start in. Returns a span around them in which any access is as good.
+Span check_buffer(Machine *machine, int32_t named, NpuFinding finding);
+
+// check_buffer for each operand's accesses taken together, from `first` on.
+void check_buffers(Machine *machine, const NpuSite *site, const Template *template,
+                   const Footprint *footprint, uint32_t first);
+
+void check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Footprint *footprint);
+
+// A finding that carries the instruction's operands.
+NpuFinding finding_with_operands(NpuKind kind, const Op *op);

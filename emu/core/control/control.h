@@ -1,0 +1,136 @@
+// How the parts of control/ call each other.
+//
+// Every action has a key: its cycle, then its core, then its place in Core.wake. The results are
+// those of doing all actions in that order. For speed a core runs ahead of the others, and a
+// scalar unit ahead of its pipes, for as long as nobody could tell.
+#pragma once
+
+#include "../check/check.h"
+
+// ---- scheduler.c
+
+void start_first_blocks(Machine *machine);
+
+// Lets a blocked scalar unit try again, at `cycle` or at its own later time.
+void wake_scalar(Machine *machine, Core *core, Cycle cycle);
+
+// Ends the run at `cycle`, unless something else ends it sooner.
+void raise_fault(Core *core, Cycle cycle, NpuFinding fault);
+
+static inline Cycle next_pipe_action(const Core *core) {
+  Cycle earliest = NEVER;
+  for (int pipe = PIPE_V; pipe < PIPES; pipe++)
+    earliest =
+        min_u64(earliest, min_u64(core->wake[WAKE_RETIRE + pipe], core->wake[WAKE_ISSUE + pipe]));
+  return earliest;
+}
+
+// ---- blocks.c
+
+void start_block(Machine *machine, Core *core, uint32_t block, Cycle cycle);
+// Returns the first core of the slot once all the block's cores have ended, else NULL.
+Core *end_block(Machine *machine, Core *core);
+void finish_run(Machine *machine);
+
+// ---- scalar.c
+
+// Runs instructions until the scalar unit blocks or must let others catch up.
+void scalar_run(Machine *machine, Core *core);
+
+// What came of trying an instruction. Unless it is DONE, the slice ends before the instruction.
+typedef enum { DONE, NOT_YET } Outcome;
+
+// Who can see an action, and so must have caught up first.
+typedef enum { SEEN_BY_NOBODY, SEEN_BY_PIPES, SEEN_BY_ALL } Audience;
+
+// The cycle before which the scalar unit may do such an action.
+static inline Cycle turn_ends(const Machine *machine, const Core *core, Audience audience) {
+  if (audience == SEEN_BY_NOBODY) return NEVER;
+  return min_u64(next_pipe_action(core), audience == SEEN_BY_ALL ? machine->horizon : NEVER);
+}
+
+static inline bool has_turn(const Machine *machine, Core *core, Audience audience) {
+  if (core->scalar.cycle < turn_ends(machine, core, audience)) return true;
+  core->scalar.needs_turn = audience == SEEN_BY_ALL;
+  return false;
+}
+
+static inline Outcome block_scalar(Core *core, NpuActivity why, int src, int dst, int id) {
+  Scalar *scalar = &core->scalar;
+  scalar->state = SCALAR_BLOCKED;
+  scalar->blocked = why;
+  scalar->src = src, scalar->dst = dst, scalar->id = id;
+  return NOT_YET;
+}
+
+// The instruction that the scalar unit is at.
+NpuSite scalar_site(const Machine *machine, const Core *core);
+
+// Faults at the instruction that the scalar unit is at.
+Outcome scalar_fault(Machine *machine, Core *core, NpuFinding fault);
+
+// ---- icache.c
+
+ICache *icache_create(Arena *arena, const NpuChip *chip);
+// The cycle at which the line is there to be read.
+Cycle icache_fetch(ICache *icache, const NpuChip *chip, uint32_t line, Cycle now);
+uint64_t icache_misses(const ICache *icache);
+
+// ---- dispatch.c
+
+Outcome dispatch(Machine *machine, Core *core, const Insn *insn);
+// DONE once every queue is empty.
+Outcome drain(Core *core);
+
+// ---- pipes.c
+
+void schedule_issue(Core *core, int pipe);
+void issue(Machine *machine, Core *core, int pipe);
+void retire(Machine *machine, Core *core, int pipe);
+
+// Lets a blocked pipe try again at `cycle`.
+static inline void wake_pipe(Core *core, int pipe, Cycle cycle) {
+  core->queues[pipe].blocked = NPU_IDLE;
+  core->wake[WAKE_ISSUE + pipe] = cycle;
+}
+
+// What a flag set by `entry` tells: all that its pipe knows, and that the pipe has got this far.
+static inline Clock published_by(const Entry *entry, int pipe) {
+  Clock clock = entry->clock;
+  clock.ticks[pipe] = entry->tick;
+  return clock;
+}
+
+// ---- flags.c
+
+// NULL if memory runs out.
+Flag *flag_of(Machine *machine, Core *core, const Op *op);
+// False if the flag is still up. `early` is cleared once it has been reported.
+bool flag_set(Machine *machine, Core *core, const Op *op, const NpuSite *site, bool *early,
+              const Clock *clock, Cycle now, Cycle finished);
+// The cycle from which the flag is up, or NEVER. If that is not after `now`, clears the flag.
+Cycle flag_wait(Machine *machine, Core *core, const Op *op, Clock *clock, uint32_t tick, Cycle now);
+void flags_end_block(Machine *machine, Core *core);
+void flags_start_block(Core *core);
+
+// ---- unit_flags.c
+
+Unit *units_create(Arena *arena, const NpuChip *chip);
+void units_reset(Unit *units, const NpuChip *chip);
+bool uses_unit_flags(const Op *op);
+// The cycle from which the entry's units are in the state that it needs, or NEVER. If that is
+// not after the core's time, `clock` learns of their release, and `overlap` gets the cycles for
+// which the entry could already have been following its partner through them.
+Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *overlap);
+void units_hand_over(Core *core, const Entry *entry, int pipe);
+
+// ---- cross_flags.c
+
+bool cross_create(Machine *machine);
+void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe);
+// The cycle from which the counter is up, or NEVER. If that is not after the scalar unit's time,
+// lowers it.
+Cycle cross_wait(Machine *machine, Core *core, unsigned id);
+unsigned cross_counter(const Core *core, unsigned id);
+// Reports what is left, and forgets it.
+void cross_end_block(Machine *machine, Core *core);

@@ -1,0 +1,204 @@
+// Cross-core flags. Each core's signals wait in line until every core taking part has one; then
+// the receivers' counters go up. A counter is a list of signals too, as each carries its clocks.
+#include "control.h"
+
+enum { CROSS_MODES = 3, COUNTER_LIMIT = 15 };
+
+typedef struct Signal {
+  struct Signal *next;
+  Cycle at;
+  NpuSite site;
+  uint32_t heard;            // once a wait has taken it: its number, as in Clock
+  uint32_t ticks[][STRANDS]; // for each core that can be heard of
+} Signal;
+
+typedef struct {
+  Signal *first, *last;
+  uint32_t count;
+} Signals;
+
+struct Cross {
+  Signals sent[CROSS_MODES][CROSS_IDS];
+  Signals counters[CROSS_IDS];
+  Signals heard; // each includes those before it
+  Signal *spare;
+};
+
+// Without mode `all`, a core hears only of its own block's cores.
+static uint32_t audience(const Machine *machine) {
+  return machine->code.has_cross_all ? machine->core_count : machine->cores_per_block;
+}
+
+bool cross_create(Machine *machine) {
+  for (uint32_t index = 0; index < machine->core_count; index++)
+    machine->cores[index].cross = arena_alloc(&machine->arena, sizeof(Cross));
+  return !machine->arena.exhausted;
+}
+
+static void push(Signals *signals, Signal *signal) {
+  signal->next = NULL;
+  *(signals->count++ ? &signals->last->next : &signals->first) = signal;
+  signals->last = signal;
+}
+
+static Signal *pop(Signals *signals) {
+  Signal *signal = signals->first;
+  signals->first = signal->next;
+  signals->count--;
+  return signal;
+}
+
+static void discard(Cross *cross, Signal *signal) {
+  signal->next = cross->spare;
+  cross->spare = signal;
+}
+
+// A copy of `model`, or an empty signal. NULL if memory runs out.
+static Signal *new_signal(Machine *machine, Cross *cross, const Signal *model) {
+  size_t size = sizeof(Signal) + audience(machine) * sizeof(uint32_t[STRANDS]);
+  Signal *signal = cross->spare;
+  if (signal) cross->spare = signal->next;
+  if (!signal && !(signal = arena_alloc(&machine->arena, size))) return NULL;
+  return model ? memcpy(signal, model, size) : memset(signal, 0, size);
+}
+
+static void join_ticks(uint32_t *ticks, const uint32_t *other) {
+  for (int strand = 0; strand < STRANDS; strand++)
+    ticks[strand] = max_u64(ticks[strand], other[strand]);
+}
+
+static void join(const Machine *machine, Signal *signal, const Signal *other) {
+  for (uint32_t index = 0; index < audience(machine); index++)
+    join_ticks(signal->ticks[index], other->ticks[index]);
+}
+
+static const Signal *heard_by(const Core *core, const Clock *clock) {
+  if (!clock->heard) return NULL;
+  const Signal *signal = core->cross->heard.first;
+  while (signal->heard < clock->heard)
+    signal = signal->next;
+  return signal;
+}
+
+bool cross_knows(const Machine *machine, const Core *core, const Clock *clock, uint32_t other_core,
+                 uint32_t other_block, unsigned strand, uint32_t tick) {
+  const Signal *heard = heard_by(core, clock);
+  if (!heard || (other_block != core->block && !machine->code.has_cross_all)) return false;
+  return heard->ticks[other_core % audience(machine)][strand] >= tick;
+}
+
+// Cores of one kind, among those from `first` up to `end`.
+typedef struct {
+  Core *first, *end;
+  unsigned kind;
+} Party;
+
+static void find_parties(Machine *machine, Core *core, int mode, Party *senders, Party *receivers) {
+  Core *group = core - core->index % machine->cores_per_block;
+  *senders = (Party){group, group + machine->cores_per_block, core->kind};
+  if (mode == CROSS_ALL)
+    senders->first = machine->cores, senders->end = machine->cores + machine->core_count;
+  *receivers = *senders;
+  if (mode == CROSS_GROUP) receivers->kind = core->kind == CORE_CUBE ? CORE_VECTOR : CORE_CUBE;
+}
+
+static void overflow(Core *core, const Entry *entry) {
+  raise_fault(core, core->now,
+              (NpuFinding){NPU_BAD_OPERAND, NPU_COUNTER_OVERFLOW, .site = entry->site,
+                           .values = {entry->op.cross.id}});
+}
+
+static void deliver(Machine *machine, Core *sender, const Entry *entry, Party receivers,
+                    const Signal *news) {
+  unsigned id = entry->op.cross.id;
+  for (Core *core = receivers.first; core < receivers.end; core++) {
+    if (core->kind != receivers.kind) continue;
+    Signals *counter = &core->cross->counters[id];
+    if (counter->count == COUNTER_LIMIT) overflow(sender, entry);
+    Signal *copy = new_signal(machine, core->cross, news);
+    if (!copy) return;
+    push(counter, copy);
+    const Scalar *scalar = &core->scalar;
+    if (scalar->state == SCALAR_BLOCKED && scalar->blocked == NPU_WAITS_FOR_CROSS &&
+        scalar->id == id)
+      wake_scalar(machine, core, news->at);
+  }
+}
+
+void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe) {
+  int mode = entry->op.cross.mode, id = entry->op.cross.id;
+  Signal *news = new_signal(machine, core->cross, heard_by(core, &entry->clock));
+  if (!news) return;
+  news->at = entry->done + machine->chip.sync.cross_latency;
+  news->site = entry->site;
+  Clock clock = published_by(entry, pipe);
+  join_ticks(news->ticks[core->index % audience(machine)], clock.ticks);
+  push(&core->cross->sent[mode][id], news);
+  if (core->cross->sent[mode][id].count > COUNTER_LIMIT) overflow(core, entry);
+
+  Party senders, receivers;
+  find_parties(machine, core, mode, &senders, &receivers);
+  for (Core *other = senders.first; other < senders.end; other++)
+    if (other->kind == senders.kind && !other->cross->sent[mode][id].count) return;
+  // This core was the last to signal, so `news` is the only one that it has waiting.
+  for (Core *other = senders.first; other < senders.end; other++) {
+    if (other->kind != senders.kind) continue;
+    Signal *signal = pop(&other->cross->sent[mode][id]);
+    if (signal == news) continue;
+    join(machine, news, signal);
+    news->at = max_u64(news->at, signal->at);
+    discard(other->cross, signal);
+  }
+  deliver(machine, core, entry, receivers, news);
+  discard(core->cross, news);
+}
+
+// Drops what was heard before the oldest unfinished instruction was dispatched.
+static void forget_old_news(Core *core) {
+  uint32_t oldest = core->scalar.clock.heard;
+  for (int pipe = PIPE_V; pipe < PIPES; pipe++) {
+    const Queue *queue = &core->queues[pipe];
+    if (queue->retired != queue->dispatched)
+      oldest = min_u64(oldest, queue_entry(queue, queue->retired)->clock.heard);
+  }
+  while (core->cross->heard.first->heard < oldest)
+    discard(core->cross, pop(&core->cross->heard));
+}
+
+Cycle cross_wait(Machine *machine, Core *core, unsigned id) {
+  Cross *cross = core->cross;
+  Clock *clock = &core->scalar.clock;
+  if (!cross->counters[id].count) return NEVER;
+  Cycle at = cross->counters[id].first->at;
+  if (at > core->scalar.cycle) return at;
+  Signal *news = pop(&cross->counters[id]);
+  if (cross->heard.count) join(machine, news, cross->heard.last);
+  news->heard = ++clock->heard;
+  push(&cross->heard, news);
+  join_ticks(clock->ticks, news->ticks[core->index % audience(machine)]);
+  forget_old_news(core);
+  return at;
+}
+
+unsigned cross_counter(const Core *core, unsigned id) {
+  return core->cross ? core->cross->counters[id].count : 0;
+}
+
+static void report_left(Machine *machine, Core *core, Signals *signals, NpuReason reason, int id) {
+  if (signals->count && checks(machine, NPU_FLAG_LEFT_SET))
+    report(machine, &(NpuFinding){NPU_FLAG_LEFT_SET, reason, .site = signals->last->site,
+                                  .values = {id, signals->count, core->index}});
+  while (signals->count)
+    discard(core->cross, pop(signals));
+}
+
+void cross_end_block(Machine *machine, Core *core) {
+  Cross *cross = core->cross;
+  for (int id = 0; id < CROSS_IDS; id++) {
+    report_left(machine, core, &cross->counters[id], NPU_CROSS_COUNTER, id);
+    for (int mode = 0; mode < CROSS_MODES; mode++)
+      report_left(machine, core, &cross->sent[mode][id], NPU_CROSS_UNMATCHED, id);
+  }
+  while (cross->heard.count)
+    discard(cross, pop(&cross->heard));
+}

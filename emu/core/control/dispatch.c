@@ -1,0 +1,159 @@
+// The scalar unit's side of a pipe instruction: resolve it, check it and queue it. Flags and
+// barriers on pipe S are carried out here.
+#include "../check/bounds.h"
+#include "control.h"
+#include "shuffle.h"
+
+static bool resolve(const Template *template, const int64_t *x, Op *op) {
+  const Row *row = &ROWS[template->op.opcode];
+  // Flags are the commonest instructions, and have few operands.
+  if (row->handler)
+    *op = template->op;
+  else
+    memcpy(op, &template->op, offsetof(Op, slots) + sizeof op->flag);
+  for (uint32_t index = 0; index < template->variable_count; index++) {
+    Affine value = template->variables[index];
+    op->slots[value.slot] = (uint64_t)x[value.reg] * value.scale + value.offset;
+  }
+  return row->complete(op);
+}
+
+static bool runs_on(const Machine *machine, const Core *core, const Template *template) {
+  const Op *op = &template->op;
+  if (op->opcode == OP_CROSS_SET_FLAG && op->cross.mode != CROSS_ALL &&
+      (machine->launch.placement != NPU_ON_GROUP ||
+       (op->cross.mode == CROSS_PAIR && core->kind != CORE_VECTOR)))
+    return false;
+  return ROWS[op->opcode].cores & core->kind && !(template->pipes_named & ~core->pipe_mask);
+}
+
+static Outcome prepare_data(Machine *machine, Core *core, const Template *template, Entry *entry) {
+  const Op *op = &entry->op;
+  Footprint *footprint = &machine->footprint;
+  NpuFinding fault;
+  if (!check_addresses(machine, core, op, &fault)) return scalar_fault(machine, core, fault);
+  footprint->count = 0;
+  ROWS[op->opcode].handler->footprint(op, footprint);
+  if (!check_bounds(machine, core, op, footprint, &fault))
+    return scalar_fault(machine, core, fault);
+  if (checks(machine, NPU_BUFFER_OVERRUN))
+    check_buffers(machine, &entry->site, template, footprint, 0);
+  if (checks(machine, NPU_OPERAND_OVERLAP)) check_overlap(machine, &entry->site, op, footprint);
+  for (uint32_t index = 0; index < footprint->count; index++) {
+    uint64_t address = footprint->items[index].bounds.low;
+    if (!is_gm(address)) continue;
+    entry->uses_gm = true;
+    entry->uses_writable_gm |= space_is_writable(&machine->tensors[tensor_index(address)]);
+  }
+  entry->cost = op_cost(&machine->chip, op, footprint);
+  if (machine->options.shuffle) shuffle_cost(machine, core, template->pipe, &entry->cost);
+  return DONE;
+}
+
+// Each dispatch publishes the loads before it.
+static void count_dispatch(Scalar *scalar, const Insn *insn) {
+  scalar->passes[insn->counter]++;
+  scalar->order += 2;
+  scalar->clock.ticks[STRAND_LOADS]++;
+}
+
+static Outcome enqueue(Machine *machine, Core *core, const Insn *insn) {
+  const Template *template = insn->template;
+  Scalar *scalar = &core->scalar;
+  Queue *queue = &core->queues[template->pipe];
+  if (queue->dispatched - queue->issued == queue->depth)
+    return block_scalar(core, NPU_WAITS_FOR_QUEUE, PIPE_S, template->pipe, 0);
+  Entry *entry = queue_entry(queue, queue->dispatched);
+  Op *op = &entry->op;
+  if (!resolve(template, scalar->x, op))
+    return scalar_fault(machine, core, finding_with_operands(NPU_BAD_OPERAND, op));
+  entry->site = (NpuSite){core->index,       core->block,  insn->pc, scalar->passes[insn->counter],
+                          scalar->order + 1, scalar->cycle};
+  entry->moves_data = ROWS[op->opcode].handler;
+  entry->uses_gm = entry->uses_writable_gm = false;
+  if (entry->moves_data) {
+    if (prepare_data(machine, core, template, entry) != DONE) return NOT_YET;
+  } else if (op->opcode == OP_SET_FLAG || op->opcode == OP_WAIT_FLAG) {
+    Flag *flag = flag_of(machine, core, op);
+    if (!flag) return NOT_YET;
+    entry->early_set = flag->unwaited > 0;
+    flag->unwaited += op->opcode == OP_SET_FLAG ? 1 : -1;
+  }
+  count_dispatch(scalar, insn);
+  entry->clock = scalar->clock;
+  entry->tick = ++queue->dispatched - queue->block_start;
+  if (queue->dispatched - queue->issued == 1) schedule_issue(core, template->pipe);
+  return DONE;
+}
+
+Outcome drain(Core *core) {
+  for (int pipe = PIPE_V; pipe < PIPES; pipe++)
+    if (core->queues[pipe].retired != core->queues[pipe].dispatched)
+      return block_scalar(core, NPU_WAITS_FOR_DRAIN, PIPE_S, pipe, 0);
+  return DONE;
+}
+
+static Outcome barrier_all(Machine *machine, Core *core) {
+  Scalar *scalar = &core->scalar;
+  if (drain(core) != DONE) return NOT_YET;
+  for (int pipe = PIPE_V; pipe < PIPES; pipe++)
+    scalar->clock.ticks[pipe] = core->queues[pipe].dispatched - core->queues[pipe].block_start;
+  scalar->clock.ticks[PIPE_S] = ++scalar->store_tick;
+  scalar->cycle += machine->chip.sync.barrier_cycles;
+  return DONE;
+}
+
+// Waits for something that comes at `cycle`, or that nobody has promised yet.
+static Outcome wait_until(Core *core, Cycle cycle, NpuActivity why, int src, int id) {
+  Scalar *scalar = &core->scalar;
+  if (cycle <= scalar->cycle) return DONE;
+  block_scalar(core, why, src, PIPE_S, id);
+  if (cycle != NEVER) scalar->state = SCALAR_RUNNING, scalar->resumes = cycle;
+  return NOT_YET;
+}
+
+static Outcome scalar_flag(Machine *machine, Core *core, const Op *op) {
+  Scalar *scalar = &core->scalar;
+  if (!has_turn(machine, core, SEEN_BY_PIPES)) return NOT_YET;
+  Flag *flag = flag_of(machine, core, op);
+  if (!flag) return NOT_YET;
+  uint32_t tick = scalar->clock.ticks[STRAND_LOADS] + 1;
+  if (op->opcode == OP_WAIT_FLAG) {
+    Cycle up = flag_wait(machine, core, op, &scalar->clock, tick, scalar->cycle);
+    if (wait_until(core, up, NPU_WAITS_FOR_FLAG, op->flag.src, op->flag.id) != DONE) return NOT_YET;
+    flag->unwaited--;
+    return DONE;
+  }
+  Clock clock = scalar->clock;
+  clock.ticks[PIPE_S] = scalar->store_tick + 1, clock.ticks[STRAND_LOADS] = tick;
+  NpuSite site = scalar_site(machine, core);
+  bool early = flag->unwaited > 0;
+  if (!flag_set(machine, core, op, &site, &early, &clock, scalar->cycle, scalar->cycle + 1))
+    return block_scalar(core, NPU_WAITS_FOR_CLEAR, PIPE_S, op->flag.dst, op->flag.id);
+  scalar->store_tick++;
+  flag->unwaited++;
+  return DONE;
+}
+
+static Outcome synchronise(Machine *machine, Core *core, const Op *op) {
+  if (op->opcode == OP_PIPE_BARRIER) return barrier_all(machine, core);
+  if (op->opcode != OP_CROSS_WAIT_FLAG) return scalar_flag(machine, core, op);
+  if (!has_turn(machine, core, SEEN_BY_ALL)) return NOT_YET;
+  Cycle up = cross_wait(machine, core, op->cross.id);
+  return wait_until(core, up, NPU_WAITS_FOR_CROSS, PIPE_S, op->cross.id);
+}
+
+Outcome dispatch(Machine *machine, Core *core, const Insn *insn) {
+  const Template *template = insn->template;
+  if (UNLIKELY(!runs_on(machine, core, template)))
+    return scalar_fault(machine, core,
+                        (NpuFinding){.kind = NPU_BAD_INSTRUCTION, .reason = NPU_NOT_ON_THIS_CORE});
+  if (template->pipe != PIPE_S) return enqueue(machine, core, insn);
+  Op op;
+  if (!resolve(template, core->scalar.x, &op))
+    return scalar_fault(machine, core, finding_with_operands(NPU_BAD_OPERAND, &op));
+  if (synchronise(machine, core, &op) != DONE) return NOT_YET;
+  count_dispatch(&core->scalar, insn);
+  machine->effort -= 20;
+  return DONE;
+}

@@ -1,0 +1,194 @@
+#include "windows.h"
+
+#include "../check/bounds.h"
+#include "../data/batch.h"
+#include "../data/undefined.h"
+
+enum { JOURNAL_STEP = 4096 };
+
+static Actor scalar_actor(const Core *core, NpuSite site, bool stores) {
+  const Scalar *scalar = &core->scalar;
+  uint32_t tick = stores ? scalar->store_tick : scalar->clock.ticks[STRAND_LOADS];
+  return (Actor){site, &scalar->clock, stores ? PIPE_S : STRAND_LOADS, tick + 1, NULL};
+}
+
+static NpuSite run_site(const Core *core, const Window *window) {
+  const Insn *insn = window->insn;
+  return (NpuSite){core->index,        core->block,  insn->pc, core->scalar.passes[insn->counter],
+                   core->scalar.order, window->began};
+}
+
+static void end_run(Machine *machine, Core *core, Window *window) {
+  const Insn *insn = window->insn;
+  bool stores = insn->kind == OP_ST;
+  if (window->logged && window->count) {
+    Actor actor = scalar_actor(core, run_site(core, window), stores);
+    ScalarRun run = {window->first, window->step, window->count, TYPE_SIZES[insn->src_type],
+                     stores};
+    races_check_scalar(machine, core, &actor, &run);
+  }
+  core->scalar.passes[insn->counter] += window->count;
+  window->count = 0;
+}
+
+void window_turn(Machine *machine, Core *core, Window *window, uint64_t address, Cycle cycle) {
+  if (window->count == 1) {
+    window->step = address - window->first;
+    return;
+  }
+  end_run(machine, core, window);
+  window->first = address, window->began = cycle;
+}
+
+// While memory is watched, each store has a slice to itself.
+static void tell_debugger(Machine *machine, Core *core, const Window *window) {
+  Span bytes = {window->first, window->first + TYPE_SIZES[window->insn->src_type]};
+  Access access = {region_run(bytes.low, bytes.high - bytes.low), bytes, 0, ACCESS_WRITE, 0, 0};
+  NpuSite site = run_site(core, window);
+  machine->stopping |= debug_after_write(machine, core, &site, &(Footprint){&access, 1, 1, false});
+}
+
+void windows_close_all(Machine *machine, Core *core) {
+  for (Window *window = core->scalar.open_windows; window; window = window->next_open) {
+    if (machine->watching && window->insn->kind == OP_ST) tell_debugger(machine, core, window);
+    end_run(machine, core, window);
+    window->span = 0;
+  }
+  core->scalar.open_windows = NULL;
+}
+
+static void narrow(Span *span, Span limit) {
+  *span = (Span){max_u64(span->low, limit.low), min_u64(span->high, limit.high)};
+}
+
+static Span aligned_around(Span bytes, uint64_t step) {
+  return (Span){bytes.low & -step, (bytes.high + step - 1) & -step};
+}
+
+static NpuFinding fault_at(NpuKind kind, const Insn *insn, Span bytes) {
+  return (NpuFinding){kind, .slot = 1, .writes = insn->kind == OP_ST, .address = bytes.low,
+                      .length = bytes.high - bytes.low};
+}
+
+static Outcome check_address(Machine *machine, Core *core, const Insn *insn, const Space *space,
+                             Span bytes) {
+  NpuKind kind;
+  if (!may_address(&ROWS[insn->kind], 1, space))
+    kind = NPU_WRONG_MEMORY;
+  else if (!space_holds(space, bytes))
+    kind = NPU_OUT_OF_BOUNDS;
+  else if (insn->kind == OP_ST && !space_is_writable(space))
+    kind = NPU_READ_ONLY;
+  else if (!space->data.bytes)
+    kind = NPU_SKIPPED_DATA;
+  else
+    return DONE;
+  return scalar_fault(machine, core, fault_at(kind, insn, bytes));
+}
+
+// Makes the checks, and returns the bytes for which they would come out the same.
+static Span check_window(Machine *machine, Core *core, const Insn *insn, Space *space, Span bytes) {
+  Span reach = {space->base, space->base + space->size};
+  bool stores = insn->kind == OP_ST, in_gm = space->memory == MEMORY_GM;
+  NpuSite site = scalar_site(machine, core);
+  if (checks(machine, NPU_BUFFER_OVERRUN) && (!in_gm || insn->buffer != NO_BUFFER)) {
+    NpuFinding finding = fault_at(NPU_BUFFER_OVERRUN, insn, bytes);
+    finding.site = site;
+    narrow(&reach, check_buffer(machine, insn->buffer, finding));
+  }
+  if (in_gm && machine->coherence && space_is_writable(space)) {
+    Actor actor = scalar_actor(core, site, stores);
+    coherence_access(machine, core, &actor, bytes, stores);
+    narrow(&reach, aligned_around(bytes, machine->chip.dcache.line));
+  }
+  if (!in_gm) {
+    space_fill(space, machine->history, bytes.high - space->base);
+    narrow(&reach, (Span){space->base, space->base + space->filled});
+  }
+  if (stores && machine->history) {
+    narrow(&reach, aligned_around(bytes, JOURNAL_STEP));
+    Access all = {.region = region_run(reach.low, reach.high - reach.low), .bounds = reach};
+    space_touch(space, &space->data, 0, machine->history, &all);
+    if (space->marks.bytes) space_touch(space, &space->marks, 3, machine->history, &all);
+  }
+  return reach;
+}
+
+Outcome window_open(Machine *machine, Core *core, const Insn *insn, uint64_t address, Cycle *stop) {
+  Scalar *scalar = &core->scalar;
+  Window *window = &scalar->windows[insn->counter];
+  Space *space = space_at(machine, core, address);
+  unsigned size = TYPE_SIZES[insn->src_type];
+  Span bytes = {address, address + size};
+  if (check_address(machine, core, insn, space, bytes) != DONE) return NOT_YET;
+
+  bool in_ub = space->memory == MEMORY_UB, stores = insn->kind == OP_ST;
+  bool shared = space->memory == MEMORY_GM && space_is_writable(space);
+  bool watched = stores && machine->watching;
+  Audience audience = shared || watched ? SEEN_BY_ALL : in_ub ? SEEN_BY_PIPES : SEEN_BY_NOBODY;
+  if (!has_turn(machine, core, audience)) return NOT_YET;
+  *stop = watched ? 0 : min_u64(*stop, turn_ends(machine, core, audience));
+  if (shared) batch_flush_gm(machine);
+  if (space->memory != MEMORY_GM) batch_flush_core(machine, core);
+
+  if (window->span)
+    end_run(machine, core, window);
+  else
+    window->next_open = scalar->open_windows, scalar->open_windows = window;
+  Span reach = check_window(machine, core, insn, space, bytes);
+  const NpuChip *chip = &machine->chip;
+  *window = (Window){
+      .low = reach.low,
+      .span = reach.high - size + 1 - reach.low,
+      .next = address,
+      .cycles = stores  ? chip->scalar.store
+                : in_ub ? chip->scalar.ub_load
+                        : chip->dcache.hit_cycles,
+      .data = space->data.bytes,
+      .marks = space->marks.bytes,
+      .base = space->base,
+      .good_marks = machine->options.timing_only ? 0 : UINT16_MAX,
+      .logged = machine->races && (in_ub || shared),
+      .cached = !in_ub,
+      .first = address,
+      .began = scalar->cycle,
+      .insn = insn,
+      .next_open = window->next_open,
+  };
+  machine->effort -= 50;
+  return DONE;
+}
+
+Outcome window_bad_marks(Machine *machine, Core *core, Window *window, uint64_t address) {
+  Span bytes = {address, address + TYPE_SIZES[window->insn->src_type]};
+  if (machine->options.timing_only)
+    return scalar_fault(machine, core, fault_at(NPU_SKIPPED_DATA, window->insn, bytes));
+  NpuSite site = scalar_site(machine, core);
+  site.pass += window->count;
+  report_undefined_read(machine, space_at(machine, core, address), &site, bytes, NPU_PLAIN);
+  machine->effort -= 50;
+  return DONE;
+}
+
+Outcome scalar_dcci(Machine *machine, Core *core, const Insn *insn) {
+  Scalar *scalar = &core->scalar;
+  const NpuChip *chip = &machine->chip;
+  uint64_t address = (uint64_t)scalar->x[insn->a] * insn->second + insn->constant;
+  bool one_line = insn->c;
+  const Space *space = space_at(machine, core, address);
+  if (one_line && (!may_address(&ROWS[OP_DCCI], 0, space) || space->memory == MEMORY_UB))
+    return scalar_fault(machine, core, (NpuFinding){NPU_WRONG_MEMORY, .address = address});
+  if (machine->coherence && !has_turn(machine, core, SEEN_BY_ALL)) return NOT_YET;
+  if (machine->coherence && (!one_line || is_gm(address))) {
+    Actor actor = scalar_actor(core, scalar_site(machine, core), true);
+    coherence_dcci(machine, core, &actor, one_line ? address : 0);
+  }
+  if (scalar->data_lines && !one_line)
+    memset(scalar->data_lines, 0, chip->dcache.size / chip->dcache.line * sizeof(uint64_t));
+  else if (scalar->data_lines &&
+           *dcache_tag(core, chip, address) == (address | (chip->dcache.line - 1)))
+    *dcache_tag(core, chip, address) = 0;
+  scalar->passes[insn->counter]++;
+  machine->effort -= 50;
+  return DONE;
+}

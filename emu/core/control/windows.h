@@ -1,0 +1,54 @@
+// The scalar unit's loads and stores.
+//
+// The first time an ld or st runs in a slice, all checks are made for a whole *window* of
+// addresses around the one it uses. Later passes only test that they are inside it, and are
+// handed to the race checker in runs. Windows close when the slice ends or a clock changes.
+#pragma once
+
+#include "control.h"
+
+struct Window {
+  uint64_t low, span; // an access may start at low .. low + span - 1; span is 0 while closed
+  uint64_t next;      // the address that would continue the run
+  int64_t step;
+  uint32_t count; // of the run
+  uint32_t cycles;
+  uint8_t *data, *marks; // the space's; marks may be NULL
+  uint64_t base;
+  uint16_t good_marks; // what the marks of a loadable byte are
+  bool logged, cached;
+  uint64_t first; // the run's first address
+  Cycle began;
+  const Insn *insn;
+  Window *next_open;
+};
+
+// May lower `stop`, the cycle at which the slice ends.
+Outcome window_open(Machine *machine, Core *core, const Insn *insn, uint64_t address, Cycle *stop);
+// The access at `address` does not continue the run.
+void window_turn(Machine *machine, Core *core, Window *window, uint64_t address, Cycle cycle);
+// A load finds marks other than the good ones.
+Outcome window_bad_marks(Machine *machine, Core *core, Window *window, uint64_t address);
+void windows_close_all(Machine *machine, Core *core);
+
+static inline void windows_close(Machine *machine, Core *core) {
+  if (core->scalar.open_windows) windows_close_all(machine, core);
+}
+
+Outcome scalar_dcci(Machine *machine, Core *core, const Insn *insn);
+
+// The data cache is direct-mapped. Upper bits are folded into the index, so that tensors, and
+// the rows of a matrix, do not all start on the same line.
+static inline uint64_t *dcache_tag(const Core *core, const NpuChip *chip, uint64_t address) {
+  unsigned shift = __builtin_ctz(chip->dcache.line);
+  uint64_t line = address >> shift, lines = chip->dcache.size >> shift;
+  return &core->scalar
+              .data_lines[((line ^ line >> 9) + (address >> TENSOR_SHIFT) * 157) & (lines - 1)];
+}
+
+static inline Cycle dcache_access(const Core *core, const NpuChip *chip, uint64_t address) {
+  uint64_t *tag = dcache_tag(core, chip, address), line = address | (chip->dcache.line - 1);
+  if (LIKELY(*tag == line)) return 0;
+  *tag = line;
+  return chip->dcache.miss_cycles;
+}

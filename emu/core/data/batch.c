@@ -1,0 +1,274 @@
+#include "batch.h"
+
+#include "undefined.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+// The first two bound a batch; the last is the work that is worth a thread, in units of effort.
+enum { MAX_BYTES = 4 << 20, MAX_CLAIMS = 512, WORK_PER_THREAD = 150000 };
+
+// One core's effects, in order. An effect with no accesses is a reset.
+typedef struct {
+  uint8_t *bytes;
+  size_t used, capacity;
+} Effects;
+
+typedef struct {
+  Machine *machine;
+  Workbench bench;
+  pthread_t thread;
+} Worker;
+
+struct Batch {
+  Effects *effects; // by core
+  uint32_t core_count, busy_cores;
+  size_t bytes;
+  uint64_t work;
+  // The accesses to writable tensors. Their bounds are kept apart, for a quick scan.
+  uint32_t claim_count;
+  Span claim_bounds[MAX_CLAIMS];
+  struct {
+    Access access;
+    uint32_t core;
+  } claims[MAX_CLAIMS];
+  atomic_uint next_core;
+  pthread_mutex_t gm_lock; // neighbouring bytes of GM share a byte of marks
+  uint32_t worker_count;
+  Worker workers[];
+};
+
+static bool equip(Worker *worker, NpuSimd simd) {
+  if (!worker->bench.scratch) {
+    uint8_t *pages = pages_map(SCRATCH_BYTES + TABLE_BYTES);
+    if (pages) worker->bench = (Workbench){simd, pages, pages + SCRATCH_BYTES};
+  }
+  return worker->bench.scratch;
+}
+
+Batch *batch_create(const Machine *machine) {
+  uint32_t workers = max_u64(1, min_u64(machine->options.threads, machine->core_count));
+  Batch *batch = calloc(1, sizeof *batch + workers * sizeof(Worker));
+  if (!batch) return NULL;
+  batch->worker_count = workers;
+  batch->core_count = machine->core_count;
+  pthread_mutex_init(&batch->gm_lock, NULL);
+  batch->effects = calloc(machine->core_count, sizeof(Effects));
+  if (batch->effects && equip(&batch->workers[0], machine->options.simd)) return batch;
+  batch_destroy(batch);
+  return NULL;
+}
+
+void batch_destroy(Batch *batch) {
+  if (!batch) return;
+  for (uint32_t index = 0; batch->effects && index < batch->core_count; index++)
+    free(batch->effects[index].bytes);
+  for (uint32_t index = 0; index < batch->worker_count; index++)
+    pages_unmap(batch->workers[index].bench.scratch, SCRATCH_BYTES + TABLE_BYTES);
+  pthread_mutex_destroy(&batch->gm_lock);
+  free(batch->effects);
+  free(batch);
+}
+
+// ---- Applying
+
+static void reset_memories(Machine *machine, Core *core) {
+  for (int memory = MEMORY_UB; memory < MEMORIES; memory++)
+    space_reset(&core->memories[memory], machine->history);
+}
+
+static Space *prepare(Machine *machine, Core *core, const Access *access) {
+  Space *space = space_of(machine, core, access);
+  if (space->memory != MEMORY_GM && access->bounds.high - space->base > space->filled)
+    space_fill(space, machine->history, access->bounds.high - space->base);
+  return space;
+}
+
+static void apply(Machine *machine, Core *core, const Effect *effect, Workbench *bench) {
+  for (uint32_t index = 0; index < effect->access_count; index++) {
+    const Access *access = &effect->accesses[index];
+    Space *space = prepare(machine, core, access);
+    if (machine->history && access->mode & ACCESS_WRITE)
+      space_touch(space, &space->data, 0, machine->history, access);
+  }
+  Operands data = locate(machine, core, &effect->op, false, bench);
+  if (machine->origins) {
+    if (effect->in_writable_gm) pthread_mutex_lock(&machine->batch->gm_lock);
+    follow_undefined(machine, core, effect, &data);
+    if (effect->in_writable_gm) pthread_mutex_unlock(&machine->batch->gm_lock);
+  }
+  ROWS[effect->op.opcode].handler->execute(&effect->op, &data);
+}
+
+static void apply_all(Machine *machine, Core *core, Workbench *bench) {
+  Effects *effects = &machine->batch->effects[core->index];
+  for (size_t at = 0; at < effects->used;) {
+    const Effect *effect = (const Effect *)(effects->bytes + at);
+    if (effect->access_count)
+      apply(machine, core, effect, bench);
+    else
+      reset_memories(machine, core);
+    at += effect->size;
+  }
+  effects->used = 0;
+}
+
+static void *work(void *argument) {
+  Worker *worker = argument;
+  Machine *machine = worker->machine;
+  for (uint32_t index; (index = machine->batch->next_core++) < machine->core_count;)
+    apply_all(machine, &machine->cores[index], &worker->bench);
+  return NULL;
+}
+
+// Threads last for one batch, so none is left over at a fork. Failing to get one only costs time.
+void batch_flush(Machine *machine) {
+  Batch *batch = machine->batch;
+  if (!batch->bytes) return;
+  uint32_t wanted =
+      min_u64(min_u64(batch->worker_count, batch->busy_cores), batch->work / WORK_PER_THREAD);
+  uint32_t started = 1;
+  batch->next_core = 0;
+  for (; started < wanted; started++) {
+    Worker *worker = &batch->workers[started];
+    worker->machine = machine;
+    if (!equip(worker, machine->options.simd) ||
+        pthread_create(&worker->thread, NULL, work, worker))
+      break;
+  }
+  batch->workers[0].machine = machine;
+  work(&batch->workers[0]);
+  while (--started)
+    pthread_join(batch->workers[started].thread, NULL);
+  batch->bytes = batch->work = batch->claim_count = batch->busy_cores = 0;
+}
+
+void batch_flush_core(Machine *machine, Core *core) {
+  Batch *batch = machine->batch;
+  size_t used = batch->effects[core->index].used;
+  if (!used) return;
+  apply_all(machine, core, &batch->workers[0].bench);
+  batch->bytes -= used;
+  batch->busy_cores--;
+  if (!batch->bytes) batch->work = batch->claim_count = 0;
+}
+
+void batch_flush_gm(Machine *machine) {
+  if (machine->batch->claim_count) batch_flush(machine);
+}
+
+Operands batch_inspect(Machine *machine, Core *core, const Entry *entry,
+                       const Footprint *footprint) {
+  batch_flush_core(machine, core);
+  for (uint32_t index = 0; index < footprint->count; index++) {
+    const Access *access = &footprint->items[index];
+    const Space *space = prepare(machine, core, access);
+    if (!machine->origins || !(access->mode & ACCESS_OFFSETS)) continue;
+    if (space_is_marked(space, &access->region)) continue;
+    Span run;
+    for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);)
+      if (report_undefined_read(machine, space, &entry->site, run, NPU_GATHER_OFFSET)) break;
+  }
+  return locate(machine, core, &entry->op, false, &machine->batch->workers[0].bench);
+}
+
+// ---- Collecting
+
+static bool is_claimed(const Batch *batch, uint32_t core, const Access *access) {
+  Span shared;
+  for (uint32_t index = 0; index < batch->claim_count; index++) {
+    if (LIKELY(!spans_meet(batch->claim_bounds[index], access->bounds))) continue;
+    const Access *other = &batch->claims[index].access;
+    if (batch->claims[index].core != core && (other->mode | access->mode) & ACCESS_WRITE &&
+        regions_meet(&other->region, &access->region, &shared))
+      return true;
+  }
+  return false;
+}
+
+static bool needs_claim(const Machine *machine, const Access *access) {
+  uint64_t address = access->bounds.low;
+  return is_gm(address) && space_is_writable(&machine->tensors[tensor_index(address)]);
+}
+
+// An instruction has only a few accesses to GM, so they always fit an empty batch.
+static void claim(Machine *machine, const Core *core, const Footprint *footprint) {
+  Batch *batch = machine->batch;
+  const Access *end = footprint->items + footprint->count;
+  for (const Access *access = footprint->items; access < end; access++)
+    if (batch->claim_count + footprint->count > MAX_CLAIMS ||
+        (machine->core_count > 1 && needs_claim(machine, access) &&
+         is_claimed(batch, core->index, access)))
+      batch_flush(machine);
+  for (const Access *access = footprint->items; access < end; access++) {
+    if (!needs_claim(machine, access)) continue;
+    batch->claim_bounds[batch->claim_count] = access->bounds;
+    batch->claims[batch->claim_count].access = *access;
+    batch->claims[batch->claim_count++].core = core->index;
+  }
+}
+
+static Effect *append(Machine *machine, const Core *core, uint32_t access_count) {
+  Batch *batch = machine->batch;
+  Effects *effects = &batch->effects[core->index];
+  size_t size = sizeof(Effect) + access_count * sizeof(Access);
+  if (effects->used + size > effects->capacity) {
+    size_t capacity = 2 * (effects->used + size);
+    uint8_t *bytes = realloc(effects->bytes, capacity);
+    machine->arena.exhausted |= !bytes;
+    if (!bytes) return NULL;
+    effects->bytes = bytes, effects->capacity = capacity;
+  }
+  Effect *effect = (Effect *)(effects->bytes + effects->used);
+  effect->size = size, effect->access_count = access_count;
+  batch->busy_cores += !effects->used;
+  effects->used += size, batch->bytes += size;
+  return effect;
+}
+
+static uint64_t effort_of(const Op *op, const Footprint *footprint) {
+  uint64_t effort = op->opcode == OP_MMAD ? op->mmad.m * op->mmad.k * op->mmad.n / 64 : 0;
+  for (uint32_t index = 0; index < footprint->count; index++) {
+    const Region *region = &footprint->items[index].region;
+    effort += 50 + (region->length / 16 + 1) * region->inner * region->outer;
+  }
+  // Repeats with a stride of zero are work that the footprint does not show.
+  if (op->opcode < OP_COPY_GM_TO_UB && op->opcode != OP_VMRGSORT)
+    effort = max_u64(effort, op->vector.count / 16);
+  return effort;
+}
+
+// A timing-only run computes nothing, but notes which bytes a load can no longer trust.
+static void mark_skipped(Machine *machine, Core *core, const Footprint *footprint) {
+  for (uint32_t index = 0; index < footprint->count; index++) {
+    const Access *access = &footprint->items[index];
+    if (access->mode & ACCESS_WRITE && space_of(machine, core, access)->marks.bytes)
+      space_mark(prepare(machine, core, access), machine->history, access, true);
+  }
+}
+
+void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint *footprint) {
+  Batch *batch = machine->batch;
+  if (machine->options.timing_only) {
+    mark_skipped(machine, core, footprint);
+    machine->effort -= 100;
+    return;
+  }
+  if (batch->bytes > MAX_BYTES) batch_flush(machine);
+  if (entry->uses_writable_gm) claim(machine, core, footprint);
+  Effect *effect = append(machine, core, footprint->count);
+  if (!effect) return;
+  effect->op = entry->op, effect->site = entry->site;
+  effect->in_writable_gm = entry->uses_writable_gm;
+  memcpy(effect->accesses, footprint->items, footprint->count * sizeof(Access));
+  uint64_t effort = effort_of(&entry->op, footprint);
+  batch->work += effort;
+  machine->effort -= effort;
+}
+
+void batch_add_reset(Machine *machine, Core *core) {
+  if (machine->batch->effects[core->index].used)
+    append(machine, core, 0);
+  else
+    reset_memories(machine, core);
+}

@@ -1,0 +1,219 @@
+#include "undefined.h"
+
+#include <stdlib.h>
+
+// Other tags are indices into Origins. FRESH is a byte that nothing has written, on its way to
+// the instruction that reads it first. UNKNOWN stands in once the table is full.
+enum { TAG_UNKNOWN = 254, TAG_FRESH = 255 };
+
+typedef struct {
+  uint32_t pc;
+  bool padding; // the instruction left the byte undefined, rather than read it
+  uint8_t bits; // that are undefined
+} Origin;
+
+// It only grows, so going back to a checkpoint can leave it alone.
+struct Origins {
+  unsigned count;
+  Origin by_tag[256];
+};
+
+struct TagTable {
+  Machine *machine;
+  uint32_t pc; // of the instruction at work
+};
+
+Origins *origins_create(void) {
+  Origins *origins = calloc(1, sizeof *origins);
+  if (!origins) return NULL;
+  origins->count = 1;
+  origins->by_tag[TAG_UNKNOWN].bits = origins->by_tag[TAG_FRESH].bits = 0xFF;
+  return origins;
+}
+
+static Tag tag_for(Machine *machine, Origin origin) {
+  Origins *origins = machine->origins;
+  pthread_mutex_lock(&machine->lock);
+  unsigned tag = 1;
+  for (const Origin *known = &origins->by_tag[1]; tag < origins->count; tag++, known++)
+    if (known->pc == origin.pc && known->padding == origin.padding && known->bits == origin.bits)
+      break;
+  if (tag == origins->count && tag < TAG_UNKNOWN) origins->by_tag[origins->count++] = origin;
+  pthread_mutex_unlock(&machine->lock);
+  return tag;
+}
+
+Tag tag_with_bits(TagTable *table, Tag tag, uint8_t undefined_bits) {
+  Origin origin = table->machine->origins->by_tag[tag];
+  if (!tag || !undefined_bits) return 0;
+  if (origin.bits == undefined_bits || tag == TAG_UNKNOWN) return tag;
+  if (tag == TAG_FRESH) origin.pc = table->pc;
+  origin.bits = undefined_bits;
+  return tag_for(table->machine, origin);
+}
+
+uint8_t tag_bits(const TagTable *table, Tag tag) {
+  return table->machine->origins->by_tag[tag].bits;
+}
+
+static void report_tag(Machine *machine, NpuFinding finding, Tag tag) {
+  if (!checks(machine, NPU_UNDEFINED_DATA)) return;
+  Origin origin = machine->origins->by_tag[tag];
+  finding.kind = NPU_UNDEFINED_DATA;
+  finding.has_other = tag && tag < TAG_UNKNOWN;
+  finding.other.pc = origin.pc, finding.other_writes = origin.padding;
+  finding.values[0] = tag == TAG_UNKNOWN;
+  report(machine, &finding);
+}
+
+bool report_undefined_read(Machine *machine, const Space *space, const NpuSite *site, Span bytes,
+                           NpuReason reason) {
+  for (uint64_t address = bytes.low; address < bytes.high; address++) {
+    if (mark_at(space, address - space->base)) continue;
+    NpuFinding finding = {.reason = reason, .site = *site, .address = address, .length = 1};
+    report_tag(machine, finding, space->tags.bytes[address - space->base]);
+    return true;
+  }
+  return false;
+}
+
+static void open_tags(Machine *machine, Space *space, const Access *access) {
+  if (machine->history) space_touch(space, &space->tags, 0, machine->history, access);
+  space->tagged = true;
+}
+
+// Tags are stale where the mark is set, and zero where nothing was ever written.
+static void refresh_tags(Space *space, const Region *region) {
+  Tag *tags = space->tags.bytes;
+  Span run;
+  for (Runs runs = runs_of(region); runs_next(&runs, &run);)
+    for (uint64_t at = run.low - space->base, end = run.high - space->base; at < end;) {
+      uint8_t marks = space->marks.bytes[at / 8];
+      if (at % 8 || at + 8 > end || (marks && marks != 0xFF)) {
+        tags[at] = mark_at(space, at) ? 0 : tags[at] ? tags[at] : TAG_FRESH;
+        at++;
+        continue;
+      }
+      Tag *eight = tags + at;
+      for (int index = 0; index < 8; index++)
+        eight[index] = marks ? 0 : eight[index] ? eight[index] : TAG_FRESH;
+      at += 8;
+    }
+}
+
+// Names the reader in the fresh tags of a result, and brings the marks in line with the tags.
+static void adopt_tags(Machine *machine, Space *space, const Region *region, uint32_t pc) {
+  Tag *tags = space->tags.bytes, own = 0;
+  uint8_t *marks = space->marks.bytes;
+  Span run;
+  for (Runs runs = runs_of(region); runs_next(&runs, &run);) {
+    uint64_t at = run.low - space->base, end = run.high - space->base;
+    if (!own && memchr(tags + at, TAG_FRESH, end - at))
+      own = tag_for(machine, (Origin){pc, false, 0xFF});
+    for (uint64_t index = at; own && index < end; index++)
+      tags[index] = tags[index] == TAG_FRESH ? own : tags[index];
+    while (at < end) {
+      uint64_t eight = 0;
+      bool whole = at % 8 == 0 && at + 8 <= end;
+      if (whole) memcpy(&eight, tags + at, 8);
+      if (whole && eight == tags[at] * 0x0101010101010101u) {
+        marks[at / 8] = eight ? 0 : 0xFF;
+        at += 8;
+      } else {
+        marks[at / 8] = (marks[at / 8] & ~(1 << at % 8)) | !tags[at] << at % 8;
+        at++;
+      }
+    }
+  }
+}
+
+static void pad_tags(Machine *machine, Space *space, const Region *region, uint32_t pc) {
+  Tag tag = tag_for(machine, (Origin){pc, true, 0xFF});
+  Span run;
+  for (Runs runs = runs_of(region); runs_next(&runs, &run);)
+    memset(space->tags.bytes + (run.low - space->base), tag, run.high - run.low);
+}
+
+// Reports the first stretch of undefined bytes that an instruction has written to a tensor.
+static void check_output(Machine *machine, const Space *space, const Effect *effect,
+                         const Access *access) {
+  const Tag *tags = space->tags.bytes;
+  Span run;
+  for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);) {
+    uint64_t at = run.low - space->base, end = run.high - space->base, length = 0;
+    while (at < end && !tags[at])
+      at++;
+    while (at + length < end && tags[at + length])
+      length++;
+    if (!length) continue;
+    NpuFinding finding = {.site = effect->site,
+                          .slot = access->slot,
+                          .writes = true,
+                          .address = space->base + at,
+                          .length = length};
+    report_tag(machine, finding, tags[at]);
+    return;
+  }
+}
+
+static void record_write(Machine *machine, Core *core, const Effect *effect, const Access *access,
+                         bool propagated) {
+  Space *space = space_of(machine, core, access);
+  if (access->mode & ACCESS_UNDEFINED) {
+    open_tags(machine, space, access);
+    pad_tags(machine, space, &access->region, effect->site.pc);
+    space_mark(space, machine->history, access, false);
+  } else if (propagated) {
+    if (machine->history) space_touch(space, &space->marks, 3, machine->history, access);
+    adopt_tags(machine, space, &access->region, effect->site.pc);
+  } else {
+    space_mark(space, machine->history, access, true);
+    return;
+  }
+  if (space->role == NPU_WORKSPACE) return;
+  // Once reported, the bytes count as written, so one mistake gives one finding.
+  check_output(machine, space, effect, access);
+  space_mark(space, machine->history, access, true);
+}
+
+void follow_undefined(Machine *machine, Core *core, const Effect *effect, const Operands *data) {
+  const Access *first = effect->accesses, *end = first + effect->access_count;
+  bool defined = true;
+  for (const Access *access = first; defined && access < end; access++) {
+    const Space *space = space_of(machine, core, access);
+    if (access->mode & ACCESS_READ && space->marks.bytes)
+      defined = space_is_marked(space, &access->region);
+  }
+  if (!defined) {
+    for (const Access *access = first; access < end; access++) {
+      Space *space = space_of(machine, core, access);
+      open_tags(machine, space, access);
+      if (access->mode & ACCESS_READ) refresh_tags(space, &access->region);
+    }
+    Operands tags = locate(machine, core, &effect->op, true, data->bench);
+    TagTable table = {machine, effect->site.pc};
+    ROWS[effect->op.opcode].handler->propagate(&effect->op, &tags, data, &table);
+  }
+  for (const Access *access = first; access < end; access++)
+    if (access->mode & ACCESS_WRITE) record_write(machine, core, effect, access, !defined);
+}
+
+// The finding's pc is the tensor's index, its bytes the first gap, and its value all bytes missed.
+void report_unwritten_outputs(Machine *machine) {
+  for (uint32_t index = 0; index < machine->launch.tensor_count; index++) {
+    const Space *space = &machine->tensors[index];
+    Region all = region_run(space->base, space->size);
+    if (space->role != NPU_OUT || !space->size || space_is_marked(space, &all)) continue;
+    NpuFinding finding = {NPU_UNWRITTEN_OUTPUT, .site.pc = index, .values = {space->size}};
+    for (uint64_t at = 0; at < (space->size + 7) / 8; at++)
+      finding.values[0] -= __builtin_popcount(space->marks.bytes[at]);
+    uint64_t at = 0;
+    while (mark_at(space, at))
+      at += space->marks.bytes[at / 8] == 0xFF ? 8 : 1;
+    finding.address = space->base + at;
+    while (at < space->size && !mark_at(space, at))
+      at += at % 8 == 0 && !space->marks.bytes[at / 8] ? 8 : 1;
+    finding.length = space->base + min_u64(at, space->size) - finding.address;
+    report(machine, &finding);
+  }
+}

@@ -1,0 +1,92 @@
+// What Python may read of a machine between runs.
+#include "control/control.h"
+
+void npu_totals(const NpuMachine *machine, NpuTotals *totals) {
+  const State *state = machine->state;
+  *totals = (NpuTotals){.cycles = state->now,
+                        .blocks_done = state->blocks_done,
+                        .cores = machine->core_count,
+                        .findings = npu_findings(machine, NULL, UINT32_MAX),
+                        .prints = state->prints};
+  for (uint32_t index = 0; index < machine->core_count; index++)
+    totals->instructions += machine->cores[index].scalar.instructions;
+}
+
+uint32_t npu_take_prints(NpuMachine *machine, NpuPrint *prints, uint32_t capacity) {
+  uint32_t count = min_u64(capacity, machine->print_count);
+  if (!count) return 0;
+  memcpy(prints, machine->prints, count * sizeof *prints);
+  machine->print_count -= count;
+  memmove(machine->prints, machine->prints + count, machine->print_count * sizeof *prints);
+  return count;
+}
+
+static NpuPipeView view_scalar(const Machine *machine, const Core *core) {
+  const Scalar *scalar = &core->scalar;
+  NpuPipeView view = {NPU_RUNNING,
+                      scalar_site(machine, core),
+                      scalar->src,
+                      scalar->dst,
+                      scalar->id,
+                      .instructions = scalar->instructions,
+                      .busy_cycles = scalar->busy_cycles};
+  for (int pipe = PIPE_V; pipe < PIPES; pipe++)
+    view.instructions -= core->queues[pipe].dispatched;
+  bool promised = scalar->state == SCALAR_RUNNING && scalar->resumes > machine->state->now;
+  if (scalar->state == SCALAR_OFF)
+    view.activity = NPU_IDLE;
+  else if (scalar->blocked != NPU_IDLE &&
+           (scalar->state == SCALAR_BLOCKED || scalar->state == SCALAR_FAULTED || promised))
+    view.activity = scalar->blocked;
+  return view;
+}
+
+static NpuActivity what_holds(const Queue *queue, const Entry *next) {
+  if (queue->blocked != NPU_IDLE) return queue->blocked;
+  // The flag that it waits for may have been set, but not have taken effect yet.
+  return next->op.opcode == OP_WAIT_FLAG ? NPU_WAITS_FOR_FLAG : NPU_RUNNING;
+}
+
+static NpuPipeView view_pipe(const Queue *queue) {
+  NpuPipeView view = {.queued = queue->dispatched - queue->issued,
+                      .instructions = queue->issued,
+                      .busy_cycles = queue->busy_cycles};
+  for (uint64_t number = queue->retired; number < queue->issued; number++)
+    view.in_flight += queue_entry(queue, number)->moves_data;
+  if (queue->retired == queue->dispatched) return view;
+  const Entry *entry = queue_entry(queue, queue->retired);
+  view.site = entry->site;
+  view.activity = view.in_flight ? NPU_RUNNING : what_holds(queue, entry);
+  if (view.activity == NPU_WAITS_FOR_FLAG || view.activity == NPU_WAITS_FOR_CLEAR)
+    view.src = entry->op.flag.src, view.dst = entry->op.flag.dst, view.id = entry->op.flag.id;
+  return view;
+}
+
+void npu_view_core(const NpuMachine *machine, uint32_t index, NpuCoreView *view) {
+  memset(view, 0, sizeof *view);
+  if (index >= machine->core_count) return;
+  const Core *core = &machine->cores[index];
+  const Scalar *scalar = &core->scalar;
+  view->pipe_mask = core->pipe_mask;
+  view->active = scalar->state != SCALAR_OFF;
+  view->block = core->block, view->sub_block = core->sub_block;
+  view->blocks_done = core->blocks_done;
+  view->pc = scalar->next->pc;
+  view->cycle = scalar->cycle, view->active_cycles = core->active_cycles;
+  view->instructions = scalar->instructions;
+  view->icache_misses = icache_misses(scalar->icache);
+  view->icache_hits = scalar->instructions - min_u64(scalar->instructions, view->icache_misses);
+  memcpy(view->registers, scalar->x, sizeof view->registers);
+  view->pipes[PIPE_S] = view_scalar(machine, core);
+  for (int pipe = PIPE_V; pipe < PIPES; pipe++)
+    view->pipes[pipe] = view_pipe(&core->queues[pipe]);
+  for (int src = 0; src < PIPES; src++)
+    for (int dst = 0; dst < PIPES; dst++)
+      for (int id = 0; core->flags[src][dst] && id < EVENT_IDS; id++) {
+        const Flag *flag = &core->flags[src][dst][id];
+        view->flags[src][dst][id] =
+            (NpuFlagView){flag->sets, flag->waits, flag->set_site.pc, flag->up_at};
+      }
+  for (unsigned id = 0; id < CROSS_IDS; id++)
+    view->cross_counters[id] = cross_counter(core, id);
+}
