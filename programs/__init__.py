@@ -1,1 +1,6 @@
 """Example kernels, their NumPy references and the include library."""
+
+from .example import Example
+from .table import EXAMPLES
+
+__all__ = ["EXAMPLES", "Example"]

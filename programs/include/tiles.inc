@@ -58,3 +58,22 @@
         add     rd, rd, step - 1
         and     rd, rd, -step
 .endm
+
+; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `width` wide goes to UB, its
+; rows `pitch` bytes apart. The rest of each row's last 32-byte block is zeroed.
+.macro load_rows type, dst, tensor, row, col, rows, cols, width, pitch
+.reg    from, stride
+        address_of from, type, tensor, row, col, width
+        ldarg   stride, width * sizeof(type)
+        copy_gm_to_ub.type dst, from, cols * sizeof(type), bursts=rows, src_stride=stride,
+                dst_stride=pitch, pad_value=0
+.endm
+
+; MTE3: the reverse of load_rows.
+.macro store_rows type, tensor, src, row, col, rows, cols, width, pitch
+.reg    to, stride
+        address_of to, type, tensor, row, col, width
+        ldarg   stride, width * sizeof(type)
+        copy_ub_to_gm.type to, src, cols * sizeof(type), bursts=rows, src_stride=pitch,
+                dst_stride=stride
+.endm

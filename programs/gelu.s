@@ -1,0 +1,47 @@
+; y = GELU(x) in f32, in the tanh form, for any length.
+;
+; Inputs and results have slots and flags of their own, so the three pipes all work at once: a slot
+; of xs is free as soon as V has read it, without waiting for the store.
+.include "sync.inc"
+.include "tiles.inc"
+.include "vector.inc"
+
+.default TILE, 8192                     ; elements
+.assert TILE % 8 == 0, "TILE must be a multiple of 8, so that each slot starts on a 32-byte block"
+
+.kernel gelu
+.dim    n, 1 << 18
+.in     x, f32[n]
+.out    y, f32[n]
+.blocks min(CORES, ceil_div(n, TILE))
+.buffer xs, ub, f32[2, TILE]
+.buffer ys, ub, f32[2, TILE]
+.reg    px, py, index, start, size, ptr, slot
+
+        ldarg   px, x
+        ldarg   py, y
+        getspr  index, block_idx
+        prime_flags v, mte2
+        prime_flags mte3, v
+
+tile:   next_span index, start, size, n, TILE, done
+        wait_flag v, mte2, slot
+        madd    ptr, start, 4, px
+        copy_gm_to_ub xs[slot], ptr, size * 4
+        handoff mte2, v, slot
+
+        wait_flag mte3, v, slot
+        gelu    ys[slot], xs[slot], size
+        set_flag v, mte2, slot
+        handoff v, mte3, slot
+
+        madd    ptr, start, 4, py
+        copy_ub_to_gm ptr, ys[slot], size * 4
+        set_flag mte3, v, slot
+        next_slot slot
+        j       tile
+
+done:   drain_flags v, mte2
+        drain_flags mte3, v
+        halt
+.end

@@ -1,0 +1,85 @@
+; f32 building blocks for the vector unit. Each ends with a barrier, so its result is ready for the
+; next vector instruction.
+;
+; The row macros work on `rows` rows of `cols` elements that lie `pitch` bytes apart in UB. `rows`
+; is a register in 1..255, and `pitch` a register or a constant that is a multiple of 32. A value
+; for each row is kept as a 32-byte block of eight copies, which any instruction can broadcast.
+
+; dst[r] = the maximum of row r. dst is f32[R, 8] and scratch f32[R, 64], with R = `rows` rounded up
+; to 8.
+.macro row_max dst, src, rows, cols, pitch, scratch
+        reduce_rows vmax, vcmax, -inf, dst, src, rows, cols, pitch, scratch
+.endm
+
+; dst[r] = the sum of row r, with the same buffers as row_max.
+.macro row_sum dst, src, rows, cols, pitch, scratch
+        reduce_rows vadd, vcadd, 0.0, dst, src, rows, cols, pitch, scratch
+.endm
+
+; Reducing across lanes is slow, so each row is first folded into 64 lanes by the element-wise
+; `fold`, whose destination stands still. One `reduce` then finishes all the rows.
+.macro reduce_rows fold, reduce, identity, dst, src, rows, cols, pitch, scratch
+.reg    r, from
+        vdup.f32 scratch, identity, repeat=rows
+        pipe_barrier v
+        li      r, 0
+        mv      from, src
+next:   fold.f32 scratch + r * 256, from, scratch + r * 256, count=cols, dst_rs=0, src1_rs=0
+        add     from, from, pitch
+        add     r, r, 1
+        blt     r, rows, next
+        pipe_barrier v
+        reduce.f32 scratch, scratch, repeat=rows
+        pipe_barrier v
+        ceil_div r, rows, 8
+        vbrcb.f32 dst, scratch, repeat=r
+        pipe_barrier v
+.endm
+
+; dst[r, c] = op(src[r, c], values[r]), for a two-source instruction such as vsub.
+.macro apply_per_row op, dst, src, values, rows, cols, pitch
+.reg    r, to, from
+        li      r, 0
+        mv      to, dst
+        mv      from, src
+next:   op.f32  to, from, values + r * 32, count=cols, src1_bs=0, src1_rs=0
+        add     to, to, pitch
+        add     from, from, pitch
+        add     r, r, 1
+        blt     r, rows, next
+        pipe_barrier v
+.endm
+
+; dst[r, c] = op(src[r, c], values[c]), where `values` is one dense row.
+.macro apply_per_column op, dst, src, values, rows, cols, pitch
+.reg    r, to, from
+        li      r, 0
+        mv      to, dst
+        mv      from, src
+next:   op.f32  to, from, values, count=cols
+        add     to, to, pitch
+        add     from, from, pitch
+        add     r, r, 1
+        blt     r, rows, next
+        pipe_barrier v
+.endm
+
+; dst = GELU(src) for `count` elements; the two must not overlap. The usual tanh form,
+; x / 2 * (1 + tanh(u)) with u = sqrt(2 / pi) * (x + 0.044715 * x^3), equals x / (1 + exp(-2 * u)).
+.macro gelu dst, src, count
+.equ    SLOPE, -2 * 0.7978845608028654
+        vmul.f32  dst, src, src, count=count
+        pipe_barrier v
+        vmuls.f32 dst, dst, SLOPE * 0.044715, count=count
+        pipe_barrier v
+        vadds.f32 dst, dst, SLOPE, count=count
+        pipe_barrier v
+        vmul.f32  dst, dst, src, count=count
+        pipe_barrier v
+        vexp.f32  dst, dst, count=count
+        pipe_barrier v
+        vadds.f32 dst, dst, 1.0, count=count
+        pipe_barrier v
+        vdiv.f32  dst, src, dst, count=count
+        pipe_barrier v
+.endm

@@ -1,0 +1,97 @@
+; c = relu(a x b + bias), fused: each tile goes from L0C to UB while the cube works on the next.
+;
+; L0C holds two tiles, so the vector unit's epilogue hides behind the cube. The L0C to UB path needs
+; a coupled core. With -D FUSED=0 the product takes the long way instead: all of it out to GM, then
+; back in for a second pass.
+.include "matmul.inc"
+
+.default FUSED, 1
+.equ    TILE, 128
+
+; MTE2: the tile's part of the bias goes to `biases`, once the last tile is done with that.
+.macro load_bias col, cols
+.reg    from
+        address_of from, f32, bias, x0, col, N
+        wait_flag v, mte2, slot
+        copy_gm_to_ub biases[slot], from, cols * 4
+.endm
+
+.macro store_result row, col, rows, cols
+        set_flag v, mte2, slot
+        next_slot slot
+        handoff v, mte3
+        store_rows f32, c, result, row, col, rows, cols, N, TILE * 4
+        set_flag mte3, v, 0
+.endm
+
+; The sums arrive as strips of 16 columns. A repeat takes one row of a strip, and puts it in its place
+; in the row-major result.
+.macro fused_epilogue sums, row, col, rows, cols
+.reg    strip, width, t
+        load_bias col, cols
+        round_up width, cols, 16
+        copy_l0c_to_ub.f32.f32 product, sums, rows, width, dst_rows=TILE
+        pipe_barrier v
+        handoff mte2, v, slot
+        wait_flag mte3, v, 0
+        li      strip, 0
+next:   madd    t, slot, TILE, strip
+        vaddrelu.f32 result + strip * 4, product + strip * TILE * 4, biases + t * 4,
+                repeat=rows, mask=16, dst_rs=TILE / 8, src0_rs=2, src1_rs=0
+        add     strip, strip, 16
+        blt     strip, cols, next
+        pipe_barrier v
+        store_result row, col, rows, cols
+.endm
+
+.macro store_product sums, row, col, rows, cols
+        store_tile f32, plain, sums, row, col, rows, cols, N
+.endm
+
+; Each block reads back the very tiles that it wrote, so it need not wait for the others.
+.macro second_pass
+.reg    index, row, col, rows, cols
+        getspr  index, block_idx
+tile:   next_tile index, row, col, rows, cols, M, N, TILE, TILE, done
+        load_bias col, cols
+        load_rows f32, product, plain, row, col, rows, cols, N, TILE * 4
+        handoff mte2, v, slot
+        wait_flag mte3, v, 0
+.rept TILE / 64, i
+        vaddrelu.f32 result[0, i * 64], product + i * 256, biases[slot, i * 64], repeat=rows,
+                dst_rs=TILE / 8, src0_rs=TILE / 8, src1_rs=0
+.endr
+        handoff v, mte2, 2
+        store_result row, col, rows, cols
+        j       tile
+done:
+.endm
+
+.kernel matmul_bias_relu
+.dim    M, 512
+.dim    N, 512
+.dim    K, 512
+.in     a, f16[M, K]
+.in     b, f16[K, N]
+.in     bias, f32[N]
+.out    c, f32[M, N]
+.blocks min(CORES, ceil_div(M, TILE) * ceil_div(N, TILE))
+.buffer product, ub, f32[TILE * TILE]
+.buffer result, ub, f32[TILE, TILE]
+.buffer biases, ub, f32[2, TILE]
+.reg    slot
+
+        prime_flags v, mte2
+        prime_flags mte3, v, 1
+.if FUSED
+        tiled_matmul f16, a, b, M, N, K, fused_epilogue, TILE, TILE, 128, reader=v
+.else
+.workspace plain, f32[M, N]
+        tiled_matmul f16, a, b, M, N, K, store_product, TILE, TILE, 128
+        handoff fix, mte2
+        second_pass
+.endif
+        drain_flags v, mte2
+        drain_flags mte3, v, 1
+        halt
+.end
