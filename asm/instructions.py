@@ -10,7 +10,7 @@ from ..isa.expression import Expression
 from ..isa.instruction import Instruction, Kind, Operand, Suffixes
 from ..isa.operands import Problem, find_problems
 from ..isa.reference import syntax
-from ..isa.table import BY_OPCODE
+from ..isa.table import BY_NAME, BY_OPCODE
 from .arithmetic import as_affine, describe, is_register, plain
 from .binding import bind
 from .diagnostics import Diagnostics
@@ -66,6 +66,8 @@ class Resolver:
                     if operand.kind is Kind.LABEL:
                         target = _label(node, scope)
                         values[operand.name] = Affine()
+                    elif row.name == "mv" and operand.kind is Kind.VALUE:
+                        values[operand.name] = self._moved(operand, node, scope)
                     else:
                         values[operand.name] = self._value(operand, node, scope, suffixes)
         if suffixes is None:
@@ -78,7 +80,16 @@ class Resolver:
         if row.name == "print":
             text = self._kernel.strings[values["format"].offset]
             _check_format(text, len(values) - 1, nodes["format"], scope)
+        if row.name == "mv":
+            row, values = _lower_move(row, values)
         return Resolved(row, suffixes, values, target, scope.location(statement.head))
+
+    def _moved(self, operand: Operand, node: Node, scope: Scope) -> Affine:
+        """`mv` takes whatever a pipe operand may be, so a macro can compute with its arguments."""
+        value = plain(self._evaluator.meaning(node, scope))
+        if isinstance(value, Affine) and value.register:
+            return value._replace(buffer=None)
+        return self._value(operand, node, scope, ())
 
     def _suffixes(self, written: Written) -> Suffixes:
         row = written.row
@@ -166,6 +177,17 @@ def _problems(
 ) -> list[Problem]:
     row = BY_OPCODE[opcode]
     return find_problems(row, suffixes, dict(known), given) if row.form else []
+
+
+def _lower_move(
+    row: Instruction, values: dict[str, Affine]
+) -> tuple[Instruction, dict[str, Affine]]:
+    """A move of a scaled or offset register is a madd."""
+    value = values["value"]
+    if value.register is None or is_register(value):
+        return row, values
+    terms = {"a": Affine(0, value.register), "b": Affine(value.scale), "c": Affine(value.offset)}
+    return BY_NAME["madd"], {"rd": values["rd"], **terms}
 
 
 def _is_constant(value: Affine) -> bool:

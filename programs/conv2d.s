@@ -1,13 +1,13 @@
 ; 2-D convolution of f16 images on the cube, through load3d, with stride, padding and dilation.
 ;
 ; x is [batch, height, width, channels], w is [filters, height, width, channels], and y is laid out
-; like x. A convolution is a matmul whose A has a row for each output pixel, holding the input pixels
-; under the filter. load3d builds pieces of that matrix on the way from L1 to L0A, so it is never
-; stored, and the padding costs nothing.
+; like x. A convolution is a matmul whose A has a row for each output pixel, holding the input
+; pixels under the filter. load3d builds pieces of that matrix on the way from L1 to L0A, so it is
+; never stored, and the padding costs nothing.
 ;
-; A tile is a rectangle of output pixels and a run of filters. Its channels pass through L1 in chunks:
-; the patch of x under the tile, and the matching weights. Each chunk passes through L0 in steps.
-; L1, L0A and L0B are double-buffered, and so is L0C when there are few filters.
+; A tile is a rectangle of output pixels and a run of filters. Its channels pass through L1 in
+; chunks: the patch of x under the tile, and the matching weights. Each chunk passes through L0 in
+; steps. L1, L0A and L0B are double-buffered, and so is L0C when there are few filters.
 .include "sync.inc"
 .include "cube.inc"
 
@@ -173,9 +173,10 @@ next:   ldarg   t, F
 .equ    SPAN_W, dilation * (KW - 1) + 1
 .require stride >= 1 && stride <= 63, "stride must be in 1..63"
 .require dilation >= 1 && dilation <= 255, "dilation must be in 1..255"
-.require pad_h >= 0 && pad_h < min(SPAN_H, 256), "pad_h must be less than the dilated filter's height"
-.require pad_w >= 0 && pad_w < min(SPAN_W, 256), "pad_w must be less than the dilated filter's width"
-.require SPAN_H <= H + 2 * pad_h && SPAN_W <= W + 2 * pad_w, "the filter must fit in the padded image"
+.require pad_h >= 0 && pad_h < min(SPAN_H, 256), "pad_h must be less than the filter's span"
+.require pad_w >= 0 && pad_w < min(SPAN_W, 256), "pad_w must be less than the filter's span"
+.require SPAN_H <= H + 2 * pad_h && SPAN_W <= W + 2 * pad_w,
+         "the filter must fit in the padded image"
 .require SPAN_H * SPAN_W <= PATCH_BLOCKS, "the dilated filter must cover at most 3072 pixels"
 .require TAPS * 16 <= WEIGHT_BLOCKS, "a filter must have at most 320 taps"
 .require TAPS * C <= 65535, "a filter must have at most 65535 weights"

@@ -11,7 +11,7 @@
 ; MTE2: the tile's part of the bias goes to `biases`, once the last tile is done with that.
 .macro load_bias col, cols
 .reg    from
-        address_of from, f32, bias, x0, col, N
+        address_of from, f32, bias, 0, col, N
         wait_flag v, mte2, slot
         copy_gm_to_ub biases[slot], from, cols * 4
 .endm
@@ -24,8 +24,8 @@
         set_flag mte3, v, 0
 .endm
 
-; The sums arrive as strips of 16 columns. A repeat takes one row of a strip, and puts it in its place
-; in the row-major result.
+; The sums arrive as strips of 16 columns. A repeat takes one row of a strip, and puts it in its
+; place in the row-major result.
 .macro fused_epilogue sums, row, col, rows, cols
 .reg    strip, width, t
         load_bias col, cols

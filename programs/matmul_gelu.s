@@ -1,8 +1,8 @@
 ; c = GELU(a x b) on a split chip: the cube core multiplies, and its two vector cores finish.
 ;
-; The two kinds of core meet only in GM. Each group has a mailbox there with two slots. The cube core
-; puts a tile in a slot and signals FULL; each vector core fetches half of its rows and signals FREE.
-; The cube core's counter rises only when both have done so.
+; The two kinds of core meet only in GM. Each group has a mailbox there with two slots. The cube
+; core puts a tile in a slot and signals FULL; each vector core fetches half of its rows and signals
+; FREE. The cube core's counter rises only when both have done so.
 .include "matmul.inc"
 .include "vector.inc"
 

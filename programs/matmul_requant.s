@@ -8,7 +8,8 @@
 .reg    factor, zero_point
         ldarg   factor, scale
         ldarg   zero_point, offset
-        store_tile s8, c, sums, row, col, rows, cols, N, sum_type=s32, scale=factor, offset=zero_point
+        store_tile s8, c, sums, row, col, rows, cols, N, sum_type=s32,
+                scale=factor, offset=zero_point
 .endm
 
 .kernel matmul_requant

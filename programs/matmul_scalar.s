@@ -25,7 +25,7 @@ tile:   next_tile index, row, col, rows, cols, M, N, 1, TILE_N, done
         li      i, 0
 
 column: address_of pa, f16, a, row, 0, K
-        address_of pb, f16, b, x0, col, N
+        address_of pb, f16, b, 0, col, N
         madd    pb, i, 2, pb
         ldarg   a_end, K * 2
         add     a_end, a_end, pa

@@ -1,8 +1,8 @@
 ; Bilinear resize of an f16 image as two matmuls, V x image x H, with the weights made on the fly.
 ;
 ; Output o lies at p = (o + 0.5) * inputs / outputs - 0.5, held inside the image, and gives input i
-; the weight max(0, 1 - |p - i|). V holds these weights for the rows, and H for the columns. Both are
-; nearly all zeros, so an output tile visits only the band of the image that has any weight:
+; the weight max(0, 1 - |p - i|). V holds these weights for the rows, and H for the columns. Both
+; are nearly all zeros, so an output tile visits only the band of the image that has any weight:
 ;
 ;     for each piece of the band's columns:
 ;         for each piece of the band's rows:    partial += V x image
@@ -29,8 +29,8 @@
         min     end, end, ins
 .endm
 
-; V and MTE3: `weights1` gets a row for each of `count` outputs from `first`, and in it the weights of
-; TILE inputs from `start`.
+; V and MTE3: `weights1` gets a row for each of `count` outputs from `first`, and in it the weights
+; of TILE inputs from `start`.
 .macro make_weights first, count, start, inputs, outputs
 .reg    ins, outs, t
         ; Positions are taken from `start`, in integers as far as possible, so that f32 is exact

@@ -1,8 +1,8 @@
 ; y = the transpose of an f16 matrix of any shape.
 ;
-; vtranspose takes only dense 16 x 16 squares. So a tile is cut into strips 16 columns wide, in which
-; the squares are dense; each square is transposed into its mirrored place; and the strips are joined
-; into rows again.
+; vtranspose takes only dense 16 x 16 squares. So a tile is cut into strips 16 columns wide, in
+; which the squares are dense; each square is transposed into its mirrored place; and the strips are
+; joined into rows again.
 .include "sync.inc"
 .include "tiles.inc"
 

@@ -1,8 +1,8 @@
 ; Moving tiles to and from the cube: GM -> L1 -> L0A and L0B, and L0C -> GM.
 ;
-; Sizes are registers or constants, and need not be whole fractals. A tile in L1 is what
-; copy_nd_to_nz makes by default: nz, with its rows rounded up to 16. None of these macros sets or
-; waits for a flag.
+; Addresses and sizes are what any pipe operand may be, and need not be whole fractals. A tile in
+; L1 is what copy_nd_to_nz makes by default: nz, with its rows rounded up to 16. No macro here
+; sets or waits for a flag.
 .include "tiles.inc"
 
 ; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `width` wide goes to L1.
@@ -16,8 +16,8 @@
         ; The stride does not fit its field, so each row needs a copy of its own.
 wide:   round_up pitch, rows, 16
         mv      left, rows
-        li      to, 0
-one:    copy_nd_to_nz.type dst + to, from, 1, cols, dst_rows=pitch
+        mv      to, dst
+one:    copy_nd_to_nz.type to, from, 1, cols, dst_rows=pitch
         madd    from, stride, sizeof(type), from
         add     to, to, 32
         sub     left, left, 1
@@ -43,10 +43,11 @@ loaded:
         round_up channels, cols, 32 / sizeof(type)
         load3d_b.type dst, src, 1, pixels, channels, pixels, channels
 .else
-.reg    squares, fractals, pitch, group, from, second
+.reg    squares, fractals, pitch, group, second, to, from
         ; load3d_b has no 8-bit form, so transpose each group of 32 columns, square by square.
         mv      squares, depth
         round_up pitch, squares, 16
+        mul     pitch, pitch, 32
         ceil_div squares, squares, 32
         mv      group, cols
         ceil_div fractals, group, 16
@@ -55,9 +56,11 @@ loaded:
         bgt     fractals, 1, next
         mv      second, squares         ; a lone half group parks its unused halves behind the tile
 next:   sub     group, group, 1
-        mul     from, group, pitch
-        load2d_trans_b.type dst + group * 1024, src + from * 32, repeat=squares,
-                dst_stride=fractals, frac_stride=second
+        mv      to, dst
+        madd    to, group, 1024, to
+        mv      from, src
+        madd    from, group, pitch, from
+        load2d_trans_b.type to, from, repeat=squares, dst_stride=fractals, frac_stride=second
         ; Half a group at the right edge spills onto the first group's place: let it land first.
         madd    from, group, 2, 1
         bne     from, fractals, whole
