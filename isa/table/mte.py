@@ -27,7 +27,7 @@ L2 = keyword("l2", Keywords("l2", ("on", "bypass")), "whether the read goes thro
 ATOMIC = keyword(
     "atomic",
     Keywords("atomic", ("none", "add", "max", "min")),
-    "combine with what GM holds",
+    "combine with what GM holds, as the vector unit would: integers wrap, and NaN wins",
     "none",
 )
 ATOMIC_RULE = Rule(
@@ -39,6 +39,8 @@ ATOMIC_RULE = Rule(
 LAYOUTS = Keywords("layout", ("nd", "nz"))
 PAD_VALUE = Operand("pad_value", Kind.ELEMENT, "what the padding holds", optional=True)
 MAX_BURST = 2**21 - 1
+F32_ONE = 0x3F800000
+SCALE = "(scale & 0xFFFFFFFF)"  # a register may hold more than the element
 
 
 def _stride(name: str, memory: Memory, dense: str) -> Operand:
@@ -61,7 +63,7 @@ def _copy(
         _place("dst", dst),
         _place("src", src),
         integer("len", 0, MAX_BURST, "bytes in a burst", multiple="src_size" if any_length else 32),
-        integer("bursts", 0, 4095, "bursts", 1),
+        integer("bursts", 0, 4095, "they go in order, so where they overlap the last stays", 1),
         _stride("src_stride", src, "len"),
         _stride("dst_stride", dst, written),
         *more,
@@ -112,14 +114,57 @@ def _load2d_trans(side: str, opcode: int) -> Instruction:
     )  # fmt: skip
 
 
+def _spare_pixels(axis: str, before: str, after: str) -> str:
+    """How far the filter can slide along an axis of the padded image."""
+    return f"({axis} + pad_{before} + pad_{after} - dilation_{axis} * (k{axis} - 1) - 1)"
+
+
+SPARE_H, SPARE_W = _spare_pixels("h", "top", "bottom"), _spare_pixels("w", "left", "right")
+PATCH_ROWS = f"({SPARE_H} // stride_h + 1) * ({SPARE_W} // stride_w + 1)"
+PATCH_COLUMNS = "kh * kw * c"
+REST = "c % (32 // src_size)"
+LOAD3D_RULES = (
+    Rule(f"{REST} == 0 or {REST} * src_size <= 16 and ({REST} == 4 or {REST} % 8 == 0)", "c",
+         "c is {c}, but the channels must fill whole 32-byte groups, or leave 4, 8 or 16 over"
+         " that fill at most half of one"),
+    Rule(f"{SPARE_H} >= 0", "kh",
+         "a filter of kh={kh} with dilation_h={dilation_h} is taller than the padded image,"
+         " which has {pad_top} + {h} + {pad_bottom} rows"),
+    Rule(f"{SPARE_W} >= 0", "kw",
+         "a filter of kw={kw} with dilation_w={dilation_w} is wider than the padded image,"
+         " which has {pad_left} + {w} + {pad_right} columns"),
+    Rule(f"m == 0 or k == 0 or m_start + m <= {PATCH_ROWS}", "m",
+         "m_start + m is {m_start} + {m}, past the last row of the patch matrix: it has one for"
+         " each position of the {kh} x {kw} filter on the {h} x {w} image and its padding"),
+    Rule(f"m == 0 or k == 0 or k_start + k <= {PATCH_COLUMNS}", "k",
+         "k_start + k is {k_start} + {k}, past the last column of the patch matrix:"
+         " it has kh * kw * c = {kh} * {kw} * {c}"),
+    Rule(f"m % 16 == 0 or k == 0 or src_size == 4 or m_start + m == {PATCH_ROWS}", "m",
+         "m is {m}, but must be a multiple of 16 unless the window ends at the last output"),
+    Rule(f"k * src_size % 32 == 0 or m == 0 or k_start + k == {PATCH_COLUMNS}", "k",
+         "k is {k}, but must fill whole 32-byte blocks unless the window ends at the last column"),
+    Rule("not transpose or src_size > 1", "transpose", "an 8-bit window cannot be transposed"),
+)  # fmt: skip
+
+
 def _load3d(side: str, opcode: int) -> Instruction:
+    transpose = {
+        "a": "1 makes A the window's transpose, with rows padded to 16 elements; not for 8 bits",
+        "b": "ignored: the window's rows are always B's k, and its columns B's n",
+    }
     operands = (
         *_l0(side),
         integer("h", 1, 32767, "image height"),
         integer("w", 1, 32767, "image width"),
-        integer("c", 1, 65535, "channels"),
-        integer("m", 0, 65535, "rows of the window: output positions"),
-        integer("k", 0, 65535, "columns of the window: filter taps times channels"),
+        integer("c", 1, 65535,
+                "channels, as a plane of 32-byte pixels for each group. A last group of 4, 8 or 16"
+                " that fills at most half a pixel is packed tightly into the window's columns"),
+        integer("m", 0, 65535,
+                "rows of the window: output positions. A multiple of 16, unless the type has"
+                " 32 bits or the window ends at the last output"),
+        integer("k", 0, 65535,
+                "columns of the window: channel groups, then filter taps, then channels. Whole"
+                " blocks, unless the window ends at the last column"),
         integer("m_start", 0, 32767, "first row of the window", 0),
         integer("k_start", 0, 65535, "first column of the window", 0, "32 // src_size"),
         *(integer(f"k{axis}", 1, 511, "filter size", 1) for axis in "hw"),
@@ -127,13 +172,14 @@ def _load3d(side: str, opcode: int) -> Instruction:
         *(integer(f"dilation_{axis}", 1, 255, "pixels between taps", 1) for axis in "hw"),
         *(integer(f"pad_{e}", 0, 255, "pixels", 0) for e in ("top", "bottom", "left", "right")),
         PAD_VALUE._replace(default=0),
-        integer("transpose", 0, 1, "1 loads the window transposed; L0A only", 0),
-    )
+        integer("transpose", 0, 1, transpose[side], 0),
+    )  # fmt: skip
     return Instruction(
         f"load3d_{side}", opcode, Pipe.MTE1, operands,
-        f"img2col: load a window of an image's patch matrix from L1 to L0{side.upper()}",
+        f"img2col: load a window of an image's patch matrix from L1 to L0{side.upper()};"
+        " the rest of its last fractals becomes undefined",
         f"load3d_{side}.f16 {side}0, tile, 4, 4, 16, 16, 48, kw=3, pad_left=1, pad_right=1",
-        ANY_TYPE if side == "a" else WORDS_AND_HALVES,
+        ANY_TYPE if side == "a" else WORDS_AND_HALVES, LOAD3D_RULES,
         form="load3d", handler="load3d",
     )  # fmt: skip
 
@@ -148,17 +194,26 @@ def _fixpipe(
         integer("n", 0, 4095, "columns"),
         integer("src_rows", 0, 65535, "rows of a column group in L0C", "align_up(m, 16)", 16),
         keyword("layout", LAYOUTS, "of the destination", "nd" if dst == GM else "nz"),
-        integer("dst_rows", 1, 2**31 - 1, "rows of a column group, for nz", "align_up(m, 16)"),
-        integer("relu", 0, 1, "1 applies ReLU before scaling", 0),
-        Operand("scale", Kind.ELEMENT, "for quantising; its low 13 bits are ignored",
-                optional=True, default=0x3F800000, element=F32),
-        integer("offset", -256, 255, "added to 8-bit results", 0),
+        integer("dst_rows", 1, 2**31 - 1,
+                "rows of a column group, for nz. A group has 16 columns, or 32 if they are 8-bit"
+                " and that many are left", "align_up(m, 16)"),
+        integer("relu", 0, 1, "1 applies ReLU before scaling; NaN stays NaN", 0),
+        Operand("scale", Kind.ELEMENT,
+                "for 8-bit results and for f16 from s32; its low 13 bits are ignored",
+                optional=True, default=F32_ONE, element=F32),
+        integer("offset", -256, 255,
+                "added to an 8-bit result after it is rounded (to nearest even; NaN gives 0) and"
+                " held to -256..255, and before it saturates", 0),
         *more,
     )  # fmt: skip
     rules = [
         Rule("layout == LAYOUT_ND or n % 16 == 0", "n",
              "n is {n}, but must be a multiple of 16 for nz output"),
         Rule("offset == 0 or dst_size == 1", "offset", "only 8-bit results take an offset"),
+        Rule(f"dst_size == 1 or dst_size == 2 and src_type == TYPE_S32 or {SCALE} == {F32_ONE}",
+             "scale", "only 8-bit results, and f16 results from s32, take a scale"),
+        Rule(f"{SCALE} & 0x7FFFFFFF == 0 or ({SCALE} >> 23) + 1 & 0xFE != 0", "scale",
+             "scale must not be inf, NaN or subnormal"),
     ]  # fmt: skip
     if dst == GM:
         rules += [Rule("layout == LAYOUT_NZ or m <= 8192", "m",
@@ -179,7 +234,8 @@ ROWS = (
     _copy(0xA0, Pipe.MTE2, GM, UB, " xs, x5, 400",
           integer("pad_left", 0, "32 // src_size", "elements before each burst", 0),
           integer("pad_right", 0, "32 // src_size", "elements after each burst", 0),
-          PAD_VALUE, L2, written="len + (pad_left + pad_right) * src_size")._replace(
+          PAD_VALUE._replace(doc="what all added bytes hold; without it they are undefined"),
+          L2, written="len + (pad_left + pad_right) * src_size")._replace(
         rules=(Rule("src_type != TYPE_NONE or not (given(pad_value) or pad_left or pad_right)",
                     "pad_value", "padding needs a type suffix, as in copy_gm_to_ub.f16"),)),
     _copy(0xA1, Pipe.MTE3, UB, GM, " x5, zs, 400", ATOMIC)._replace(rules=(ATOMIC_RULE,)),
@@ -187,7 +243,9 @@ ROWS = (
     _copy(0xA3, Pipe.MTE3, L1, GM, " x5, tile, 512"),
     _copy(0xA4, Pipe.V, UB, UB, " zs, xs, 64, bursts=4, src_stride=128"),
     _copy(0xA5, Pipe.MTE1, L1, Memory.BT, ".f32 biases, tile, 128",
-          written="len * 4 // src_size")._replace(variants=each(F32, S32, F16)),
+          written="len * 4 // src_size")._replace(
+        variants=each(F32, S32, F16),
+        summary="copy bursts of biases from L1 to BT; f16 is widened to f32, so it doubles `len`"),
     _copy(0xA6, Pipe.MTE3, UB, L1, " tile, xs, 512")._replace(
         instead="copy_ub_to_gm into a workspace, then copy_gm_to_l1 on the cube core"),
     Instruction(

@@ -1,0 +1,36 @@
+// What the MTE handlers share.
+#pragma once
+
+#include "../handler.h"
+
+// The tag of a value that depends on `size` bytes.
+static inline Tag first_tag(const Tag *tags, int64_t size) {
+  for (int64_t i = 0; i < size; i++)
+    if (tags[i]) return tags[i];
+  return 0;
+}
+
+// Eight bytes of copies of an element.
+static inline uint64_t repeated(uint64_t value, unsigned size) {
+  if (size == 1) return (uint8_t)value * 0x0101010101010101u;
+  return size == 2 ? (uint16_t)value * 0x0001000100010001u : (uint32_t)value * 0x0000000100000001u;
+}
+
+static inline void fill_repeated(uint8_t *dst, uint64_t pattern, int64_t bytes) {
+  int64_t done = 0;
+  for (; done + 8 <= bytes; done += 8)
+    memcpy(dst + done, &pattern, 8);
+  for (; done < bytes; done++, pattern >>= 8)
+    dst[done] = pattern;
+}
+
+// Adds the write of `op`'s destination, which an atomic also reads.
+void add_store(Footprint *footprint, const Op *op, unsigned slot, unsigned atomic, Region region);
+
+// dst[i] = atomic(dst[i], src[i]), for elements of `op`'s destination type at any alignment.
+void combine_values(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *dst, const uint8_t *src,
+                    int64_t bytes);
+void combine_tags(const Op *op, Tag *dst, const Tag *src, int64_t bytes);
+
+// Transposes a square whose rows are blocks: 32 x 32 bytes, 16 x 16 halves or 8 x 8 words.
+void transpose_square(NpuSimd simd, unsigned size, uint8_t *dst, const uint8_t *src);

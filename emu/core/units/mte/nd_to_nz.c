@@ -1,0 +1,52 @@
+// copy_nd_to_nz: block g of row r goes to block g * dst_rows + r. Rows go in order.
+#include "moves.h"
+#include "pieces.h"
+
+enum { CACHE_LINE = 64, PREFETCH_BYTES = 2048 };
+
+static void nd_to_nz_footprint(const Op *op, Footprint *footprint) {
+  int64_t rows = op->nd_to_nz.rows, bytes = op->nd_to_nz.cols * op->src_size;
+  footprint_add(
+      footprint, SLOT(nd_to_nz, src), ACCESS_READ,
+      region_strided(op->nd_to_nz.src, bytes, rows, op->nd_to_nz.src_stride * op->src_size));
+  footprint_add(footprint, SLOT(nd_to_nz, dst), ACCESS_WRITE,
+                region_strided(op->nd_to_nz.dst, rows * BLOCK_BYTES,
+                               ceil_div_i64(bytes, BLOCK_BYTES),
+                               op->nd_to_nz.dst_rows * BLOCK_BYTES));
+}
+
+ALWAYS_INLINE void scatter_rows(const Op *op, uint8_t *dst, const uint8_t *src) {
+  int64_t rows = op->nd_to_nz.rows, bytes = op->nd_to_nz.cols * op->src_size;
+  int64_t stride = op->nd_to_nz.src_stride * op->src_size;
+  int64_t pitch = op->nd_to_nz.dst_rows * BLOCK_BYTES;
+  if (!bytes) return;
+  // The rows of a tile lie too far apart for the host to see them coming.
+  int64_t ahead = PREFETCH_BYTES / max_i64(bytes, CACHE_LINE) + 1;
+  for (int64_t row = 0; row < rows; row++) {
+    const uint8_t *from = src + row * stride, *soon = from + (row + ahead < rows) * ahead * stride;
+    uint8_t *to = dst + row * BLOCK_BYTES;
+    int64_t done = 0;
+    for (; done + BLOCK_BYTES <= bytes; done += BLOCK_BYTES, to += pitch) {
+      __builtin_prefetch(soon + done);
+      memcpy(to, from + done, BLOCK_BYTES);
+    }
+    if (done == bytes) continue;
+    memset(to, 0, BLOCK_BYTES);
+    memcpy(to, from + done, bytes - done);
+  }
+}
+PER_SIMD(scatter_rows, (const Op *op, uint8_t *dst, const uint8_t *src), (op, dst, src));
+
+static void nd_to_nz_execute(const Op *op, const Operands *data) {
+  scatter_rows_paths[data->bench->simd](op, data->at[SLOT(nd_to_nz, dst)],
+                                        data->at[SLOT(nd_to_nz, src)]);
+}
+
+static void nd_to_nz_propagate(const Op *op, const Operands *tags, const Operands *data,
+                               TagTable *table) {
+  (void)data, (void)table;
+  nd_to_nz_execute(op, tags);
+}
+
+const Handler nd_to_nz_handler = {
+    .footprint = nd_to_nz_footprint, .execute = nd_to_nz_execute, .propagate = nd_to_nz_propagate};

@@ -1,0 +1,99 @@
+// Fixed-size loops that MTE and the cube share. They are plain C that compilers vectorise, so
+// PER_SIMD compiles their callers once for each instruction set.
+#pragma once
+
+#include "../numbers.h"
+#include "../simd.h"
+
+// Defines the table `name##_paths`, indexed by NpuSimd, from an ALWAYS_INLINE function `name`.
+// The arguments may use `simd`, which is a constant in each copy.
+#define SIMD_COPY(target, level, name, parameters, arguments)                                      \
+  target static void name##_##level parameters {                                                   \
+    const NpuSimd simd __attribute__((unused)) = NPU_SIMD_##level;                                 \
+    name arguments;                                                                                \
+  }
+#if HAVE_X86_SIMD
+#define PER_SIMD(name, parameters, arguments)                                                      \
+  SIMD_COPY(, PORTABLE, name, parameters, arguments)                                               \
+  SIMD_COPY(TARGET_AVX2, AVX2, name, parameters, arguments)                                        \
+  SIMD_COPY(TARGET_AVX512, AVX512, name, parameters, arguments)                                    \
+  static void(*const name##_paths[]) parameters = {name##_PORTABLE, name##_AVX2, name##_AVX512}
+#else
+#define PER_SIMD(name, parameters, arguments)                                                      \
+  SIMD_COPY(, PORTABLE, name, parameters, arguments)                                               \
+  static void(*const name##_paths[]) parameters = {name##_PORTABLE}
+#endif
+
+// The elements that a conversion takes at a time.
+enum { PIECE = 16 };
+
+#if HAVE_X86_SIMD
+TARGET_AVX2 static inline void widen_f16_avx2(float *dst, const __m128i *src) {
+  for (int i = 0; i < 2; i++)
+    _mm256_storeu_ps(dst + 8 * i, _mm256_cvtph_ps(_mm_loadu_si128(src + i)));
+}
+
+TARGET_AVX512 static inline void widen_f16_avx512(float *dst, const void *src) {
+  _mm512_storeu_ps(dst, _mm512_cvtph_ps(_mm256_loadu_si256(src)));
+}
+
+TARGET_AVX2 static inline void narrow_f16_avx2(__m128i *dst, const float *src) {
+  for (int i = 0; i < 2; i++)
+    _mm_storeu_si128(dst + i,
+                     _mm256_cvtps_ph(_mm256_loadu_ps(src + 8 * i), _MM_FROUND_TO_NEAREST_INT));
+}
+
+TARGET_AVX512 static inline void narrow_f16_avx512(void *dst, const float *src) {
+  _mm256_storeu_si256(dst, _mm512_cvtps_ph(_mm512_loadu_ps(src), _MM_FROUND_TO_NEAREST_INT));
+}
+#endif
+
+// Which NaN comes out depends on the path.
+ALWAYS_INLINE void widen_f16(NpuSimd simd, float *dst, const uint16_t *src) {
+#if HAVE_X86_SIMD
+  if (simd == NPU_SIMD_AVX512) return widen_f16_avx512(dst, src);
+  if (simd == NPU_SIMD_AVX2) return widen_f16_avx2(dst, (const __m128i *)src);
+#endif
+  (void)simd;
+  for (int i = 0; i < PIECE; i++)
+    dst[i] = f16_to_f32(src[i]);
+}
+
+ALWAYS_INLINE void narrow_f16(NpuSimd simd, uint16_t *dst, const float *src) {
+  float results[PIECE];
+  for (int i = 0; i < PIECE; i++)
+    results[i] = bits_to_f32(f32_result_bits(src[i]));
+#if HAVE_X86_SIMD
+  if (simd == NPU_SIMD_AVX512) return narrow_f16_avx512(dst, results);
+  if (simd == NPU_SIMD_AVX2) return narrow_f16_avx2((__m128i *)dst, results);
+#endif
+  (void)simd;
+  for (int i = 0; i < PIECE; i++)
+    dst[i] = f32_to_f16(results[i]);
+}
+
+// Interleaving the two halves of an array rotates the bits of each index by one place. So doing
+// it log2(rows) times transposes a matrix, using only the host's cheapest shuffles.
+#define DEFINE_TRANSPOSE(name, Element, log2_rows, columns)                                        \
+  ALWAYS_INLINE void name(void *restrict dst, const void *restrict src) {                          \
+    enum { HALF = ((columns) << (log2_rows)) / 2 };                                                \
+    Element steps[log2_rows][2 * HALF];                                                            \
+    _Pragma("GCC unroll 8") for (int step = 0; step < (log2_rows); step++) {                       \
+      const Element *from = step ? steps[step - 1] : src;                                          \
+      Element *to = step == (log2_rows)-1 ? dst : steps[step];                                     \
+      for (int i = 0; i < HALF; i++)                                                               \
+        to[2 * i] = from[i], to[2 * i + 1] = from[HALF + i];                                       \
+    }                                                                                              \
+  }
+
+DEFINE_TRANSPOSE(transpose_32x32_bytes, uint8_t, 5, 32)
+DEFINE_TRANSPOSE(transpose_16x16_halves, uint16_t, 4, 16)
+DEFINE_TRANSPOSE(transpose_16x8_words, uint32_t, 4, 8)
+DEFINE_TRANSPOSE(transpose_8x8_words, uint32_t, 3, 8)
+
+// In small steps, because compilers turn one 512-byte memcpy into a slow string instruction.
+ALWAYS_INLINE void copy_fractal(uint8_t *restrict dst, const uint8_t *restrict src) {
+#pragma GCC unroll 8
+  for (int done = 0; done < FRACTAL_BYTES; done += 64)
+    memcpy(dst + done, src + done, 64);
+}
