@@ -149,6 +149,9 @@ typedef enum {
   NPU_NOT_ON_THIS_CORE, // bad-instruction
   NPU_CROSS_COUNTER,    // flag-left-set: a counter is up
   NPU_CROSS_UNMATCHED,  // flag-left-set: the other cores never signalled
+  NPU_BACKWARD,         // race, missing-barrier: the later access is not further down the code
+  NPU_ACROSS_CORES,     // race: within one block
+  NPU_ACROSS_BLOCKS,    // race
   NPU_WITHIN_REPEAT,    // operand-overlap
   NPU_ACROSS_REPEATS,   // operand-overlap
   NPU_NO_DCCI,          // scalar-cache

@@ -53,32 +53,42 @@ static bool comes_later(const NpuSite *a, const NpuSite *b) {
   return a->core != b->core ? a->core > b->core : a->order > b->order;
 }
 
-static bool is_news(Found *found, uint32_t pc, NpuKind kind) {
-  uint64_t key = (uint64_t)kind << 32 | pc;
+// Each reason needs a fix of its own, so each is kept apart.
+static NpuReason reason_for(const NpuSite *later, const NpuSite *earlier) {
+  if (later->block != earlier->block) return NPU_ACROSS_BLOCKS;
+  if (later->core != earlier->core) return NPU_ACROSS_CORES;
+  return later->pc > earlier->pc ? NPU_PLAIN : NPU_BACKWARD;
+}
+
+static bool is_news(Found *found, uint32_t pc, NpuReason reason) {
+  uint64_t key = (uint64_t)reason << 32 | pc;
   for (uint32_t index = 0; index < found->count; index++)
     if (found->keys[index] == key) return false;
   if (found->count < COUNT_OF(found->keys)) found->keys[found->count++] = key;
   return true;
 }
 
+// The values are the later and the earlier strand, and whether the later access finished first.
 static void report_pair(const Search *search, const Use *logged, const NpuSite *site, Span shared) {
   const NpuSite *own = &search->actor->site;
-  bool one_pipe = same_run(own, site) && logged->strand == search->use.strand;
-  NpuKind kind = one_pipe ? NPU_MISSING_BARRIER : NPU_RACE;
-  if (!is_news(search->found, logged->pc, kind) || search->silent) return;
-  bool swap = comes_later(site, own);
-  const Use *later = swap ? logged : &search->use, *earlier = swap ? &search->use : logged;
-  report(search->machine, &(NpuFinding){.kind = kind,
-                                        .site = swap ? *site : *own,
+  bool overtaken = comes_later(site, own);
+  NpuReason reason = overtaken ? reason_for(site, own) : reason_for(own, site);
+  if (!is_news(search->found, logged->pc, reason) || search->silent) return;
+  const Use *later = overtaken ? logged : &search->use,
+            *earlier = overtaken ? &search->use : logged;
+  bool one_pipe = same_run(own, site) && later->strand == earlier->strand;
+  report(search->machine, &(NpuFinding){.kind = one_pipe ? NPU_MISSING_BARRIER : NPU_RACE,
+                                        .reason = reason,
+                                        .site = overtaken ? *site : *own,
                                         .has_other = true,
-                                        .other = swap ? *own : *site,
+                                        .other = overtaken ? *own : *site,
                                         .slot = later->slot,
                                         .other_slot = earlier->slot,
                                         .writes = later->writes,
                                         .other_writes = earlier->writes,
                                         .address = shared.low,
                                         .length = shared.high - shared.low,
-                                        .values = {later->strand, earlier->strand}});
+                                        .values = {later->strand, earlier->strand, overtaken}});
 }
 
 // ---- Searching
