@@ -122,9 +122,15 @@ def p_item(p: Any) -> None:
     p[0] = p[1]
 
 
-@rule("item", "bound ':' bound", "bound ':' bound ':' bound")
+@rule("item", "bounds", "expression bounds")
 def p_slice(p: Any) -> None:
-    p[0] = Slice(p[2].span, (p[1], p[3], p[5] if len(p) == 6 else None))
+    colon, stop, step = p[len(p) - 1]
+    p[0] = Slice(colon.span, (p[1] if len(p) == 3 else None, stop, step))
+
+
+@rule("bounds", "':' bound", "':' bound ':' bound")
+def p_bounds(p: Any) -> None:
+    p[0] = (p[1], p[2], p[4] if len(p) == 5 else None)
 
 
 @rule("bound", "expression", "")
@@ -136,11 +142,15 @@ def p_error(token: Token | None) -> None:
     raise Unexpected(token)
 
 
+def build_parser(errorlog: Any) -> Any:
+    # The grammar is SLR, whose tables take half as long to build as LALR's.
+    module = sys.modules[__name__]
+    return yacc.yacc("SLR", module=module, write_tables=False, debug=False, errorlog=errorlog)
+
+
 @cache
 def _prototype() -> Any:
-    return yacc.yacc(
-        module=sys.modules[__name__], write_tables=False, debug=False, errorlog=yacc.NullLogger()
-    )
+    return build_parser(yacc.NullLogger())
 
 
 class Grammar:
