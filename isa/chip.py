@@ -170,7 +170,7 @@ def _entries(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Val
 def _key_hint(path: str) -> str:
     known = [*_HEADER, *BY_PATH, *_TABLES]
     name = path.rpartition(".")[2]
-    if "." in path and name in known and name not in _TABLES:
+    if "." in path and (name in _HEADER or name in BY_PATH):
         return f"; '{name}' belongs above the first [table]"
     elsewhere = [other for other in BY_PATH if other.endswith(f".{name}")]
     return _suggestion(elsewhere[0] if len(elsewhere) == 1 else path, known)
@@ -234,5 +234,7 @@ def _contradictions(chip: Chip) -> Iterator[str]:
 
 
 def _spell(value: object) -> str:
-    """A value as TOML writes it; JSON agrees on all that a chip holds, except for DEL."""
+    """A value as TOML writes it; JSON differs only in inf, nan and DEL."""
+    if isinstance(value, float):
+        return repr(value)
     return json.dumps(value, default=str, ensure_ascii=False).replace("\x7f", "\\u007f")

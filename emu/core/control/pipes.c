@@ -72,6 +72,7 @@ static bool start_data(Machine *machine, Core *core, int pipe, Entry *entry) {
   if (entry->uses_gm)
     gm_transfer(machine->gm, machine->history, core->index, &entry->op,
                 footprint_of(machine, &entry->op), now, &entry->cost);
+  if (pipe == PIPE_MTE1) l1_contend(machine->gm, core->index, now, &entry->cost);
   entry->clock = queue->clock;
   entry->started = now - min_u64(overlap, min_u64(entry->cost.interval, entry->cost.duration) - 1);
   entry->done = max_u64(entry->started + entry->cost.duration, queue->last_done + 1);

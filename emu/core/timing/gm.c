@@ -19,8 +19,9 @@ typedef struct {
 } Reader;
 
 typedef struct {
-  double free_at[2]; // for reads and for writes: when every request in it has been answered
-} Windows;
+  double window_free_at[2]; // for reads and for writes: when every request has been answered
+  Cycle l1_free_at;         // when the last copy from GM has written L1
+} Port;
 
 struct GmModel {
   NpuChip const *chip;
@@ -29,12 +30,12 @@ struct GmModel {
   double hbm_work; // recent cycles of service, fading with age
   Cycle hbm_work_at;
   Reader readers[1 << READER_BITS];
-  Windows windows[]; // by core
+  Port ports[]; // by core
 };
 
 GmModel *gm_create(Arena *arena, const NpuChip *chip, const NpuLaunch *launch) {
   size_t cores = (size_t)chip->groups * (1 + chip->vector_cores);
-  GmModel *gm = arena_alloc(arena, sizeof(GmModel) + cores * sizeof(Windows));
+  GmModel *gm = arena_alloc(arena, sizeof(GmModel) + cores * sizeof(Port));
   if (!gm) return NULL;
   gm->chip = chip;
   if (l2_init(&gm->l2, arena, chip, launch)) return gm;
@@ -148,9 +149,12 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   double served = max_f64(reserve(&gm->l2_free_at, now, l2_time),
                           reserve(&gm->hbm_free_at, now, hbm_time) - slack);
 
-  double *window = &gm->windows[core].free_at[transfer.writes];
+  Port *port = &gm->ports[core];
+  double *window = &port->window_free_at[transfer.writes];
   double count = requests->requests, turns = count / chip->gm.outstanding;
   double path_time = own_weight * max_f64(cost->interval, path_cycles(path, requests->bytes));
+  bool fills_l1 = path == &chip->paths.nd_to_nz || path == &chip->paths.gm_to_l1;
+  if (fills_l1 && port->l1_free_at > now) path_time += port->l1_free_at - now;
   double alone = last_request_at(chip, *window, now, count, path_time, latency.idle);
   double loaded = latency.idle + latency.queued;
   double sent = last_request_at(chip, *window, now, count, path_time, loaded);
@@ -163,5 +167,16 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   cost->interval = whole_cycles(sent + held - now);
   cost->duration = max_u64(whole_cycles(done - now), cost->interval) + path->latency;
   cost->gm_wait = min_u64((Cycle)max_f64(done - alone - latency.idle, 0), cost->duration);
+  if (fills_l1) port->l1_free_at = now + cost->interval;
   *reader = (Reader){transfer.first_line, now + cost->duration, core};
+}
+
+void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost) {
+  Port *port = &gm->ports[core];
+  if (port->l1_free_at <= now) return;
+  Cycle together = min_u64(cost->interval, port->l1_free_at - now);
+  Cycle lost = (Cycle)(together * gm->chip->banks.l1_contention + 0.5);
+  cost->interval += lost;
+  cost->duration += lost;
+  port->l1_free_at += lost;
 }

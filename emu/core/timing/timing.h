@@ -26,6 +26,9 @@ void gm_destroy(GmModel *gm);
 void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
                  const Footprint *footprint, Cycle now, Cost *cost);
 
+// Adds what an MTE1 instruction loses to a copy from GM that is writing L1, and slows that copy.
+void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost);
+
 // The cycle at which a core starts its first block, and the cycles from the last block's end
 // to the end of the run.
 Cycle launch_delay(const NpuChip *chip, uint32_t core, uint32_t cores);
