@@ -1,0 +1,163 @@
+"""Findings about where an access lies."""
+
+from typing import Any
+
+from .._core import lib
+from ..asm.findings import Finding, Related
+from ..isa.formula import evaluate
+from ..isa.machine import STACK_BYTES, Memory, memory_of, tensor_address, tensor_index
+from ..isa.operands import with_defaults
+from .context import Context, counted, memory_name
+
+_HOW_TO_FILL = {
+    Memory.UB: "bring the data into a UB buffer with copy_gm_to_ub, and use that buffer",
+    Memory.L1: "bring the data into an L1 buffer with copy_nd_to_nz or copy_gm_to_l1",
+    Memory.L0A: "load the matrix from L1 into an L0A buffer with load2d_a or load3d_a",
+    Memory.L0B: "load the matrix from L1 into an L0B buffer with load2d_b or load3d_b",
+    Memory.BT: "copy the bias from L1 into a BT buffer with copy_l1_to_bt",
+}
+
+
+def _subject(raw: Any, context: Context) -> str:
+    pc = raw.site.pc
+    if raw.reason == lib.NPU_GATHER_OFFSET:
+        return f"an offset of {context.mnemonic(pc)}"
+    name = context.operand(pc, raw.slot).name
+    return f"{'the address' if name == 'address' else name} of {context.mnemonic(pc)}"
+
+
+def _reach(raw: Any, context: Context, start: int, size: int, name: str) -> str:
+    """How the access leaves the `size` bytes at `start`."""
+    low = raw.address - start
+    high = low + raw.length
+    side = (
+        f"{counted(-low, 'byte')} before the start"
+        if low < 0
+        else f"{counted(high - size, 'byte')} past the end"
+    )
+    verb = "writes" if raw.writes else "reads"
+    return f"{_subject(raw, context)} {verb} {side} of {name}: bytes {low}:{high} of {size}"
+
+
+def _registers(raw: Any, context: Context) -> str:
+    """The register in the address at fault, for advice."""
+    pc = raw.site.pc
+    value = context.instruction(pc).operands.get(context.operand(pc, raw.slot).name)
+    return context.register_name(pc, value.register) if value and value.register else ""
+
+
+def out_of_bounds(raw: Any, context: Context) -> Finding:
+    # The operand picks the memory; strides and offsets may lead far out of its window.
+    pointer = raw.values[raw.slot] if raw.given else raw.address
+    memory, notes = memory_of(pointer), []
+    if tensor := context.tensor_at(pointer):
+        name, size = tensor.name, context.tensor_bytes(tensor)
+        start, notes = tensor_address(tensor_index(pointer)), [context.declaration(tensor)]
+    elif memory in (Memory.GM, None):
+        name, size = "the argument block", 8 * len(context.launch.arguments)
+        start = tensor_address(tensor_index(pointer))
+    else:
+        chip = context.launch.chip
+        size = STACK_BYTES if memory == Memory.STACK else getattr(chip.memory, str(memory))
+        name, start = memory_name(memory), memory.base
+    if raw.reason == lib.NPU_GATHER_OFFSET:
+        fix = "offsets are unsigned 32-bit byte counts from src; check what fills them"
+    elif memory == Memory.STACK:
+        fix = "sp starts at the top of the stack, so lower it before using the bytes above it"
+    elif raw.address < start:
+        fix = "check the address on the first pass, and any constant subtracted from it"
+    else:
+        fix = "shorten the last tile to what is left, and check the units of lengths and strides"
+    return context.describe(raw, _reach(raw, context, start, size, name), *notes, fix=fix)
+
+
+def wrong_memory(raw: Any, context: Context) -> Finding:
+    pc, address = raw.site.pc, raw.address
+    allowed = context.operand(pc, raw.slot).memories
+    if context.instruction(pc).row.name == "dcci":
+        allowed = (Memory.GM,)
+    memory, tensor = memory_of(address), context.tensor_at(address)
+    register = _registers(raw, context)
+    if memory is None or (memory == Memory.GM and not tensor):
+        found = f"is {address:#x}, which is in no memory"
+        fix = "use a buffer's name, or a register that ldarg has given a tensor's address"
+        if register and address < 1 << 24:
+            fix = f"{register} holds no address: set it with ldarg, or add it to a buffer's name"
+    elif memory in allowed:
+        found = f"is in {memory_name(memory)}, which this kind of core lacks"
+        fix = "cube and vector cores meet only in GM"
+    else:
+        owner = tensor or context.buffer_at(address)
+        found = f"is in {memory_name(memory)}" + (f" ({owner.name})" if owner else "")
+        fix = "check the order of the operands: the destination comes first"
+        if raw.slot and allowed[0] in _HOW_TO_FILL and memory in (Memory.GM, Memory.L1):
+            fix = _HOW_TO_FILL[allowed[0]]
+    wanted = " or ".join(map(memory_name, allowed))
+    message = f"{_subject(raw, context)} must be in {wanted}, but {found}"
+    return context.describe(raw, message, fix=fix)
+
+
+def misaligned(raw: Any, context: Context) -> Finding:
+    pc = raw.site.pc
+    row, suffixes, _ = context.instruction(pc)
+    known = context.operand_values(raw)
+    values = with_defaults(row, suffixes, known, known)
+    alignment = evaluate(context.operand(pc, raw.slot).multiple, values, known)
+    fix = "start on a multiple of it; only GM may be addressed by the element"
+    if raw.reason == lib.NPU_GATHER_OFFSET:
+        alignment = values["src_size"] if row.name == "vgather" else alignment
+        fix = "offsets count bytes, not elements"
+    elif memory_of(raw.address) == Memory.GM:
+        fix = "addresses count bytes: multiply an element's index by its size"
+    place = context.name_bytes(raw.address, 1, pc, raw.slot)
+    message = (
+        f"{_subject(raw, context)} must be aligned to {alignment} bytes, but is {place}, "
+        f"{counted(raw.address % alignment, 'byte')} past a boundary"
+    )
+    return context.describe(raw, message, fix=fix)
+
+
+def read_only(raw: Any, context: Context) -> Finding:
+    pointer = raw.values[raw.slot] if raw.given else raw.address
+    start = f"{context.mnemonic(raw.site.pc)} writes to"
+    tensor = context.tensor_at(pointer)
+    if not tensor:
+        return context.describe(raw, f"{start} the argument block, which is read-only")
+    register = _registers(raw, context) or "the address"
+    fix = f"point {register} at an output"
+    fix += f", or declare {tensor.name} with .inout to change it" * (tensor.role == "in")
+    message = f"{start} {tensor.name}, which is declared .{tensor.role} and so is read-only"
+    return context.describe(raw, message, context.declaration(tensor), fix=fix)
+
+
+def buffer_overrun(raw: Any, context: Context) -> Finding:
+    buffer = context.kernel.buffers[raw.values[0]]
+    notes: list[Related] = [context.declaration(buffer)]
+    end = buffer.address + buffer.size
+    before = raw.address < buffer.address
+    if victim := context.buffer_at(raw.address if before else max(end, raw.address)):
+        place = victim.location
+        notes.append(Related(place.file, place.line, f"it runs into {victim.name}", place.column))
+    needed = raw.address + raw.length - buffer.address
+    fix = f"check the index or offset into {buffer.name}"
+    if not before and raw.address < end:
+        fix = f"make {buffer.name} at least {counted(needed, 'byte')}, or shorten the access"
+    message = _reach(raw, context, buffer.address, buffer.size, buffer.name)
+    return context.describe(raw, message, *notes, fix=fix)
+
+
+def operand_overlap(raw: Any, context: Context) -> Finding:
+    pc = raw.site.pc
+    source = context.operand(pc, raw.slot).name
+    shared = context.name_bytes(raw.address, raw.length, pc, raw.slot)
+    if raw.reason == lib.NPU_ACROSS_REPEATS:
+        message = f"a later repeat of {context.mnemonic(pc)} reads {shared} through {source}"
+        message += " after an earlier one wrote it"
+    else:
+        message = f"dst and {source} of {context.mnemonic(pc)} share {shared} in a way that the"
+        message += " vector unit cannot handle"
+    fix = (
+        "write to another buffer. Element-wise work may be done in place only if source and "
+        "destination coincide exactly in each repeat"
+    )
+    return context.describe(raw, message, fix=fix)

@@ -1,0 +1,85 @@
+"""Faults of the program's course: bad operands and instructions, traps and endless loops."""
+
+from typing import Any
+
+from .._core import lib
+from ..asm.findings import Finding
+from ..isa.machine import Pipe
+from ..isa.operands import find_problems
+from ..isa.table.sync import CROSS_MODES
+from .context import Context
+
+
+def bad_operand(raw: Any, context: Context) -> Finding:
+    pc = raw.site.pc
+    row, suffixes, operands = context.instruction(pc)
+    if raw.reason == lib.NPU_ZERO_DIVISOR:
+        register = operands["b"].register
+        cause = f": {context.register_name(pc, register)} is 0" if register else ""
+        return context.describe(raw, f"{row.name} divides by zero{cause}")
+    if raw.reason == lib.NPU_COUNTER_OVERFLOW:
+        return context.describe(
+            raw,
+            f"cross-core counter {raw.values[0]} would pass 15, the most that it holds",
+            fix="let the receiver signal back, so that the sender cannot run this far ahead",
+        )
+    values = context.operand_values(raw)
+    problem, *_ = find_problems(row, suffixes, values, values)
+    value, fix = operands.get(problem.operand), ""
+    if problem.operand == "repeat" and any(o.name == "count" for o in row.operands):
+        fix = "give count=, the lanes in all, which has no such limit"
+    elif value and value.register:
+        fix = f"{problem.operand} comes from {context.register_name(pc, value.register)}"
+    return context.describe(raw, f"{row.spelled(suffixes)}: {problem.message}", fix=fix)
+
+
+def bad_instruction(raw: Any, context: Context) -> Finding:
+    pc = raw.site.pc
+    if raw.reason == lib.NPU_PAST_THE_END:
+        message, fix = "the kernel runs off the end of its code", "end every path with halt"
+    elif raw.reason == lib.NPU_NOT_ON_THIS_CORE:
+        message, fix = _not_on_this_core(raw, context)
+    elif raw.reason != lib.NPU_BAD_TARGET:
+        word = int.from_bytes(context.kernel.code[4 * pc : 4 * pc + 4], "little")
+        message = f"the word {word:#010x} at byte {4 * pc} of the code starts no valid instruction"
+        fix = "the binary is damaged or from a newer version; assemble it again"
+    elif context.instruction(pc).row.name == "ret":
+        message = f"ret to {raw.address:#x}, which is no return address"
+        fix = "reach this code with call, and save ra on the stack around a nested call"
+    else:
+        message, fix = "this jumps to where no instruction starts", ""
+    return context.describe(raw, message, fix=fix)
+
+
+def _not_on_this_core(raw: Any, context: Context) -> tuple[str, str]:
+    row, _, operands = context.instruction(raw.site.pc)
+    has_vector = context.machine.view_core(raw.site.core).pipe_mask >> Pipe.V & 1
+    this, other = ("vector", "cube") if has_vector else ("cube", "vector")
+    if row.handler:
+        what = row.name
+    elif "mode" in operands and operands["mode"].offset:
+        what = f"{row.name} with this pipe in mode {CROSS_MODES.words[operands['mode'].offset]}"
+    else:
+        what = f"a pipe that this {row.name} names"
+    fix = row.instead or f"move it under .entry {other}, and end the code before it with halt"
+    return f"a {this} core does not have {what}", fix
+
+
+def trap(raw: Any, context: Context) -> Finding:
+    message = context.instruction(raw.site.pc).operands.get("message")
+    strings = context.kernel.strings
+    text = strings[message.offset] if message and 0 <= message.offset < len(strings) else ""
+    return context.describe(raw, text or "the kernel reached a trap")
+
+
+def timeout(raw: Any, context: Context) -> Finding:
+    pc = raw.site.pc
+    around = sorted((end - start, end) for start, end in context.loops if start <= pc <= end)
+    notes = [context.note(end, "it is in the loop that this jump closes") for _, end in around[:4]]
+    limit = context.launch.options.max_cycles
+    return context.describe(
+        raw,
+        f"still running here after {limit:,} cycles",
+        *notes,
+        fix="check that the loop's counter reaches its end, or raise --max-cycles",
+    )

@@ -1,0 +1,75 @@
+"""Findings about what bytes hold: undefined, never written, or not computed."""
+
+from typing import Any
+
+from .._core import lib
+from ..asm.findings import Finding
+from ..isa.machine import tensor_address
+from .context import Context
+
+_PADDING_CURES = {
+    "copy": "give that copy a type and pad_value=, or keep its padding out with count= or mask=",
+    "mmad": "copy out only the m rows and n columns that the mmad computed",
+}
+
+
+def undefined(raw: Any, context: Context) -> Finding:
+    pc = raw.site.pc
+    mnemonic, place = context.mnemonic(pc), context.name_bytes(raw.address, raw.length)
+    if raw.writes:
+        message = f"{mnemonic} stores undefined data in {place}"
+    elif raw.reason == lib.NPU_GATHER_OFFSET:
+        message = f"{mnemonic} takes an offset from {place}, which is undefined"
+    else:
+        message = f"{mnemonic} loads {place}, which is undefined"
+    fix = (
+        "write those bytes first, or keep them out of the result; check lengths, strides and "
+        "the flag that should come between the write and the read"
+    )
+    if raw.values[0]:
+        return context.describe(raw, message, fix=fix)
+    origin = raw.other.pc if raw.has_other else pc
+    if raw.has_other and raw.other_writes:
+        note = f"it comes from padding that this {context.mnemonic(origin)} leaves undefined"
+        fix = _PADDING_CURES.get(context.instruction(origin).row.form, fix)
+    elif origin == pc:
+        if _is_atomic(pc, context):
+            fix += "; an atomic also reads its destination, so clear that first or make it .inout"
+        return context.describe(raw, f"{message}: it reads bytes that nothing wrote", fix=fix)
+    else:
+        note = (
+            f"it comes from bytes that nothing wrote, first read by this {context.mnemonic(origin)}"
+        )
+    return context.describe(raw, message, context.note(origin, note), fix=fix)
+
+
+def _is_atomic(pc: int, context: Context) -> bool:
+    atomic = context.instruction(pc).operands.get("atomic")
+    return bool(atomic and atomic.offset)
+
+
+def unwritten(raw: Any, context: Context) -> Finding:
+    index = raw.site.pc
+    tensor = context.kernel.tensors[index]
+    size, total = tensor.element.size, context.tensor_bytes(tensor)
+    if raw.values[0] == total:
+        message = f"nothing was written to {tensor.name}"
+        fix = f"store the result through a register that `ldarg` has pointed at {tensor.name}"
+    else:
+        gap = context.name_bytes(raw.address, raw.length)
+        missed = f"{-(-raw.values[0] // size):,} of the {total // size:,} elements"
+        message = f"{missed} of {tensor.name} were never written: {gap}"
+        message += " and more" * (raw.length < raw.values[0])
+        fix = "check the strides of the stores, and that the blocks' shares leave no gaps"
+        if raw.address + raw.length == tensor_address(index) + total:
+            fix = "the end is missing: round the number of tiles up, with ceil_div"
+    return Finding.at(tensor.location, "unwritten-output", message, fix=fix)
+
+
+def skipped(raw: Any, context: Context) -> Finding:
+    place, tensor = context.name_bytes(raw.address, raw.length), context.tensor_at(raw.address)
+    why, fix = "which a timing-only run does not compute", "run without --timing-only"
+    if tensor and tensor.role in ("in", "inout") and tensor.name not in context.launch.inputs:
+        why, fix = "which was not given", f"give {tensor.name}, or add --random"
+    message = f"{context.mnemonic(raw.site.pc)} loads {place}, {why}"
+    return context.finding(raw.site, "launch", message, fix=fix)

@@ -1,0 +1,165 @@
+"""Findings about flags: deadlocks, and flags set twice or left set."""
+
+from typing import Any, NamedTuple
+
+from .._core import lib
+from ..asm.findings import Finding, Related
+from ..isa.machine import Pipe
+from .context import Context, counted
+
+_MOST_CORES = 4
+
+
+def flag_name(src: int, dst: int, event: int) -> str:
+    return f"flag {Pipe(src)} -> {Pipe(dst)} {event}"
+
+
+def _times(count: int) -> str:
+    return {0: "never", 1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+class _Stall(NamedTuple):
+    pipe: Pipe
+    site: Any
+    holder: Pipe | None  # the pipe that would have to move first
+    text: str
+
+
+def _stall(core: Any, pipe: Pipe) -> _Stall | None:
+    view = core.pipes[pipe]
+    src, dst, event = view.src, view.dst, view.id
+    holder: Pipe | None
+    if view.activity in (lib.NPU_WAITS_FOR_FLAG, lib.NPU_WAITS_FOR_CLEAR):
+        flag, name = core.flags[src][dst][event], flag_name(src, dst, event)
+        counts = f"set {_times(flag.sets)}, waited for {_times(flag.waits)}"
+        if view.activity == lib.NPU_WAITS_FOR_CLEAR:
+            holder, text = Pipe(dst), f"cannot set {name}, which is still up ({counts})"
+        elif flag.sets != flag.waits:
+            return None
+        else:
+            holder, text = Pipe(src), f"waits for {name} (so far {counts})"
+    elif view.activity == lib.NPU_WAITS_FOR_UNITS:
+        holder = Pipe.FIX if pipe == Pipe.M else Pipe.M
+        text = f"waits for {holder} to hand over this part of L0C with unit_flag=3"
+    elif view.activity == lib.NPU_WAITS_FOR_QUEUE:
+        holder, text = Pipe(dst), f"waits for room in the queue of {Pipe(dst)}"
+    elif view.activity == lib.NPU_WAITS_FOR_DRAIN:
+        holder, text = Pipe(dst), f"waits for {Pipe(dst)} to finish"
+    elif view.activity == lib.NPU_WAITS_FOR_CROSS:
+        holder, text = None, f"waits for cross-core counter {event}, which is 0"
+    else:
+        return None
+    return _Stall(pipe, view.site, holder, text)
+
+
+def _stalls(core: Any) -> dict[Pipe, _Stall]:
+    return {pipe: stall for pipe in Pipe if (stall := _stall(core, pipe))}
+
+
+def _chain(stalls: dict[Pipe, _Stall], start: Pipe) -> tuple[list[_Stall], bool]:
+    """Who holds whom from `start` on: the circle, if that leads into one, else the whole way."""
+    way: list[Pipe] = []
+    pipe: Pipe | None = start
+    while pipe is not None and pipe in stalls and pipe not in way:
+        way.append(pipe)
+        pipe = stalls[pipe].holder
+    circular = pipe in way
+    return [stalls[p] for p in way[way.index(pipe) if pipe in way else 0 :]], circular
+
+
+def deadlock(raw: Any, context: Context) -> Finding:
+    core = context.machine.view_core(raw.site.core)
+    stalls = _stalls(core)
+    start = next((s.pipe for s in stalls.values() if s.site.pc == raw.site.pc), Pipe.S)
+    chain, circular = _chain(stalls, start)
+    # In a circle, the first wait to be dispatched is the one that lacked its set.
+    root = min(chain, key=lambda stall: stall.site.order) if circular else chain[-1]
+    chain = _chain(stalls, root.pipe)[0]
+    message = f"deadlock: {root.pipe} {root.text}"
+    if circular:
+        names = [str(stall.pipe) for stall in (*chain, root)]
+        message += f"; the pipes wait in a circle, {' for '.join(names)}"
+    elif root.holder is not None:
+        message += f", but {root.holder} has nothing left to run"
+    listed = [*chain, *(stall for stall in stalls.values() if stall not in chain)]
+    notes = [_note(stall, context) for stall in listed]
+    if root.holder is None:
+        notes += _other_cores(raw.site.core, context)
+    message += context.aside(root.site)
+    return context.finding(root.site, "deadlock", message, notes, fix=_cure(root, core, context))
+
+
+def _note(stall: _Stall, context: Context) -> Related:
+    return context.related(stall.site, f"{stall.pipe} {stall.text}{context.aside(stall.site)}")
+
+
+def _other_cores(reported: int, context: Context) -> list[Related]:
+    """One note for each place at which other cores wait, or have ended."""
+    places: dict[tuple[int, str], list[int]] = {}
+    for index in range(context.launch.cores):
+        core = context.machine.view_core(index)
+        stalls = [(s.site.pc, f"{s.pipe} {s.text}") for s in _stalls(core).values()]
+        for place in (stalls or [(core.pc, "the block has ended")]) if index != reported else []:
+            places.setdefault(place, []).append(index)
+    notes = []
+    for (pc, text), cores in places.items():
+        names = ", ".join(map(str, cores[:_MOST_CORES]))
+        more = f" and {len(cores) - _MOST_CORES} more" * (len(cores) > _MOST_CORES)
+        notes.append(context.note(pc, f"on core{'s' * (len(cores) > 1)} {names}{more}, {text}"))
+    return notes
+
+
+def _cure(root: _Stall, core: Any, context: Context) -> str:
+    view = core.pipes[root.pipe]
+    operands = f"{Pipe(view.src)}, {Pipe(view.dst)}, {view.id}"
+    if view.activity == lib.NPU_WAITS_FOR_CLEAR:
+        return f"each set needs a `wait_flag {operands}` before the next one"
+    if view.activity == lib.NPU_WAITS_FOR_UNITS:
+        return "the last mmad into a tile, and the last copy out of it, each need unit_flag=3"
+    if view.activity == lib.NPU_WAITS_FOR_CROSS:
+        return f"each core taking part must run cross_set_flag with id {view.id} once for each wait"
+    if view.activity != lib.NPU_WAITS_FOR_FLAG:
+        return ""
+    raised = [
+        (src, dst, event)
+        for src, row in enumerate(core.flags)
+        for dst, flags in enumerate(row)
+        for event, flag in enumerate(flags)
+        if flag.sets != flag.waits and (view.src, view.dst) in ((src, dst), (dst, src))
+    ]
+    cure = f"add a `set_flag {operands}` before this wait"
+    if context.in_loop(root.site.pc) and not core.flags[view.src][view.dst][view.id].sets:
+        cure += "; if the loop sets it for its next pass, set it once before the loop as well"
+    if raised:
+        cure += f". Or was {flag_name(*raised[0])} meant? It is up, and nothing waits for it"
+    return cure
+
+
+def double_set(raw: Any, context: Context) -> Finding:
+    src, dst, event = raw.values[0:3]
+    return context.describe(
+        raw,
+        f"{flag_name(src, dst, event)} is set again before the wait for its last set",
+        context.related(raw.other, f"the last set{context.aside(raw.other)}"),
+        fix="a flag is one bit and cannot count: use another event id for this set and its wait, "
+        f"or put the `wait_flag {Pipe(src)}, {Pipe(dst)}, {event}` before it",
+    )
+
+
+def left_set(raw: Any, context: Context) -> Finding:
+    if raw.reason == lib.NPU_PLAIN:
+        src, dst, event, sets = raw.values[0:4]
+        message = (
+            f"{flag_name(src, dst, event)} is still up when the block ends: it was set "
+            f"{_times(sets)} and waited for {_times(sets - 1)}"
+        )
+        fix = f"add `wait_flag {Pipe(src)}, {Pipe(dst)}, {event}` before halt"
+        return context.describe(raw, message, fix=f"{fix}, or it would fool the next kernel")
+    event, count, core = raw.values[0:3]
+    if raw.reason == lib.NPU_CROSS_COUNTER:
+        message = f"cross-core counter {event} of core {core} is still {count} when its block ends"
+        fix = f"give that core a `cross_wait_flag {event}` for each signal"
+    else:
+        message = f"{counted(count, 'signal')} on cross-core counter {event} found no partner"
+        fix = "every core that takes part in this mode must signal equally often"
+    return context.describe(raw, message, fix=fix)
