@@ -5,11 +5,11 @@
 ; sets or waits for a flag.
 .include "tiles.inc"
 
-; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `width` wide goes to L1.
-.macro load_tile type, dst, tensor, row, col, rows, cols, width
+; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `WIDTH` wide goes to L1.
+.macro load_tile type, dst, tensor, row, col, rows, cols, WIDTH
 .reg    from, stride, to, pitch, left
-        address_of from, type, tensor, row, col, width
-        ldarg   stride, width
+        address_of from, type, tensor, row, col, WIDTH
+        ldarg   stride, WIDTH
         bgt     stride, 65535, wide
         copy_nd_to_nz.type dst, from, rows, cols, src_stride=stride
         j       loaded
@@ -98,13 +98,13 @@ ordered:
         li      started, 1
 .endm
 
-; FIX: mmad's `rows` x `cols` result goes to (`row`, `col`) of a tensor that is `width` wide. The
+; FIX: mmad's `rows` x `cols` result goes to (`row`, `col`) of a tensor that is `WIDTH` wide. The
 ; options are those of copy_l0c_to_gm.
-.macro store_tile type, tensor, sums, row, col, rows, cols, width, sum_type=f32,
+.macro store_tile type, tensor, sums, row, col, rows, cols, WIDTH, sum_type=f32,
                   relu=0, scale=1.0, offset=0, atomic=none
 .reg    to, stride
-        address_of to, type, tensor, row, col, width
-        ldarg   stride, width
+        address_of to, type, tensor, row, col, WIDTH
+        ldarg   stride, WIDTH
         copy_l0c_to_gm.type.sum_type to, sums, rows, cols, dst_stride=stride,
                 relu=relu, scale=scale, offset=offset, atomic=atomic
 .endm

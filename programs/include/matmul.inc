@@ -16,20 +16,19 @@
 ;
 ; It declares its own buffers, and uses event ids 0 to buffers - 1 between mte2 and mte1 and between
 ; mte1 and m, and 0 and 1 between m and `reader`.
-.macro tiled_matmul type, a, b, M, N, K, epilogue, tile_m=128, tile_n=256, tile_k=0,
-                    buffers=2, reader=fix, splits=1
-.equ    STEP, tile_k ? tile_k : 128 / sizeof(type)
-.equ    SLICE, align_up(ceil_div(K, splits), STEP)
+.macro tiled_matmul type, a, b, M, N, K, epilogue, tile_m=128, tile_n=256,
+                    tile_k=128 / sizeof(type), buffers=2, reader=fix, splits=1
+.equ    SLICE, align_up(ceil_div(K, splits), tile_k)
 .equ    TILES, ceil_div(M, tile_m) * ceil_div(N, tile_n)
 .equ    SUMS, tile_m * tile_n * 4 <= 64 * 1024 ? 2 : 1
 .equ    SQUARE, sizeof(type) == 1 ? 32 : 16
 .assert tile_m % 16 == 0, "tile_m must be a multiple of 16"
-.assert tile_n % SQUARE == 0 && STEP % SQUARE == 0,
+.assert tile_n % SQUARE == 0 && tile_k % SQUARE == 0,
         "tile_n and tile_k must be multiples of 16, or of 32 for 8-bit types"
-.buffer a1, l1, type[buffers, tile_m, STEP], layout=nz
-.buffer b1, l1, type[buffers, STEP, tile_n], layout=nz
-.buffer a0, l0a, type[buffers, tile_m, STEP]
-.buffer b0, l0b, type[buffers, STEP, tile_n]
+.buffer a1, l1, type[buffers, tile_m, tile_k], layout=nz
+.buffer b1, l1, type[buffers, tile_k, tile_n], layout=nz
+.buffer a0, l0a, type[buffers, tile_m, tile_k]
+.buffer b0, l0b, type[buffers, tile_k, tile_n]
 .if sizeof(type) == 1
 .buffer sums, l0c, s32[SUMS, tile_m, tile_n]
 .else
@@ -59,7 +58,7 @@ tile:   ldarg   left, TILES * ceil_div(K, SLICE)
         li      started, 0
         wait_flag reader, m, sum_slot
 
-step:   min     depth, left, STEP
+step:   min     depth, left, tile_k
         wait_flag mte1, mte2, slot
         load_tile type, a1[slot], a, row, pos, rows, depth, K
         load_tile type, b1[slot], b, pos, col, depth, cols, N

@@ -2,14 +2,14 @@
 ;
 ; Block i takes tiles i, i + BLOCKS, i + 2 * BLOCKS..., so a kernel is right for any number of
 ; blocks. Start `index` with `getspr index, block_idx`, and loop until the macro jumps to `done`.
-; Whole sizes and tile sizes are launch expressions; positions and results are registers.
+; Parameters in capitals take launch expressions.
 
-; The block's next run of at most `step` out of `total` items: `size` of them, from `start`.
-.macro next_span index, start, size, total, step, done
+; The block's next run of at most `STEP` out of `TOTAL` items: `size` of them, from `start`.
+.macro next_span index, start, size, TOTAL, STEP, done
 .reg    t
-        ldarg   t, step
+        ldarg   t, STEP
         mul     start, index, t
-        ldarg   size, total
+        ldarg   size, TOTAL
         bge     start, size, done
         sub     size, size, start
         min     size, size, t
@@ -17,35 +17,35 @@
         add     index, index, t
 .endm
 
-; The block's next tile of a `height` x `width` matrix: `rows` x `cols`, from (`row`, `col`).
+; The block's next tile of a `HEIGHT` x `WIDTH` matrix: `rows` x `cols`, from (`row`, `col`).
 ; Tiles are numbered row by row, and those at the edges are smaller.
-.macro next_tile index, row, col, rows, cols, height, width, tile_rows, tile_cols, done
+.macro next_tile index, row, col, rows, cols, HEIGHT, WIDTH, TILE_ROWS, TILE_COLS, done
 .reg    t
-        ldarg   t, ceil_div(height, tile_rows) * ceil_div(width, tile_cols)
+        ldarg   t, ceil_div(HEIGHT, TILE_ROWS) * ceil_div(WIDTH, TILE_COLS)
         bge     index, t, done
-        ldarg   t, ceil_div(width, tile_cols)
+        ldarg   t, ceil_div(WIDTH, TILE_COLS)
         div     row, index, t
         rem     col, index, t
-        tile_extent row, rows, height, tile_rows
-        tile_extent col, cols, width, tile_cols
+        tile_extent row, rows, HEIGHT, TILE_ROWS
+        tile_extent col, cols, WIDTH, TILE_COLS
         getspr  t, block_num
         add     index, index, t
 .endm
 
 ; Turns `start` from a tile's number along an axis into its first item, and gives its `size`.
-.macro tile_extent start, size, total, step
+.macro tile_extent start, size, TOTAL, STEP
 .reg    t
-        ldarg   t, step
+        ldarg   t, STEP
         mul     start, start, t
-        ldarg   size, total
+        ldarg   size, TOTAL
         sub     size, size, start
         min     size, size, t
 .endm
 
-; rd = the address of element (`row`, `col`) of a row-major tensor that is `width` wide.
-.macro address_of rd, type, tensor, row, col, width
+; rd = the address of element (`row`, `col`) of a row-major tensor that is `WIDTH` wide.
+.macro address_of rd, type, tensor, row, col, WIDTH
 .reg    t
-        ldarg   t, width
+        ldarg   t, WIDTH
         madd    t, t, row, col
         ldarg   rd, tensor
         madd    rd, t, sizeof(type), rd
@@ -59,21 +59,21 @@
         and     rd, rd, -step
 .endm
 
-; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `width` wide goes to UB, its
+; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `WIDTH` wide goes to UB, its
 ; rows `pitch` bytes apart. The rest of each row's last 32-byte block is zeroed.
-.macro load_rows type, dst, tensor, row, col, rows, cols, width, pitch
+.macro load_rows type, dst, tensor, row, col, rows, cols, WIDTH, pitch
 .reg    from, stride
-        address_of from, type, tensor, row, col, width
-        ldarg   stride, width * sizeof(type)
+        address_of from, type, tensor, row, col, WIDTH
+        ldarg   stride, WIDTH * sizeof(type)
         copy_gm_to_ub.type dst, from, cols * sizeof(type), bursts=rows, src_stride=stride,
                 dst_stride=pitch, pad_value=0
 .endm
 
 ; MTE3: the reverse of load_rows.
-.macro store_rows type, tensor, src, row, col, rows, cols, width, pitch
+.macro store_rows type, tensor, src, row, col, rows, cols, WIDTH, pitch
 .reg    to, stride
-        address_of to, type, tensor, row, col, width
-        ldarg   stride, width * sizeof(type)
+        address_of to, type, tensor, row, col, WIDTH
+        ldarg   stride, WIDTH * sizeof(type)
         copy_ub_to_gm.type to, src, cols * sizeof(type), bursts=rows, src_stride=pitch,
                 dst_stride=stride
 .endm

@@ -5,20 +5,20 @@
 ; is a register in 1..255, and `pitch` a register or a constant that is a multiple of 32. A value
 ; for each row is kept as a 32-byte block of eight copies, which any instruction can broadcast.
 
-; dst[r] = the maximum of row r. dst is f32[R, 8] and scratch f32[R, 64], with R = `rows` rounded up
-; to 8.
-.macro row_max dst, src, rows, cols, pitch, scratch
-        reduce_rows vmax, vcmax, -inf, dst, src, rows, cols, pitch, scratch
+; values[r] = the maximum of row r. values is f32[R, 8] and scratch f32[R, 64], with R = `rows`
+; rounded up to 8.
+.macro row_max values, src, rows, cols, pitch, scratch
+        reduce_rows vmax, vcmax, -inf, values, src, rows, cols, pitch, scratch
 .endm
 
-; dst[r] = the sum of row r, with the same buffers as row_max.
-.macro row_sum dst, src, rows, cols, pitch, scratch
-        reduce_rows vadd, vcadd, 0.0, dst, src, rows, cols, pitch, scratch
+; values[r] = the sum of row r, with the same buffers as row_max.
+.macro row_sum values, src, rows, cols, pitch, scratch
+        reduce_rows vadd, vcadd, 0.0, values, src, rows, cols, pitch, scratch
 .endm
 
 ; Reducing across lanes is slow, so each row is first folded into 64 lanes by the element-wise
 ; `fold`, whose destination stands still. One `reduce` then finishes all the rows.
-.macro reduce_rows fold, reduce, identity, dst, src, rows, cols, pitch, scratch
+.macro reduce_rows fold, reduce, identity, values, src, rows, cols, pitch, scratch
 .reg    r, from
         vdup.f32 scratch, identity, repeat=rows
         pipe_barrier v
@@ -32,7 +32,7 @@ next:   fold.f32 scratch + r * 256, from, scratch + r * 256, count=cols, dst_rs=
         reduce.f32 scratch, scratch, repeat=rows
         pipe_barrier v
         ceil_div r, rows, 8
-        vbrcb.f32 dst, scratch, repeat=r
+        vbrcb.f32 values, scratch, repeat=r
         pipe_barrier v
 .endm
 
@@ -50,13 +50,13 @@ next:   op.f32  to, from, values + r * 32, count=cols, src1_bs=0, src1_rs=0
         pipe_barrier v
 .endm
 
-; dst[r, c] = op(src[r, c], values[c]), where `values` is one dense row.
-.macro apply_per_column op, dst, src, values, rows, cols, pitch
+; dst[r, c] = op(src[r, c], vector[c]), where `vector` is one dense row.
+.macro apply_per_column op, dst, src, vector, rows, cols, pitch
 .reg    r, to, from
         li      r, 0
         mv      to, dst
         mv      from, src
-next:   op.f32  to, from, values, count=cols
+next:   op.f32  to, from, vector, count=cols
         add     to, to, pitch
         add     from, from, pitch
         add     r, r, 1

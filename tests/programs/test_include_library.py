@@ -1,0 +1,100 @@
+"""The include library as a user meets it."""
+
+import re
+
+import numpy as np
+import pytest
+
+import npu_emu
+from support import PROGRAMS, ROOT, run_source
+
+INCLUDES = sorted((PROGRAMS / "include").glob("*.inc"))
+
+PRODUCT = """
+.include "sync.inc"
+.include "cube.inc"
+.default T, f16
+.default S, f32
+.default TRANSPOSED, 0
+.kernel product
+.dim    M
+.dim    N
+.dim    K
+.in     a, T[M, K]
+.in     b, T[K, N]
+.in     bt, T[N, K]
+.out    c, S[M, N]
+.buffer a1, l1, T[2, 64, 96], layout=nz
+.buffer b1, l1, T[2, 96, 96], layout=nz
+.buffer a0, l0a, T[64, 96]
+.buffer b0, l0b, T[96, 96]
+.buffer sums, l0c, S[64, 96]
+.reg    rows, cols, depth, slot, started
+        ldarg   rows, M
+        ldarg   cols, N
+        ldarg   depth, K
+        li      slot, 1
+        load_tile T, a1[slot], a, 0, 0, rows, depth, K
+.if TRANSPOSED
+        load_tile T, b1[slot], bt, 0, 0, cols, depth, K
+        handoff mte2, mte1
+        feed_b_transposed T, b0, b1[slot], depth, cols
+.else
+        load_tile T, b1[slot], b, 0, 0, depth, cols, N
+        handoff mte2, mte1
+        feed_b  T, b0, b1[slot], depth, cols
+.endif
+        feed_a  T, a0, a1[slot], rows, depth
+        handoff mte1, m
+        accumulate T, sums, a0, b0, rows, depth, cols, started
+        accumulate T, sums, a0, b0, rows, depth, cols, started
+        handoff m, fix
+        store_tile S, c, sums, 0, 0, rows, cols, N, sum_type=S
+        halt
+.end
+"""
+
+
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize(
+    ("element", "sums", "dtype"),
+    [("f16", "f32", np.float16), ("f32", "f32", np.float32), ("s8", "s32", np.int8)],
+)
+def test_feeds_take_any_size(element, sums, dtype, transposed):
+    program = npu_emu.assemble(PRODUCT, {"T": element, "S": sums, "TRANSPOSED": transposed})
+    generator = np.random.default_rng(0)
+    for m, k, n in [(1, 1, 1), (17, 65, 9), (33, 40, 47), (5, 96, 80), (64, 7, 96)]:
+        a, b = generator.integers(-9, 10, (m, k)), generator.integers(-9, 10, (k, n))
+        tensors = {"a": a.astype(dtype), "b": b.astype(dtype), "bt": b.T.astype(dtype)}
+        result = program.run(tensors, chip="910b")
+        assert result.findings == []
+        np.testing.assert_array_equal(result.outputs["c"], 2 * a @ b)
+
+
+def test_mv_takes_what_a_pipe_operand_may_be():
+    result = run_source("""
+.kernel moves
+.buffer xs, ub, f16[4, 64]
+        li      x5, 3
+        mv      x6, x5 * 2 - 1
+        mv      x7, xs[x5, 8]
+        sub     x7, x7, UB_BASE
+        print   "{} {}", x6, x7
+        halt
+.end""")
+    assert result.prints == ["5 400"]
+
+
+@pytest.mark.parametrize("path", INCLUDES, ids=lambda path: path.name)
+def test_each_file_stands_alone_and_may_be_included_twice(path):
+    source = f'.include "{path.name}"\n' * 2 + ".kernel empty\nhalt\n.end\n"
+    assert run_source(source).findings == []
+
+
+def test_the_manual_lists_every_macro_and_kernel():
+    manual = (ROOT / "docs" / "kernels.md").read_text()
+    macros = [
+        name for path in INCLUDES for name in re.findall(r"(?m)^\.macro (\w+)", path.read_text())
+    ]
+    wanted = [f"`{name} " for name in macros] + [f"`{p.name}`" for p in PROGRAMS.glob("*.s")]
+    assert [text for text in wanted if text not in manual] == []
