@@ -35,4 +35,4 @@ def listed(words: Iterable[object], joint: str = "or") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

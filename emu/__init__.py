@@ -18,9 +18,11 @@ __all__ = [
     "LaunchError",
     "Program",
     "Result",
+    "Variant",
     "__version__",
     "assemble",
     "load",
+    "tune",
 ]
 
 # A name is imported at its first use, so that a command pays only for what it needs.
@@ -31,8 +33,10 @@ _HOMES = {
     "LaunchError": ".errors",
     "Program": ".program",
     "Result": ".result",
+    "Variant": ".tuning",
     "assemble": ".program",
     "load": ".program",
+    "tune": ".tuning",
 }
 
 if TYPE_CHECKING:
@@ -40,6 +44,7 @@ if TYPE_CHECKING:
     from .errors import KernelError, LaunchError
     from .program import Program, assemble, load
     from .result import Result
+    from .tuning import Variant, tune
 else:
 
     def __getattr__(name):

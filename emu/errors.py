@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
 from .asm.findings import Finding, FindingsError, Related
+from .asm.spelling import did_you_mean
 from .isa.binary import Location
 
 if TYPE_CHECKING:
@@ -38,8 +39,6 @@ class KernelError(FindingsError):
 
 def choices_hint(name: str, choices: Iterable[str], what: str) -> str:
     """The fix for a name that is not among `choices`, which `what` describes."""
-    from .asm.render import did_you_mean
-
     names = list(choices)
     listed = f"{what}: {', '.join(names) or 'none'}"
     return did_you_mean(name, names) or listed

@@ -5,16 +5,21 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import asm
-from .errors import KernelError, LaunchError
-from .files import PathLike, blaming, write_whole
+from . import asm, programs
+from .asm.findings import AssemblyError, Finding
+from .asm.limits import MAX_SOURCE_BYTES
+from .asm.source import UnreadableSource, decode_source
+from .errors import KernelError
+from .files import PathLike, write_whole
 from .isa.binary import Binary
 from .result import Result
 
 if TYPE_CHECKING:
     from .isa.chip import Chip
 
-EXAMPLES = Path(asm.__file__).parent.with_name("programs")
+EXAMPLES = Path(programs.__file__).parent
+MAX_BINARY_BYTES = 256 << 20
+_ELF_MAGIC = b"\x7fELF"  # also in isa.elf, which a run from source never imports
 Defines = Mapping[str, float | str]
 
 
@@ -103,16 +108,60 @@ def assemble(
     name: str = "<source>",
 ) -> Program:
     """Assembles source text, which findings call `name`. Raises AssemblyError."""
-    folders = _search_path(include_dirs)
-    return Program(asm.assemble_text(text, name=name, defines=defines or {}, include_dirs=folders))
+    folders = search_path(include_dirs)
+    return Program(asm.assemble_text(text, name=name, defines=defines, include_dirs=folders))
 
 
 def load_binary(
     path: PathLike, defines: Defines | None = None, include_dirs: Iterable[PathLike] = ()
 ) -> Binary:
-    return asm.assemble_file(path, defines=defines or {}, include_dirs=_search_path(include_dirs))
+    """Tells a binary from source by its first bytes, not by its name."""
+    name = os.fspath(path)
+    data = _read_program(name)
+    try:
+        if not data.startswith(_ELF_MAGIC):
+            text, folders = decode_source(data), search_path(include_dirs)
+            return asm.assemble_text(text, name=name, defines=defines, include_dirs=folders)
+    except UnreadableSource as error:
+        raise _unreadable(name, error) from None
+    if defines:
+        message = f"{name} is a binary, so -D {next(iter(defines))} cannot change it"
+        raise AssemblyError([Finding("assembly", message, fix="give the source file instead")])
+    return _open_binary(name, data)
 
 
-def _search_path(include_dirs: Iterable[PathLike]) -> list[Path]:
+def _read_program(name: str) -> bytes:
+    try:
+        with Path(name).open("rb") as file:
+            head = file.read(4)
+            limit = MAX_BINARY_BYTES if head == _ELF_MAGIC else MAX_SOURCE_BYTES
+            return head + file.read(limit)
+    except (OSError, ValueError) as error:
+        stem = Path(name).stem
+        is_example = isinstance(error, FileNotFoundError) and stem in example_files()
+        fix = f"`npu-emu examples {stem}` copies out the example of that name" * is_example
+        raise _unreadable(name, getattr(error, "strerror", None) or error, fix) from None
+
+
+def _open_binary(name: str, data: bytes) -> Binary:
+    from .isa.elf import BinaryFormatError, read_elf
+
+    if len(data) > MAX_BINARY_BYTES:
+        raise _unreadable(name, f"a binary may have at most {MAX_BINARY_BYTES >> 20} MiB")
+    try:
+        return read_elf(data)
+    except BinaryFormatError as error:
+        raise _unreadable(name, error) from None
+
+
+def _unreadable(name: str, reason: object, fix: str = "") -> AssemblyError:
+    return AssemblyError([Finding("assembly", f"cannot read {name}: {reason}", fix=fix)])
+
+
+def example_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(EXAMPLES.glob("*.s"))}
+
+
+def search_path(include_dirs: Iterable[PathLike]) -> list[Path]:
     folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
     return [*map(Path, folders), EXAMPLES / "include"]

@@ -13,7 +13,17 @@ from . import limits
 from .limits import integer_in
 from .options import Options, allowed_checks
 from .placement import Placement, check_all_run_at_once, place, survey
-from .tensors import Array, Given, Shape, check_type, conform, random_tensor, receive, size_of
+from .tensors import (
+    Archived,
+    Array,
+    Given,
+    Shape,
+    check_type,
+    conform,
+    random_tensor,
+    receive,
+    size_of,
+)
 from .values import (
     DimBinder,
     Values,
@@ -83,8 +93,8 @@ def prepare(
         placement = place(chosen, uses, target)
         capacity = placement.capacity(target)
 
-        arguments = _checked_names(chosen, {} if arguments is None else arguments)
-        given = _receive_inputs(chosen, arguments, required=not (random or timing_only))
+        arguments = receive_arguments(chosen, arguments)
+        given = _given_inputs(chosen, arguments, required=not (random or timing_only))
         scalars = bind_scalars(chosen, arguments)
         binder = DimBinder(chosen, scalars | {"CORES": capacity})
         values = binder.bind(arguments, given) | scalars
@@ -144,43 +154,46 @@ def open_chip(chip: PathLike | Chip) -> Chip:
         raise LaunchError.saying(str(error)) from None
 
 
-def argument_names(kernel: Kernel) -> list[str]:
-    """What the user may give."""
-    inputs = [tensor.name for tensor in kernel.tensors if tensor.role in INPUT_ROLES]
-    return [*inputs, *(dim.name for dim in kernel.dims), *(s.name for s in kernel.scalars)]
-
-
-def _checked_names(kernel: Kernel, arguments: Mapping[str, object]) -> Mapping[str, object]:
-    if not isinstance(arguments, Mapping):
+def receive_arguments(kernel: Kernel, arguments: Mapping[str, object] | None) -> dict[str, object]:
+    """Checks the names and opens the files. Each tensor becomes a `Given`."""
+    if not isinstance(arguments, Mapping | None):
         message = f"the arguments must be a mapping by name, not {type(arguments).__name__}"
         raise LaunchError.saying(message, fix='write program.run({"x": x})')
-    names = argument_names(kernel)
-    for name in arguments:
-        if name in names:
-            continue
-        for tensor in kernel.tensors:
-            if tensor.name == name:
-                fix = f"save it with --out {name}=FILE, or read result.outputs in Python"
-                message = f"{name} is declared .{tensor.role}, so it takes no data"
-                raise LaunchError.saying(message, tensor.location, fix * (tensor.role == "out"))
-        fix = choices_hint(str(name), names, "it takes")
-        if name in kernel.constants:
-            fix = f"{name} is fixed at assembly: a .default is set with -D {name}=VALUE"
-        message = f"kernel {kernel.name} has no input, dim or scalar {name}"
-        raise LaunchError.saying(message, fix=fix)
-    return arguments
+    tensors = [tensor.name for tensor in kernel.tensors if tensor.role in INPUT_ROLES]
+    numbers = [*(dim.name for dim in kernel.dims), *(scalar.name for scalar in kernel.scalars)]
+    received: dict[str, object] = {}
+    for name, value in (arguments or {}).items():
+        if name in tensors:
+            received[name] = receive(name, value)
+        elif name in numbers:
+            received[name] = receive(name, value).array if isinstance(value, Archived) else value
+        elif not isinstance(value, Archived):
+            raise _unknown_argument(kernel, str(name), tensors + numbers)
+    return received
 
 
-def _receive_inputs(
+def _unknown_argument(kernel: Kernel, name: str, known: list[str]) -> LaunchError:
+    for tensor in kernel.tensors:
+        if tensor.name == name:
+            fix = f"save it with --out {name}=FILE, or read result.outputs in Python"
+            message = f"{name} is declared .{tensor.role}, so it takes no data"
+            return LaunchError.saying(message, tensor.location, fix * (tensor.role == "out"))
+    fix = choices_hint(name, known, "it takes")
+    if name in kernel.constants:
+        fix = f"{name} is fixed at assembly: a .default is set with -D {name}=VALUE"
+    return LaunchError.saying(f"kernel {kernel.name} has no input, dim or scalar {name}", fix=fix)
+
+
+def _given_inputs(
     kernel: Kernel, arguments: Mapping[str, object], required: bool
 ) -> dict[str, Given]:
-    tensors = [tensor for tensor in kernel.tensors if tensor.role in INPUT_ROLES]
-    given = {}
-    for tensor in tensors:
-        if tensor.name in arguments:
-            given[tensor.name] = receive(tensor.name, arguments[tensor.name])
+    given = {name: value for name, value in arguments.items() if isinstance(value, Given)}
+    missing = []
+    for tensor in kernel.tensors:
+        if tensor.name in given:
             check_type(tensor, given[tensor.name])
-    missing = [tensor for tensor in tensors if tensor.name not in given]
+        elif tensor.role in INPUT_ROLES:
+            missing.append(tensor)
     if missing and required:
         names, first = ", ".join(tensor.name for tensor in missing), missing[0]
         message = f"no data for input{'s' * (len(missing) > 1)} {names}"

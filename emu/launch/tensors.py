@@ -30,6 +30,12 @@ class Given(NamedTuple):
     raw: bool = False
 
 
+class Archived(NamedTuple):
+    """The argument is in this .npz, along with arrays that the kernel may have no use for."""
+
+    path: str
+
+
 def dtype_of(element: ElementType) -> np.dtype[Any]:
     if element == BF16:
         import ml_dtypes
@@ -55,6 +61,8 @@ def receive(name: str, value: object) -> Given:
     """Takes an array, a file's path, or another framework's tensor, without copying it."""
     if isinstance(value, Given):
         return value
+    if isinstance(value, Archived):
+        return receive(name, value.path)
     if isinstance(value, str | os.PathLike):
         from .tensor_files import read_tensor
 

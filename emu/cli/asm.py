@@ -1,0 +1,41 @@
+"""npu-emu asm"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .. import asm
+from ..errors import LaunchError
+from ..files import check_writable, is_standard_output
+from ..program import Program
+from ..result import Result
+from .options import add_json_argument, add_source_arguments, binary_from
+from .output import print_json
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_source_arguments(parser)
+    parser.add_argument(
+        "-o",
+        dest="output",
+        metavar="FILE",
+        help="the binary to write (default: NAME.elf in this folder; none with --listing)",
+    )
+    parser.add_argument("--listing", action="store_true", help="print the code beside the source")
+    add_json_argument(parser)
+
+
+def run(args: Namespace) -> int:
+    output = args.output
+    if output is None and not args.listing:
+        output = f"{Path(args.file).stem}.elf"
+    if args.json + args.listing + is_standard_output(output or "") > 1:
+        raise LaunchError.saying("only one of --json, --listing and -o can use standard output")
+    binary = binary_from(args)
+    check_writable([output], keep=[args.file])
+    if output is not None:
+        Program(binary).save(output)
+    if args.listing:
+        print(asm.listing(binary).rstrip("\n"))
+    if args.json:
+        print_json(Result().to_json())
+    return 0

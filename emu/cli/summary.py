@@ -1,0 +1,84 @@
+"""The report that `npu-emu run` ends with."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from ..asm.spelling import counted
+from ..isa.elements import ElementType
+from ..launch import Array, Launch
+from ..launch.tensors import describe
+from ..result import Result
+from .output import bar
+
+# In the order in which data passes through them.
+PIPE_JOBS = {
+    "s": "scalar",
+    "mte2": "load",
+    "mte1": "feed L0",
+    "m": "cube",
+    "fix": "drain L0C",
+    "v": "vector",
+    "mte3": "store",
+}
+
+
+def summarize(launch: Launch, result: Result, matched: Collection[str] = ()) -> str:
+    """`matched` names the outputs that equal what --expect gave."""
+    paragraphs = [
+        _outputs(launch, result, matched),
+        _totals(launch, result),
+        _pipes(result),
+        _verdict(launch, result),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, paragraphs)))
+
+
+def _outputs(launch: Launch, result: Result, matched: Collection[str]) -> Iterator[str]:
+    for name, array in result.outputs.items():
+        element = launch.output(name).element
+        yield f"{name}: {describe(element, array.shape)}{', as expected' * (name in matched)}"
+        yield f"  {_in_brief(array, element)}"
+
+
+def _in_brief(array: Array, element: ElementType) -> str:
+    def number(value: float) -> str:
+        return f"{float(value):9.4g}" if array.ndim > 1 else f"{float(value):.4g}"
+
+    return np.array2string(
+        array,
+        max_line_width=100,
+        prefix="  ",
+        threshold=64,
+        edgeitems=3 if array.ndim <= 2 else 1,
+        formatter={"all": number} if element.kind == "float" else None,
+    )
+
+
+def _totals(launch: Launch, result: Result) -> Iterator[str]:
+    chip = launch.chip
+    yield (
+        f"{result.kernel} on {result.chip}: "
+        f"{counted(result.blocks, 'block')} on {counted(launch.cores, 'core')}"
+    )
+    nominal = "" if chip.calibrated else " (nominal rates, not calibrated on silicon)"
+    yield f"{result.cycles:,} cycles, {result.time_us:,.2f} us at {chip.clock_mhz:g} MHz{nominal}"
+    misses = result.icache["misses"]
+    yield f"{counted(result.instructions, 'instruction')}, I-cache misses: {misses:,}"
+
+
+def _pipes(result: Result) -> Iterator[str]:
+    yield "pipe              busy"
+    for name, job in PIPE_JOBS.items():
+        if name in result.pipes:
+            share = result.pipes[name]["busy_cycles"] / max(result.cycles, 1)
+            yield f"{name:5} {job:9} {share:6.1%}  {bar(share)}"
+
+
+def _verdict(launch: Launch, result: Result) -> Iterator[str]:
+    severities = [finding.severity for finding in result.findings]
+    counts = [counted(severities.count(s), s) for s in ("error", "warning") if s in severities]
+    options = launch.options
+    notes = ["checks off"] * (not options.check) + ["timing only"] * options.timing_only
+    notes += [f"{kind} allowed" for kind in options.allow if options.check]
+    yield ", ".join(counts or ["no findings"]) + (f" ({', '.join(notes)})" if notes else "")

@@ -1,0 +1,74 @@
+"""One point of the grid, and how a worker tries it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from ..asm.findings import Finding, FindingsError
+from ..compare import Expectations
+from ..isa.binary import Binary
+from ..launch import prepare
+from ..machine import run_launch
+from ..result import Status, status_of
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How one combination fared. The attributes are the JSON keys.
+
+    One with an error finding has no `rank`. `cycles` is None if it never ran. `bottleneck` is its
+    busiest pipe, and `busy` that pipe's share of the cycles.
+    """
+
+    defines: dict[str, float | str]
+    blocks: int | None
+    rank: int | None = None
+    cycles: int | None = None
+    time_us: float | None = None
+    bottleneck: str | None = None
+    busy: float | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.findings)
+
+    @property
+    def reason(self) -> str:
+        """Why it has no rank, in one line; empty if it has one."""
+        errors = (finding for finding in self.findings if finding.severity == "error")
+        return next((f"{f.kind}: {f.message}".partition("\n")[0] for f in errors), "")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"status": self.status, "reason": self.reason, **asdict(self)}
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """What all variants share. It holds data, never paths: a worker may be another computer."""
+
+    arguments: Mapping[str, object]
+    options: Mapping[str, Any]
+    expect: Mapping[str, object]
+    rtol: float
+    atol: float
+
+
+def try_variant(workload: Workload, binary: Binary, variant: Variant) -> Variant:
+    try:
+        launch = prepare(binary, workload.arguments, blocks=variant.blocks, **workload.options)
+        expectations = Expectations(launch, workload.expect, workload.rtol, workload.atol)
+        result = run_launch(launch)
+    except FindingsError as error:
+        return replace(variant, findings=error.findings)
+    busy = {name: pipe["busy_cycles"] for name, pipe in result.pipes.items()}
+    busiest = max(busy, key=busy.__getitem__)
+    return replace(
+        variant,
+        blocks=result.blocks,
+        cycles=result.cycles,
+        time_us=result.time_us,
+        bottleneck=busiest,
+        busy=busy[busiest] / max(result.cycles, 1),
+        findings=[*result.findings, *filter(None, expectations.compare(result).values())],
+    )
