@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import asm, programs
+from . import asm
 from .asm.findings import AssemblyError, Finding
 from .asm.limits import MAX_SOURCE_BYTES
 from .asm.source import UnreadableSource, decode_source
@@ -17,7 +17,8 @@ from .result import Result
 if TYPE_CHECKING:
     from .isa.chip import Chip
 
-EXAMPLES = Path(programs.__file__).parent
+# Found by path: importing that package would load NumPy, for the kernels' references.
+EXAMPLES = Path(asm.__file__).parent.with_name("programs")
 MAX_BINARY_BYTES = 256 << 20
 _ELF_MAGIC = b"\x7fELF"  # also in isa.elf, which a run from source never imports
 Defines = Mapping[str, float | str]

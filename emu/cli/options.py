@@ -116,7 +116,8 @@ def arguments_from(args: Namespace) -> dict[str, object]:
 
     archives = [word for word in args.arguments if word.endswith(".npz") and "=" not in word]
     named = pairs((word for word in args.arguments if word not in archives), "NAME=VALUE")
-    return {name: Archived(path) for path in archives for name in archive_names(path)} | named
+    archived = {name: Archived(path) for path in archives for name in archive_names(path)}
+    return {**archived, **named}
 
 
 def pairs(words: Iterable[str], form: str) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The report that `npu-emu run` ends with."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def _outputs(launch: Launch, result: Result, matched: Collection[str]) -> Iterat
 
 
 def _in_brief(array: Array, element: ElementType) -> str:
-    def number(value: float) -> str:
+    def number(value: Any) -> str:
         return f"{float(value):9.4g}" if array.ndim > 1 else f"{float(value):.4g}"
 
     return np.array2string(

@@ -27,7 +27,7 @@ class Placement(IntEnum):
 
     def capacity(self, chip: Chip) -> int:
         """How many blocks the chip runs at once: the value of CORES."""
-        return chip.groups * (chip.vector_cores if self is Placement.VECTOR else 1)
+        return int(chip.groups * (chip.vector_cores if self is Placement.VECTOR else 1))
 
     def cores_per_block(self, chip: Chip) -> int:
         return 1 + chip.vector_cores if self is Placement.GROUP else 1

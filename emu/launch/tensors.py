@@ -40,7 +40,8 @@ def dtype_of(element: ElementType) -> np.dtype[Any]:
     if element == BF16:
         import ml_dtypes
 
-        return np.dtype(ml_dtypes.bfloat16)
+        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
     return np.dtype(_NUMPY_NAMES[element.name])
 
 

@@ -101,13 +101,14 @@ def _assemble(
 ) -> dict[int, Binary]:
     """The binaries by variant. Those that do not assemble get their findings instead."""
     binaries, failure = {}, None
-    for defines, run in itertools.groupby(range(len(variants)), lambda i: variants[i].defines):
+    for defines, group in itertools.groupby(range(len(variants)), lambda i: variants[i].defines):
         report(0, len(variants))
+        indices = list(group)
         try:
-            binaries.update(dict.fromkeys(run, load_binary(path, defines, folders)))
+            binaries.update(dict.fromkeys(indices, load_binary(path, defines, folders)))
         except FindingsError as error:
             failure = failure or error
-            for index in run:
+            for index in indices:
                 variants[index] = replace(variants[index], findings=error.findings)
     if failure and _share_one_failure(variants):
         raise failure
