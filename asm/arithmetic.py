@@ -72,7 +72,9 @@ def as_affine(value: Meaning) -> Affine:
     if isinstance(value, Affine):
         return value
     if isinstance(value, Tensor):
-        raise ExpressionError(f"{value.name} is a tensor: load its address with ldarg first")
+        raise ExpressionError(
+            f"{value.name} is a tensor: load its address with ldarg, then add to it"
+        )
     raise ExpressionError(f"expected an integer, but found {describe(value)}")
 
 
@@ -124,8 +126,6 @@ def as_launch(value: Meaning) -> Launch:
         return Launch(value, isinstance(value, float))
     if isinstance(value, Launch):
         return value
-    if isinstance(value, Tensor):
-        raise ExpressionError(f"load the address of {value.name} by itself, and then add to it")
     raise ExpressionError(f"a launch expression cannot use {describe(value)}")
 
 

@@ -82,7 +82,10 @@ class Expander:
             return step(statement, scope)
         except Mistake as mistake:
             self._diagnostics.report(mistake.with_traceback(None))
-            self._diagnostics.excuse(statement)
+            if not mistake.related:  # a name that is defined twice is still defined
+                self._diagnostics.excuse(statement)
+            if mistake.unknown and not mistake.fix and statement.directive in (".if", ".rept"):
+                mistake.fix = f"what {statement.directive} uses must be defined above it"
             return None
 
     def _charge(self, weight: int, node: Node, scope: Scope) -> None:

@@ -175,8 +175,7 @@ def _signature(opcode: int) -> tuple[list[str], list[str], list[str], str]:
 def _problems(
     opcode: int, suffixes: Suffixes, known: tuple[tuple[str, int], ...], given: tuple[str, ...]
 ) -> list[Problem]:
-    row = BY_OPCODE[opcode]
-    return find_problems(row, suffixes, dict(known), given) if row.form else []
+    return find_problems(BY_OPCODE[opcode], suffixes, dict(known), given)
 
 
 def _lower_move(

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from os.path import commonprefix
 
-_MOST_CANDIDATES = 2000
+_MOST_CANDIDATES = 1000
 _LONGEST_NAME = 64
 
 
@@ -14,12 +15,22 @@ def closest(name: str, candidates: Iterable[str]) -> str | None:
 
     typed = unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).lower()
     folded = {word.lower(): word for word in islice(candidates, _MOST_CANDIDATES) if word != name}
-    # Swapped letters score badly in a short word, so look for them first.
-    matches = [word for word in folded if len(word) == len(typed) and sorted(word) == sorted(typed)]
-    matches = difflib.get_close_matches(
-        typed, matches or folded, n=1, cutoff=0.5 if matches else 0.6
-    )
+    near = [(score, word) for word in folded if (score := _one_slip(typed, word))]
+    matches = [max(near)[1]] if near else difflib.get_close_matches(typed, folded, n=1, cutoff=0.65)
     return folded[matches[0]] if matches else None
+
+
+def _one_slip(typed: str, word: str) -> tuple[bool, bool, int] | None:
+    """If one letter is wrong, added, lost or swapped, a score that is higher for likelier slips."""
+    if abs(len(typed) - len(word)) > 1:
+        return None
+    start = len(commonprefix([typed, word]))
+    end = len(commonprefix([typed[start:][::-1], word[start:][::-1]]))
+    ours, theirs = typed[start : len(typed) - end], word[start : len(word) - end]
+    swapped = len(ours) <= 2 and ours == theirs[::-1]
+    if swapped or (start + end and max(len(ours), len(theirs)) == 1):
+        return swapped, len(word) >= len(typed), start
+    return None
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:

@@ -68,6 +68,7 @@ class Named(NamedTuple):
 Node: TypeAlias = Literal | Name | Operation | Call | Index | Slice | Named
 
 LABEL = ":"
+_DECLARE_NOTHING = ("", ".if", ".elif", ".rept", ".assert", ".require", ".blocks", ".entry")
 
 
 class Statement:
@@ -95,8 +96,8 @@ class Statement:
         """The names that the statement would probably declare."""
         if self.directive == LABEL:
             return [self.head.text]
-        if not self.directive:
+        if self.directive in _DECLARE_NOTHING:
             return []
-        nodes = self.operands if self.broken or self.directive == ".reg" else self.operands[:1]
+        nodes = self.operands if self.directive == ".reg" else self.operands[:1]
         names = (node.name if isinstance(node, Named) else node for node in nodes)
         return [name.text for name in names if isinstance(name, Name)]

@@ -1,0 +1,1 @@
+.include "includes_itself.s"    ; error: includes itself

@@ -1,0 +1,4 @@
+.include "constants.inc"
+.macro answer rd
+    li rd, ANSWER
+.endm
