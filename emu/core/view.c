@@ -47,16 +47,18 @@ static NpuActivity what_holds(const Queue *queue, const Entry *next) {
   return next->op.opcode == OP_WAIT_FLAG ? NPU_WAITS_FOR_FLAG : NPU_RUNNING;
 }
 
-static NpuPipeView view_pipe(const Queue *queue) {
+// A pipe with work in flight is running, unless the point is why it will go no further.
+static NpuPipeView view_pipe(const Queue *queue, bool deadlocked) {
   NpuPipeView view = {.queued = queue->dispatched - queue->issued,
                       .instructions = queue->issued,
                       .busy_cycles = queue->busy_cycles};
   for (uint64_t number = queue->retired; number < queue->issued; number++)
     view.in_flight += queue_entry(queue, number)->moves_data;
   if (queue->retired == queue->dispatched) return view;
-  const Entry *entry = queue_entry(queue, queue->retired);
+  bool running = view.in_flight && !(deadlocked && queue->blocked != NPU_IDLE);
+  const Entry *entry = queue_entry(queue, running ? queue->retired : queue->issued);
   view.site = entry->site;
-  view.activity = view.in_flight ? NPU_RUNNING : what_holds(queue, entry);
+  view.activity = running ? NPU_RUNNING : what_holds(queue, entry);
   if (view.activity == NPU_WAITS_FOR_FLAG || view.activity == NPU_WAITS_FOR_CLEAR)
     view.src = entry->op.flag.src, view.dst = entry->op.flag.dst, view.id = entry->op.flag.id;
   return view;
@@ -79,7 +81,7 @@ void npu_view_core(const NpuMachine *machine, uint32_t index, NpuCoreView *view)
   memcpy(view->registers, scalar->x, sizeof view->registers);
   view->pipes[PIPE_S] = view_scalar(machine, core);
   for (int pipe = PIPE_V; pipe < PIPES; pipe++)
-    view->pipes[pipe] = view_pipe(&core->queues[pipe]);
+    view->pipes[pipe] = view_pipe(&core->queues[pipe], core->fault.kind == NPU_DEADLOCK);
   for (int src = 0; src < PIPES; src++)
     for (int dst = 0; dst < PIPES; dst++)
       for (int id = 0; core->flags[src][dst] && id < EVENT_IDS; id++) {

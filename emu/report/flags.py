@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from .._core import lib
 from ..asm.findings import Finding, Related
-from ..isa.machine import Pipe
+from ..isa.machine import EVENT_IDS, Pipe
 from .context import Context, counted
 
 _MOST_CORES = 4
@@ -15,7 +15,7 @@ def flag_name(src: int, dst: int, event: int) -> str:
 
 
 def _times(count: int) -> str:
-    return {0: "never", 1: "once", 2: "twice"}.get(count, f"{count:,} times")
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
 class _Stall(NamedTuple):
@@ -31,13 +31,13 @@ def _stall(core: Any, pipe: Pipe) -> _Stall | None:
     holder: Pipe | None
     if view.activity in (lib.NPU_WAITS_FOR_FLAG, lib.NPU_WAITS_FOR_CLEAR):
         flag, name = core.flags[src][dst][event], flag_name(src, dst, event)
-        counts = f"set {_times(flag.sets)}, waited for {_times(flag.waits)}"
+        counts = f"{counted(flag.sets, 'set')} and {counted(flag.waits, 'wait')} so far"
         if view.activity == lib.NPU_WAITS_FOR_CLEAR:
             holder, text = Pipe(dst), f"cannot set {name}, which is still up ({counts})"
         elif flag.sets != flag.waits:
             return None
         else:
-            holder, text = Pipe(src), f"waits for {name} (so far {counts})"
+            holder, text = Pipe(src), f"waits for {name} ({counts})"
     elif view.activity == lib.NPU_WAITS_FOR_UNITS:
         holder = Pipe.FIX if pipe == Pipe.M else Pipe.M
         text = f"waits for {holder} to hand over this part of L0C with unit_flag=3"
@@ -75,7 +75,7 @@ def deadlock(raw: Any, context: Context) -> Finding:
     # In a circle, the first wait to be dispatched is the one that lacked its set.
     root = min(chain, key=lambda stall: stall.site.order) if circular else chain[-1]
     chain = _chain(stalls, root.pipe)[0]
-    message = f"deadlock: {root.pipe} {root.text}"
+    message = f"{root.pipe} {root.text}"
     if circular:
         names = [str(stall.pipe) for stall in (*chain, root)]
         message += f"; the pipes wait in a circle, {' for '.join(names)}"
@@ -120,12 +120,15 @@ def _cure(root: _Stall, core: Any, context: Context) -> str:
         return f"each core taking part must run cross_set_flag with id {view.id} once for each wait"
     if view.activity != lib.NPU_WAITS_FOR_FLAG:
         return ""
+    awaited = _ever_awaited(context)
     raised = [
         (src, dst, event)
         for src, row in enumerate(core.flags)
         for dst, flags in enumerate(row)
         for event, flag in enumerate(flags)
-        if flag.sets != flag.waits and (view.src, view.dst) in ((src, dst), (dst, src))
+        if flag.sets != flag.waits
+        and (view.src, view.dst) in ((src, dst), (dst, src))
+        and (src, dst, event) not in awaited
     ]
     cure = f"add a `set_flag {operands}` before this wait"
     if context.in_loop(root.site.pc) and not core.flags[view.src][view.dst][view.id].sets:
@@ -133,6 +136,16 @@ def _cure(root: _Stall, core: Any, context: Context) -> str:
     if raised:
         cure += f". Or was {flag_name(*raised[0])} meant? It is up, and nothing waits for it"
     return cure
+
+
+def _ever_awaited(context: Context) -> set[tuple[int, int, int]]:
+    """The flags that some wait_flag in the kernel may name."""
+    waits = (e.operands for e in context.instructions.values() if e.row.name == "wait_flag")
+    return {
+        (wait["src"].offset, wait["dst"].offset, event)
+        for wait in waits
+        for event in (range(EVENT_IDS) if wait["id"].register else [wait["id"].offset])
+    }
 
 
 def double_set(raw: Any, context: Context) -> Finding:
@@ -151,7 +164,7 @@ def left_set(raw: Any, context: Context) -> Finding:
         src, dst, event, sets = raw.values[0:4]
         message = (
             f"{flag_name(src, dst, event)} is still up when the block ends: it was set "
-            f"{_times(sets)} and waited for {_times(sets - 1)}"
+            f"{_times(sets)}, with {counted(sets - 1, 'wait')}"
         )
         fix = f"add `wait_flag {Pipe(src)}, {Pipe(dst)}, {event}` before halt"
         return context.describe(raw, message, fix=f"{fix}, or it would fool the next kernel")
