@@ -20,7 +20,7 @@ class Related:
 
 @dataclass(frozen=True)
 class Edit:
-    """Part of a fix: insert `text` as a new line before line `before_line` of `file`."""
+    """Part of a fix: insert `text`, one line or several, before line `before_line` of `file`."""
 
     file: str
     before_line: int

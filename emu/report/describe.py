@@ -34,22 +34,14 @@ _DESCRIBERS: dict[int, Callable[[Any, Context], Finding]] = {
 
 def describe_findings(machine: "Machine", raws: list[Any]) -> list[tuple[Finding, Any]]:
     context = Context(machine)
-    raws = sorted(raws, key=_order)
-    paired = [raw for raw in raws if raw.kind not in _DESCRIBERS]
-    of_pairs = iter(_describe_pairs(paired, context))
     described = [
-        (_DESCRIBERS[raw.kind](raw, context) if raw.kind in _DESCRIBERS else next(of_pairs), raw)
-        for raw in raws
+        (_DESCRIBERS[raw.kind](raw, context), raw) for raw in raws if raw.kind in _DESCRIBERS
     ]
-    return _one_for_each_line(described)
+    if paired := [raw for raw in raws if raw.kind not in _DESCRIBERS]:
+        from .races import describe_all
 
-
-def _describe_pairs(raws: list[Any], context: Context) -> list[Finding]:
-    if not raws:
-        return []
-    from .races import describe
-
-    return [describe(raw, context) for raw in raws]
+        described += describe_all(paired, context)
+    return _one_for_each_line(sorted(described, key=lambda each: _order(each[1])))
 
 
 def _order(raw: Any) -> tuple[object, ...]:
@@ -64,6 +56,7 @@ def _one_for_each_line(described: list[tuple[Finding, Any]]) -> list[tuple[Findi
     for index, (finding, raw) in enumerate(described):
         places = tuple((note.file, note.line) for note in (finding, *finding.related))
         key = (finding.kind, raw.reason, places) if raw.kind in _DESCRIBERS else index
+        count = raw.count if raw.kind in _DESCRIBERS else finding.count
         first, first_raw = merged.get(key, (replace(finding, count=0), raw))
-        merged[key] = replace(first, count=first.count + raw.count), first_raw
+        merged[key] = replace(first, count=first.count + count), first_raw
     return list(merged.values())

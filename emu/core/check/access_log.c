@@ -80,8 +80,10 @@ void log_series(Log *log, Machine *machine, Use use, const Series *series) {
     start_trail(log, machine, use, series);
     return;
   }
-  close_series(log, &machine->arena, trail);
-  trail->open = *series;
+  if (series->count == 1 || !series_append(&trail->open, series)) {
+    close_series(log, &machine->arena, trail);
+    trail->open = *series;
+  }
   tree_extend(&trail->node, series_bounds(series), series_tick(series, series->count - 1));
 }
 

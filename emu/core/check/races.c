@@ -5,6 +5,7 @@
 enum {
   ALL_STRANDS = (1 << STRANDS) - 1,
   SCALAR_STRANDS = 1 << PIPE_S | 1 << STRAND_LOADS,
+  SCALAR_ADDRESS = 1, // the operand of ld and st
   LAST_PART = 7,
 };
 
@@ -253,6 +254,7 @@ static Access scalar_access(const ScalarRun *run, uint32_t pass) {
   uint64_t address = run->address + (uint64_t)run->step * pass;
   return (Access){region_run(address, run->size),
                   {address, address + run->size},
+                  .slot = SCALAR_ADDRESS,
                   .mode = run->writes ? ACCESS_WRITE : ACCESS_READ};
 }
 

@@ -4,6 +4,23 @@ static uint64_t stride_of(const Series *series) {
   return series->step < 0 ? -(uint64_t)series->step : (uint64_t)series->step;
 }
 
+bool series_append(Series *series, const Series *more) {
+  const NpuSite *first = &series->site, *next = &more->site;
+  uint32_t count = series->count;
+  bool in_one_tick = (count == 1 || (!series->tick_step && !series->order_step)) &&
+                     !more->tick_step && !more->order_step && series->tick == more->tick &&
+                     first->order == next->order;
+  bool in_step = (count == 1 || (series->step == more->step && series->pass_step == 1)) &&
+                 more->pass_step == 1 && next->pass == first->pass + count &&
+                 more->shape.base == series->shape.base + (uint64_t)more->step * count;
+  if (!in_one_tick || !in_step || first->core != next->core || first->block != next->block ||
+      !same_shape(&series->shape, &more->shape) || more->count > UINT32_MAX - count)
+    return false;
+  series->step = more->step, series->pass_step = 1;
+  series->count += more->count, series->last_cycle = more->last_cycle;
+  return true;
+}
+
 Series series_member(const Series *series, uint32_t member) {
   Series one = {series->shape, series->bounds, series->site, series_tick(series, member),
                 .count = 1};

@@ -60,6 +60,9 @@ static inline bool series_absorb(Series *series, const Actor *actor, const Acces
   return true;
 }
 
+// Joins two pieces of one scalar loop, which the scheduler cuts wherever a core's turn ends.
+bool series_append(Series *series, const Series *more);
+
 // One member, as a series of its own. Its cycle is interpolated.
 Series series_member(const Series *series, uint32_t member);
 

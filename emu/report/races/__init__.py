@@ -1,0 +1,64 @@
+"""Reports for race, missing-barrier, layout-mismatch and scalar-cache.
+
+hazards        the unordered pairs of accesses that the core found
+flow, places   the control-flow graph, and where a line can be added to the source
+near_misses    why the flags and barriers that are there do not help
+plans, fixes   where new ones go, and their text
+ordering, layouts, scalar_cache    the wording of each kind
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+
+from ..._core import lib
+from ...asm.findings import Finding
+from ..context import Context
+from .layouts import describe_layout
+from .ordering import describe_barrier, describe_race
+from .places import Chain, chain_of
+from .scalar_cache import describe_cache
+from .workshop import Workshop
+
+_DESCRIBERS = {
+    lib.NPU_RACE: describe_race,
+    lib.NPU_MISSING_BARRIER: describe_barrier,
+    lib.NPU_LAYOUT_MISMATCH: describe_layout,
+    lib.NPU_SCALAR_CACHE: describe_cache,
+}
+
+
+def describe_all(raws: Iterable[Any], context: Context) -> list[tuple[Finding, Any]]:
+    """One finding for each kind and pair of lines, with the NpuFinding that it quotes.
+
+    All of a run's must come in one call, so that no two fixes take the same event id.
+    """
+    groups: dict[object, list[Any]] = defaultdict(list)
+    for raw in sorted(raws, key=_earliest_first):
+        case = raw.reason if raw.kind == lib.NPU_SCALAR_CACHE else None
+        groups[raw.kind, case, _lines(raw, context)].append(raw)
+    workshop = Workshop(context)
+    described = []
+    for group in groups.values():
+        finding = _DESCRIBERS[group[0].kind](group, workshop)
+        described.append((replace(finding, count=sum(raw.count for raw in group)), group[0]))
+    return described
+
+
+def _earliest_first(raw: Any) -> tuple[int, ...]:
+    """In program order, which no timing changes."""
+    site, other = raw.site, raw.other
+    return site.block, site.core, site.order, site.pc, -other.order, other.pc, raw.reason
+
+
+def _lines(raw: Any, context: Context) -> frozenset[Chain]:
+    """The kernel's two lines; within one macro call, as far down as the first two that differ."""
+    first = chain_of(context.location(raw.site.pc))
+    if not raw.has_other:
+        return frozenset([first[:1]])
+    second = chain_of(context.location(raw.other.pc))
+    differing = (depth for depth, (a, b) in enumerate(zip_longest(first, second), 1) if a != b)
+    depth = next(differing, len(first))
+    return frozenset([first[:depth], second[:depth]])

@@ -1,0 +1,142 @@
+"""A kernel's control-flow graph. It takes every branch to go both ways."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...isa.encoding import Encoded
+from ...isa.machine import Pipe
+
+START = -1  # the node before each entry point
+
+Edge = tuple[int, int]
+
+
+class Loop(NamedTuple):
+    """The instructions from the target of a backward branch to the last such branch."""
+
+    head: int
+    latch: int
+
+    def holds(self, pc: int) -> bool:
+        return self.head <= pc <= self.latch
+
+
+class Flag(NamedTuple):
+    """A set_flag or a wait_flag."""
+
+    pc: int
+    sets: bool
+    src: Pipe
+    dst: Pipe
+    id: int | None  # None if it comes from a register
+
+
+class Flow:
+    def __init__(self, instructions: Mapping[int, Encoded], entries: Iterable[int]):
+        self.instructions = instructions
+        order = [START, *sorted(instructions)]
+        self.following = dict(pairwise(order))
+        self.preceding = {pc: before for before, pc in self.following.items()}
+        self.successors = {START: sorted(set(entries)) or [0]}
+        self.successors |= {pc: self._jumps(pc) for pc in instructions}
+        for call in self.named("call"):
+            self._link_returns(call)
+
+    def name(self, pc: int) -> str:
+        return self.instructions[pc].row.name if pc != START else ""
+
+    def named(self, *names: str) -> list[int]:
+        return [pc for pc, each in self.instructions.items() if each.row.name in names]
+
+    def constant(self, pc: int, operand: str) -> int | None:
+        """The value of an operand, if it is given and uses no register."""
+        value = self.instructions[pc].operands.get(operand)
+        return None if value is None or value.register else value.offset
+
+    def target(self, pc: int) -> int | None:
+        distance = self.constant(pc, "label") if pc != START else None
+        return None if distance is None else pc + distance
+
+    def _jumps(self, pc: int) -> list[int]:
+        falls = self.name(pc) not in ("j", "call", "ret", "halt", "trap")
+        targets = [self.following.get(pc) if falls else None, self.target(pc)]
+        return [to for to in dict.fromkeys(targets) if to is not None and to in self.instructions]
+
+    def _link_returns(self, call: int) -> None:
+        def within_routine(pc: int) -> list[int]:
+            if self.name(pc) == "call":
+                return [self.following[pc]] if pc in self.following else []
+            return self._jumps(pc)
+
+        if call in self.following:
+            for pc in _closure(self.successors[call], within_routine):
+                if self.name(pc) == "ret":
+                    self.successors[pc].append(self.following[call])
+
+    @cached_property
+    def predecessors(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {pc: [] for pc in self.successors}
+        for pc, targets in self.successors.items():
+            for target in targets:
+                found[target].append(pc)
+        return found
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        """Outer loops first."""
+        latches = {
+            target: pc
+            for pc in sorted(self.instructions)
+            if (target := self.target(pc)) is not None and target <= pc and self.name(pc) != "call"
+        }
+        loops = (Loop(head, latch) for head, latch in latches.items() if head in self.instructions)
+        return sorted(loops, key=lambda loop: loop.head - loop.latch)
+
+    def exits(self, loop: Loop) -> Iterator[Edge]:
+        pc = loop.head
+        while pc <= loop.latch:
+            if self.name(pc) != "call":
+                yield from ((pc, to) for to in self.successors[pc] if not loop.holds(to))
+            pc = self.following.get(pc, loop.latch + 1)
+
+    @cached_property
+    def flags(self) -> dict[int, Flag]:
+        flags = {}
+        for pc in self.named("set_flag", "wait_flag"):
+            src, dst = (self.instructions[pc].operands[end].offset for end in ("src", "dst"))
+            if src < len(Pipe) > dst:
+                sets = self.name(pc) == "set_flag"
+                flags[pc] = Flag(pc, sets, Pipe(src), Pipe(dst), self.constant(pc, "id"))
+        return flags
+
+    @cached_property
+    def barriers(self) -> dict[int, Pipe | None]:
+        """The pipe of each pipe_barrier; None for all."""
+        pipes = {pc: self.instructions[pc].operands["pipe"] for pc in self.named("pipe_barrier")}
+        return {pc: Pipe(p.offset) if p.offset < len(Pipe) else None for pc, p in pipes.items()}
+
+    def after(self, pc: int, stops: Collection[int] = ()) -> set[int]:
+        """What can run after `pc`, going no further than any of `stops`."""
+        return _closure(self.successors[pc], lambda at: () if at in stops else self.successors[at])
+
+    def before(self, pc: int, stops: Collection[int] = ()) -> set[int]:
+        steps = self.predecessors
+        return _closure(steps[pc], lambda at: () if at in stops else steps[at])
+
+    def between(self, first: int, second: int) -> set[int]:
+        """What can run after `first` and before `second`, with neither running again."""
+        ends = {first, second}
+        return (self.after(first, ends) & self.before(second, ends)) - ends
+
+
+def _closure(starts: Iterable[int], step: Callable[[int], Iterable[int]]) -> set[int]:
+    seen = set(starts)
+    waiting = list(seen)
+    while waiting:
+        for pc in step(waiting.pop()):
+            if pc not in seen:
+                seen.add(pc)
+                waiting.append(pc)
+    return seen

@@ -1,0 +1,86 @@
+"""Pairs of accesses that nothing orders, as the core reports them."""
+
+from typing import Any, NamedTuple, Self
+
+from ...isa.encoding import Value
+from ...isa.instruction import Kind
+from ...isa.machine import Pipe
+from ...isa.table import form_fields
+from .flow import Flow
+
+
+class Access(NamedTuple):
+    pc: int
+    pipe: Pipe
+    slot: int  # of its address operand
+    writes: bool
+
+    def address(self, flow: Flow) -> Value:
+        row, _, operands = flow.instructions[self.pc]
+        field = form_fields(row.form)[self.slot] if row.form else "address"
+        names = (o.name for o in row.operands if o.kind is Kind.ADDRESS and o.field == field)
+        return operands.get(next(names, ""), Value())
+
+
+class Hazard(NamedTuple):
+    earlier: Access
+    later: Access
+
+    @classmethod
+    def of(cls, raw: Any) -> Self:
+        # The scalar unit's loads have a strand after those of the pipes.
+        later, earlier = (Pipe(strand % len(Pipe)) for strand in raw.values[0:2])
+        return cls(
+            Access(raw.other.pc, earlier, raw.other_slot, raw.other_writes),
+            Access(raw.site.pc, later, raw.slot, raw.writes),
+        )
+
+    @property
+    def pipes(self) -> tuple[Pipe, Pipe]:
+        return self.earlier.pipe, self.later.pipe
+
+    @property
+    def in_one_pipe(self) -> bool:
+        return self.earlier.pipe == self.later.pipe
+
+
+def hidden_reverse(hazard: Hazard, overtaken: bool, flow: Flow) -> Hazard | None:
+    """The same two accesses the other way round, if a loop leaves them unordered that way too.
+
+    The core keeps only the newest pass over the same bytes, so when one pipe runs far ahead it may
+    see just one direction. A fix has to cure both.
+    """
+    reverse = Hazard(hazard.later, hazard.earlier)
+    fixed = not any(access.address(flow).register for access in hazard)
+    unit_flags = any("unit_flag" in flow.instructions[access.pc].operands for access in hazard)
+    if hazard.in_one_pipe or unit_flags or not (fixed or overtaken):
+        return None
+    return reverse if _has_unordered_path(reverse, flow) else None
+
+
+# A pipe that knows the earlier access to be finished, or a flag that carries the news.
+_Fact = Pipe | tuple[Pipe, Pipe]
+
+
+def _has_unordered_path(hazard: Hazard, flow: Flow) -> bool:
+    """Errs towards order: it takes any wait to pair with any set between the same pipes."""
+    earlier, later = hazard
+    if earlier.pipe == Pipe.S and not earlier.writes:
+        return False
+    known: dict[int, frozenset[_Fact]] = {}
+    waiting = [(pc, frozenset[_Fact]()) for pc in flow.successors[earlier.pc]]
+    while waiting:
+        pc, facts = waiting.pop()
+        if pc == later.pc:
+            return True
+        if pc in known and known[pc] <= facts:
+            continue
+        facts = known[pc] = facts & known.get(pc, facts)
+        if flag := flow.flags.get(pc):
+            if flag.sets and (flag.src == earlier.pipe or flag.src in facts):
+                facts |= {(flag.src, flag.dst)}
+            elif not flag.sets and (flag.src, flag.dst) in facts:
+                facts |= {flag.dst}
+        if flow.barriers.get(pc, Pipe.S) is not None and facts.isdisjoint((Pipe.S, later.pipe)):
+            waiting += [(to, facts) for to in flow.successors[pc]]
+    return False

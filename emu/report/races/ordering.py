@@ -1,0 +1,160 @@
+"""race and missing-barrier: what happened, why nothing prevented it, and the fix."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..._core import lib
+from ...asm.findings import Finding, Related
+from ...isa.machine import Pipe
+from ...launch.placement import Placement
+from ..context import site_pass
+from . import near_misses
+from .fixes import Fix, combined, insert
+from .hazards import Access, Hazard, hidden_reverse
+from .workshop import Workshop
+
+_ACROSS = (lib.NPU_ACROSS_CORES, lib.NPU_ACROSS_BLOCKS)
+_WHY_A_BARRIER = {
+    Pipe.V: "a vector instruction can start before the last one has finished",
+    Pipe.MTE2: "of two overlapping copies either can land last",
+    Pipe.MTE3: "of two overlapping copies either can land last",
+    Pipe.M: "an mmad of fewer than {fractals} fractals of C does not wait for the last one",
+}
+
+
+def describe_race(raws: list[Any], shop: Workshop) -> Finding:
+    local = [raw for raw in raws if raw.reason not in _ACROSS]
+    distant = [raw for raw in raws if raw.reason in _ACROSS]
+    raw = (local or distant)[0]
+    hazard = Hazard.of(raw)
+    notes = _other_access(raw, shop)
+    fixes = []
+    if local:
+        notes += _explain(near_misses.within_core(hazard, shop.flow), shop)
+        fixes += [shop.fixer.order(dict.fromkeys(_both_ways(local, shop)))]
+    if distant:
+        notes += _other_access(distant[0], shop) if local else []
+        notes += _explain(_cross_misses(distant[0], shop), shop)
+        fixes += [_cross_fix(distant[0], shop)]
+    return shop.finding(raw, _message(raw, shop), notes, combined(fixes))
+
+
+def describe_barrier(raws: list[Any], shop: Workshop) -> Finding:
+    raw, chip = raws[0], shop.context.launch.chip
+    hazard = Hazard.of(raw)
+    notes = _other_access(raw, shop) + _explain(near_misses.within_core(hazard, shop.flow), shop)
+    advice, edits = shop.fixer.order(map(Hazard.of, raws))
+    why = _WHY_A_BARRIER[hazard.later.pipe].format(fractals=chip.mmad_ordered_fractals)
+    fix = Fix(f"{advice}: on {chip.name}, {why}", edits)
+    return shop.finding(raw, _message(raw, shop), notes, fix)
+
+
+def _both_ways(raws: list[Any], shop: Workshop) -> Iterator[Hazard]:
+    for raw in raws:
+        yield (hazard := Hazard.of(raw))
+        if reverse := hidden_reverse(hazard, bool(raw.values[2]), shop.flow):
+            yield reverse
+
+
+def _message(raw: Any, shop: Workshop) -> str:
+    earlier, later = hazard = Hazard.of(raw)
+    action = (
+        f"{shop.name(raw.site)} {'writes' if later.writes else 'reads'} {shop.shared_bytes(raw)}"
+    )
+    doing = "writing" if earlier.writes else "reading"
+    if raw.reason in _ACROSS:
+        block = raw.reason == lib.NPU_ACROSS_BLOCKS
+        rival = f"block {raw.other.block}" if block else f"core {raw.other.core}"
+        return f"{action} while {rival} may be {doing} it"
+    rival = "an earlier pass" if earlier.pc == later.pc else shop.name(raw.other)
+    if hazard.in_one_pipe:
+        return f"{action} while {rival} may still be {doing} it"
+    return f"{action} on {later.pipe!s} while {rival} may still be {doing} it on {earlier.pipe!s}"
+
+
+def _other_access(raw: Any, shop: Workshop) -> list[Related]:
+    access = "write" if raw.other_writes else "read"
+    return [shop.other(raw, f"the other access is this {access}")]
+
+
+def _explain(misses: Iterable[near_misses.NearMiss], shop: Workshop) -> list[Related]:
+    return [shop.context.note(pc, message) for pc, message in misses]
+
+
+# ---- Between cores and blocks, where dispatch gives no order to go by
+
+
+def _intended(raw: Any, shop: Workshop) -> Hazard:
+    """The order that the author most likely meant: that of the code, or else write then read."""
+    hazard = Hazard.of(raw)
+    first, second = sorted(hazard, key=lambda access: access.pc)
+    in_one_program = second.pc in shop.flow.after(first.pc)
+    if not in_one_program and second.writes and not first.writes:
+        first, second = second, first
+    # A reader that is already a pass behind has been overrun by the next write.
+    sites = {hazard.earlier: raw.other, hazard.later: raw.site}
+    if first.writes != second.writes and site_pass(sites[first]) > site_pass(sites[second]):
+        first, second = second, first
+    return Hazard(first, second)
+
+
+def _cross_misses(raw: Any, shop: Workshop) -> list[near_misses.NearMiss]:
+    if raw.site.pc == raw.other.pc:
+        return []
+    across_blocks = raw.reason == lib.NPU_ACROSS_BLOCKS
+    return near_misses.across_cores(_intended(raw, shop), shop.flow, across_blocks)
+
+
+def _is_atomic(access: Access, shop: Workshop) -> bool:
+    return bool(shop.flow.constant(access.pc, "atomic"))
+
+
+def _cross_fix(raw: Any, shop: Workshop) -> Fix:
+    first, second = hazard = _intended(raw, shop)
+    across_blocks = raw.reason == lib.NPU_ACROSS_BLOCKS
+    who, index = ("block", "block_idx") if across_blocks else ("core", "sub_block_idx")
+    own_part = f"give each {who} a part of its own, by adding an offset from `getspr {index}`"
+    if first.pc == second.pc:
+        combines = any(o.name == "atomic" for o in shop.flow.instructions[first.pc].row.operands)
+        atomic = "; or, to combine their values, use `atomic=add`, `max` or `min`"
+        return Fix(f"{own_part}, and check the length of the last one" + atomic * combines)
+    advice, edits = _block_barrier(hazard, shop) if across_blocks else _group_flag(hazard, shop)
+    if all(_is_atomic(access, shop) for access in hazard):
+        return Fix(f"use one atomic operation and type for both; or {advice}", edits)
+    return Fix(f"{advice}; or, if they should not share these bytes, {own_part}", edits)
+
+
+def _signal(access: Access, mode: str, shop: Workshop) -> tuple[list[str], str]:
+    """The lines that tell other cores that an access has finished, and the line that waits."""
+    counter = shop.fixer.free_counter()
+    pipe = Pipe.MTE3 if access.pipe == Pipe.S else access.pipe
+    name = "ID" if counter is None else counter
+    # Only a queued pipe can signal, so a store has to be published to one first.
+    publish = ["pipe_barrier all"] if access.pipe == Pipe.S and access.writes else []
+    flush = ["dcci"] if publish and not shop.context.launch.chip.dcache.coherent else []
+    return [*flush, *publish, f"cross_set_flag {pipe!s}, {mode}, {name}"], f"cross_wait_flag {name}"
+
+
+def _block_barrier(hazard: Hazard, shop: Workshop) -> Fix:
+    launch = shop.context.launch
+    signal, wait = _signal(hazard.earlier, "all", shop)
+    capacity = launch.placement.capacity(launch.chip)
+    possible = launch.blocks <= capacity and shop.fixer.free_counter() is not None
+    alike = launch.placement is not Placement.GROUP
+    plan = shop.planner.once_between(*(a.pc for a in hazard)) if possible and alike else None
+    advice, edits = insert(plan, *signal, wait)
+    limit = f", and launch at most {capacity} blocks" * (launch.blocks > capacity)
+    return Fix(f"only a cross-core flag orders blocks: {advice}{limit}", edits)
+
+
+def _group_flag(hazard: Hazard, shop: Workshop) -> Fix:
+    first, second = hazard
+    vector = shop.context.kernel.entries.get("vector", 0)
+    on_vector = shop.flow.after(vector) | {vector}
+    mode = "pair" if {first.pc, second.pc} <= on_vector else "group"
+    signal, wait = _signal(first, mode, shop)
+    lines = [shop.context.location(access.pc).outermost.line for access in hazard]
+    return Fix(
+        f"only a cross-core flag orders cores: put `{'` and `'.join(signal)}` after line {lines[0]}"
+        f" and `{wait}` before line {lines[1]}, so that each runs as often as the other"
+    )

@@ -1,0 +1,67 @@
+"""scalar-cache: a scalar access to GM that the data cache would spoil."""
+
+from itertools import islice
+from typing import Any
+
+from ..._core import lib
+from ...asm.findings import Finding, Related
+from .fixes import Fix, combined, insert
+from .workshop import Workshop
+
+Wording = tuple[str, list[Related], Fix]
+
+
+def describe_cache(raws: list[Any], shop: Workshop) -> Finding:
+    word = {lib.NPU_NO_DCCI: _unflushed, lib.NPU_SHARED_LINE: _shared, lib.NPU_STALE_LINE: _stale}
+    message, notes, fix = word[raws[0].reason](raws, shop)
+    return shop.finding(raws[0], message, notes, fix)
+
+
+def _unflushed(raws: list[Any], shop: Workshop) -> Wording:
+    message = (
+        f"the store to {shop.shared_bytes(raws[0])} stays in the scalar unit's cache:"
+        " no dcci follows it"
+    )
+    pc, flow = raws[0].site.pc, shop.flow
+    onward = sorted(flow.after(pc))
+    reasons = {
+        "dcci": "this dcci did not run after that store, or is for another line",
+        "pipe_barrier": "a barrier does not write the cache back",
+    }
+    useless = ((at, why) for name, why in reasons.items() for at in onward if flow.name(at) == name)
+    notes = [shop.context.note(at, why) for at, why in islice(useless, 1)]
+    plans = filter(None, (shop.planner.before_halt(raw.site.pc) for raw in raws))
+    fixes = [insert(plan, "dcci") for plan in plans] or [Fix("put `dcci` after the store")]
+    return message, notes, combined(fixes)
+
+
+def _shared(raws: list[Any], shop: Workshop) -> Wording:
+    raw, size = raws[0], shop.context.launch.chip.dcache.line
+    who, number = ("core", raw.other.core)
+    if raw.other.block != raw.site.block:
+        who, number = "block", raw.other.block
+    message = (
+        f"the store to {shop.shared_bytes(raw)} shares its {size}-byte cache line with a store of"
+        f" {who} {number}; lines are written back whole, so one of them can be lost"
+    )
+    notes = [shop.other(raw, "the other store")]
+    advice = (
+        f"give each {who} whole {size}-byte lines; or store to UB and use copy_ub_to_gm, which"
+        f" writes only its own bytes; or order one {who}'s dcci before the other's store with a"
+        " cross-core flag"
+    )
+    return message, notes, Fix(advice)
+
+
+def _stale(raws: list[Any], shop: Workshop) -> Wording:
+    raw = raws[0]
+    effect = "would write the old line back" if raw.writes else "can return an old value"
+    message = (
+        f"{shop.name(raw.site)} of {shop.shared_bytes(raw)} {effect}: its line is still in the"
+        " scalar unit's cache, and has been written since"
+    )
+    notes = [shop.other(raw, "this wrote to the line")]
+    plans = filter(None, (shop.planner.just_before(each.site.pc) for each in raws))
+    fixes = [insert(plan, "dcci") for plan in plans] or [Fix("put `dcci` before this access")]
+    advice, edits = combined(fixes)
+    return message, notes, Fix(f"{advice}, so that the line is fetched again", edits)

@@ -1,0 +1,52 @@
+"""What the reports of one run share."""
+
+from functools import cached_property
+from typing import Any
+
+from ...asm.findings import Finding, Related
+from ...isa.machine import Pipe
+from ..context import Context, kind_of
+from .fixes import Fix, Fixer
+from .flow import Flow
+from .places import Places
+from .plans import Planner
+
+
+class Workshop:
+    def __init__(self, context: Context):
+        self.context = context
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.context.instructions, self.context.kernel.entries.values())
+
+    @cached_property
+    def planner(self) -> Planner:
+        sources = self.context.launch.binary.sources
+        return Planner(self.flow, Places(self.flow, self.context.kernel.locations, sources))
+
+    @cached_property
+    def fixer(self) -> Fixer:
+        return Fixer(self.context.kernel, self.flow, self.planner, self._ids_seen)
+
+    def _ids_seen(self, src: Pipe, dst: Pipe) -> set[int]:
+        """The event ids that each core's last block set between two pipes."""
+        cores = map(self.context.machine.view_core, range(self.context.launch.cores))
+        return {id for core in cores for id, flag in enumerate(core.flags[src][dst]) if flag.sets}
+
+    def name(self, site: Any) -> str:
+        return self.flow.name(site.pc)
+
+    def shared_bytes(self, raw: Any) -> str:
+        return self.context.name_bytes(raw.address, raw.length, raw.site.pc, raw.slot)
+
+    def other(self, raw: Any, message: str) -> Related:
+        """A note on the other access, with its pass and block."""
+        return self.context.related(raw.other, message + self.context.aside(raw.other))
+
+    def finding(
+        self, raw: Any, message: str, notes: list[Related], fix: Fix, **details: Any
+    ) -> Finding:
+        message += self.context.aside(raw.site)
+        details |= {"fix": fix.advice, "edits": list(fix.edits)}
+        return self.context.finding(raw.site, kind_of(raw), message, notes, **details)
