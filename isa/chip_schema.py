@@ -24,22 +24,10 @@ class Key(NamedTuple):
     default: Value | None = None
 
 
-PATHS = {
-    "gm_to_ub": "copy_gm_to_ub",
-    "gm_to_l1": "copy_gm_to_l1",
-    "nd_to_nz": "copy_nd_to_nz",
-    "ub_to_gm": "copy_ub_to_gm",
-    "l1_to_gm": "copy_l1_to_gm",
-    "ub_to_ub": "copy_ub_to_ub",
-    "ub_to_l1": "copy_ub_to_l1",
-    "fill_l1": "fill_l1",
-    "l1_to_l0a": "load2d_a, load2d_trans_a and load3d_a",
-    "l1_to_l0b": "load2d_b, load2d_trans_b and load3d_b",
-    "l1_to_bt": "copy_l1_to_bt",
-    "l0c_to_gm": "copy_l0c_to_gm",
-    "l0c_to_l1": "copy_l0c_to_l1",
-    "l0c_to_ub": "copy_l0c_to_ub",
-}
+PATHS = (
+    "gm_to_ub", "gm_to_l1", "nd_to_nz", "ub_to_gm", "l1_to_gm", "ub_to_ub", "ub_to_l1", "fill_l1",
+    "l1_to_l0a", "l1_to_l0b", "l1_to_bt", "l0c_to_gm", "l0c_to_l1", "l0c_to_ub",
+)  # fmt: skip
 VECTOR_OPCODES = {row.name: row.opcode for row in UNITS["vector"]}
 QUEUED_PIPES = tuple(str(pipe) for pipe in Pipe if pipe is not Pipe.S)
 
@@ -151,3 +139,21 @@ KEYS = (
     _cycles("l2.write_latency", "cycles until a write is acknowledged", 1),
 )  # fmt: skip
 BY_PATH = {key.path: key for key in KEYS}
+
+
+def _allowed(key: Key) -> str:
+    if key.kind is bool:
+        return "true, false"
+    step = f", by {key.multiple}" if key.multiple > 1 else ""
+    return f"{key.low}..{key.high}{step}{', a power of two' * key.power_of_two}"
+
+
+def markdown_table() -> str:
+    """The manual's table, with one row for the keys that every pipe, path or mnemonic has."""
+    families = {"PIPE": QUEUED_PIPES, "PATH": PATHS, "MNEMONIC": VECTOR_OPCODES}
+    general = {name: family for family, names in families.items() for name in names}
+    rows = {}
+    for key in KEYS:
+        path = ".".join(general.get(part, part) for part in key.path.split("."))
+        rows[path] = f"| `{path}` | {_allowed(key)} | {key.doc} |\n"
+    return "| Key | Values | Meaning |\n|---|---|---|\n" + "".join(rows.values())
