@@ -135,6 +135,7 @@ KEYS = (
     Key("l2.size", int, "bytes; 0 for no L2", 0, 1 << 31, 1024),
     _power_of_two("l2.line", "bytes in a line, and in the largest request", 32, 4096),
     _rate("l2.rate", "bytes a cycle, for all cores together"),
+    Key("l2.miss_cost", float, "the time that L2 spends on a read that misses, in hits", 1, 100),
     _cycles("l2.latency", "cycles of a read that hits", 1),
     _cycles("l2.write_latency", "cycles until a write is acknowledged", 1),
 )  # fmt: skip

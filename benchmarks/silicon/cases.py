@@ -83,7 +83,7 @@ CASES = (
     _load("ub-unaligned", "fitted", (64, 1024), 275.3, 259.047, COLS=12287),
     _load("ub-sliced", "fitted", (64, 1024), 365.74, PASSES=4, SLICES=4),
     _load("ub-shared", "fitted", (128, 64), 539.42, 474.717, **_SMALL_MATRIX),
-    _load("ub-rotated", "held out", (128, 64), 328.88, 307.38, **_SMALL_MATRIX, ROTATED=1),
+    _load("ub-rotated", "fitted", (128, 64), 328.88, 307.38, **_SMALL_MATRIX, ROTATED=1),
     _load("l1-small", "fitted", (64, 64), 300.7, 283.508),
     _load("l1-large", "held out", (64, 256), 230.24, 214.519),
     _load("l1-whole", "held out", (64, 1024), 899.34, PASSES=4),

@@ -114,6 +114,9 @@ static Latency latency_of(const NpuChip *chip, const Transfer *transfer, double 
   if (transfer->writes) return (Latency){chip->l2.write_latency, 0, 0};
   if (!transfer->requests.misses) return (Latency){chip->l2.latency, 0, 0};
   double missed = (double)transfer->requests.misses / transfer->requests.requests;
+  // A queue of short requests drains sooner than one of whole lines.
+  double size = (double)transfer->requests.missed_bytes / transfer->requests.misses;
+  congestion *= (size + chip->hbm.access_bytes) / (chip->l2.line + chip->hbm.access_bytes);
   return (Latency){missed * chip->hbm.latency + (1 - missed) * chip->l2.latency,
                    missed * congestion * chip->hbm.queue_cycles,
                    missed * congestion * chip->hbm.tail_cycles};
@@ -141,7 +144,8 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   double own_weight = transfer.atomic ? chip->gm.atomic_cost : 1;
   double weight = own_weight * (contended ? chip->gm.same_line_cost : 1);
   double hbm_time = hbm_cycles(chip, requests) * (transfer.bypasses ? weight : 1);
-  double l2_time = transfer.bypasses ? 0 : weight * requests->bytes / chip->l2.rate;
+  double l2_bytes = weight * requests->bytes + (chip->l2.miss_cost - 1) * requests->missed_bytes;
+  double l2_time = transfer.bypasses ? 0 : l2_bytes / chip->l2.rate;
   Latency latency = latency_of(chip, &transfer, hbm_time ? hbm_congestion(gm, now, hbm_time) : 0);
 
   // Evicted lines are buffered: only a backlog holds up a copy that needs nothing from HBM.
