@@ -51,8 +51,8 @@ def _strides(vector: Operand, bs_high: int, rs_high: int) -> tuple[Operand, Oper
 
 
 DST, SRC, SRC0, SRC1 = _ub("dst"), _ub("src", "src0"), _ub("src0"), _ub("src1")
-BITS = _ub("bits", "extra", doc="one bit a lane, packed")
-OFFSETS = _ub("offsets", "extra", doc="u32 byte offsets from src")
+BITS = _ub("bits", "extra", doc="one bit a lane, packed, lowest bit first")
+OFFSETS = _ub("offsets", "extra", doc="dense u32 byte offsets from src, aligned to what they move")
 SCALAR = Operand("scalar", Kind.ELEMENT)
 SHIFT = integer("scalar", 0, "8 * src_size", "bits to shift by")
 COND = keyword("cond", CONDITIONS, "false whenever a lane is NaN, ne included")
@@ -123,7 +123,7 @@ def _one_source(
 
 def _reduction(name: str, opcode: int, unit: str, summary: str, *more: Operand) -> Instruction:
     operands = (
-        _ub("dst", alignment=unit),
+        _ub("dst", alignment=unit, doc="results with no enabled lane are not written"),
         SRC,
         *more,
         *LANES,
@@ -139,7 +139,13 @@ def _records(index: int) -> tuple[Operand, Operand]:
     return (source, length) if index < 2 else (optional(source), optional(length))
 
 
-ORDER = keyword("order", ORDERS, "what each repeat stores", "value")
+ORDER = keyword(
+    "order",
+    ORDERS,
+    "what each repeat stores. The index is the first lane that holds the result, or a NaN: "
+    "a u32 alone, and as wide as the value beside it",
+    "value",
+)
 EXTREME_UNIT = "src_size if order == ORDER_VALUE else 4 if order == ORDER_INDEX else 2 * src_size"
 
 ROWS = (
@@ -180,7 +186,8 @@ ROWS = (
     _row("vconv", 0x72, "elementwise", CONVERSIONS,
          (DST, SRC, keyword("round", ROUNDINGS, "how an inexact result is rounded", "rint"),
           *LANES, *WIDE_DST, *WIDE_SRC),
-         "dst = src in another type; integers saturate, and f32.f32 rounds to a whole number",
+         "dst = src in another type. Integers saturate, and NaN gives 0. A float that is rounded "
+         "toward zero stops at the largest finite value. f32.f32 gives a whole number, never -0",
          "zs, xs, count=200",
          (*LANE_RULES,
           Rule("round != ROUND_ODD or (dst_type == TYPE_F16 and src_type == TYPE_F32)", "round",
@@ -197,10 +204,14 @@ ROWS = (
     _row("vsels", 0x7B, "select", FLOATS,
          (DST, BITS, SRC, SCALAR, *LANES, *NARROW_DST, *NARROW_SRC),
          "dst = src where the lane's bit is set, else scalar", "zs, ws, xs, 0.0"),
-    _reduction("vcadd", 0x80, "src_size", "the sum of each repeat, as a balanced tree"),
-    _reduction("vcmax", 0x81, EXTREME_UNIT, "the maximum of each repeat, or its lane", ORDER),
-    _reduction("vcmin", 0x82, EXTREME_UNIT, "the minimum of each repeat, or its lane", ORDER),
-    _reduction("vcgadd", 0x83, "8 * src_size", "the sum of each block, as a balanced tree"),
+    _reduction("vcadd", 0x80, "src_size",
+               "the sum of each repeat, as a balanced tree, rounded at each node"),
+    _reduction("vcmax", 0x81, EXTREME_UNIT,
+               "the maximum of each repeat, as vmax finds it, or its lane", ORDER),
+    _reduction("vcmin", 0x82, EXTREME_UNIT,
+               "the minimum of each repeat, as vmin finds it, or its lane", ORDER),
+    _reduction("vcgadd", 0x83, "8 * src_size",
+               "the sum of each block, as a balanced tree, rounded at each node"),
     _reduction("vcgmax", 0x84, "8 * src_size", "the maximum of each block"),
     _reduction("vcgmin", 0x85, "8 * src_size", "the minimum of each block"),
     _reduction("vcpadd", 0x86, "32", "the sum of each pair of neighbouring lanes"),
@@ -212,15 +223,18 @@ ROWS = (
     _row("vgather", 0x8A, "gather", ANY_16_OR_32, (DST, SRC, OFFSETS, *LANES, WIDE_DST[1]),
          "dst[i] = the element at src + offsets[i]", "zs, xs, ws, count=64"),
     _row("vgatherb", 0x8B, "gather_blocks", ANY_16_OR_32,
-         (DST, SRC, OFFSETS, REPEAT, NARROW_DST[0]._replace(low=0), NARROW_DST[1]),
+         (DST, SRC, OFFSETS, REPEAT,
+          NARROW_DST[0]._replace(low=0, doc="block stride, in blocks; 0 acts as 1"), NARROW_DST[1]),
          "block i of dst = the block at src + offsets[i], 8 a repeat", "zs, xs, ws", ()),
     _row("vsort32", 0x8C, "sort32", FLOATS,
          (DST, _ub("scores", "src0"), _ub("indices", "src1", doc="u32"), REPEAT),
-         "sort 32 scores a repeat into descending 8-byte records of score and index",
+         "sort 32 scores a repeat into descending 8-byte records of score and index. NaN goes "
+         "first, +0 equals -0, and equal scores keep their order",
          "zs, xs, ws", ()),
     _row("vmrgsort", 0x8D, "merge_sort", FLOATS,
          (_ub("dst", alignment=8), *_records(0), *_records(1), *_records(2), *_records(3)),
-         "merge two to four descending lists of records; on a tie the earlier list goes first",
+         "merge two to four lists of records, ordered as by vsort32; on a tie the earlier list "
+         "goes first",
          "zs, xs, 32, ys, 32",
          (Rule("given(src2) == given(len2)", "src2", "src2 and len2 go together"),
           Rule("given(src3) == given(len3)", "src3", "src3 and len3 go together"),

@@ -43,7 +43,9 @@ PACKED Ints float_exp(Lanes in) {
   return (Ints)except_at(in, 0x1.73cp-6f, 0x1.05cp0f, result);
 }
 
-PACKED Ints float_ln(Lanes in) { return (Ints)logarithm(in.a); }
+PACKED Ints float_ln(Lanes in) {
+  return (Ints)except_at(in, 0x1.5ep-8f, -0x1.4ecp2f, logarithm(in.a));
+}
 
 PACKED void map_floats(const Job *job, Operation *operation) {
   if (job->op->src_type == TYPE_F16)

@@ -41,9 +41,9 @@ PACKED Floats exponential(Floats x) {
   Floats safe = (Floats)((Ints)x & in_range);
   Floats n = nearest_whole(safe * 0x1.715476p0f);
   Floats high = safe - n * LN2_HIGH, low = n * LN2_LOW, r = high - low, square = r * r;
-  // (exp(r) - 1 - r) / r^2
-  Floats series = (0.5f + r * 0x1.555554p-3f) + square * (0x1.5554eap-5f + r * 0x1.11127p-7f) +
-                  square * square * (0x1.6d4324p-10f + r * 0x1.a01bd8p-13f);
+  // A minimax fit of (exp(r) - 1 - r) / r^2
+  Floats series = (0.5f + r * 0x1.555556p-3f) + square * (0x1.5554e6p-5f + r * 0x1.111094p-7f) +
+                  square * square * (0x1.6d4f14p-10f + r * 0x1.a19c5cp-13f);
   Floats result = scaled(1.0f + (high + (square * series - low)), truncated(n));
   return choose(in_range, result, (Floats)((Ints)(x + INF) & ~vanishes));
 }
