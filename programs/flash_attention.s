@@ -123,22 +123,25 @@ next:   vdup.f32 scores[strip], -inf, repeat=rows, mask_lo=lanes, dst_rs=2
 done:
 .endm
 
-; V: turns `scores` into `weights`, updates `largest` and `total`, and leaves in `shrink` the factor
+; V: turns `scores` into `weights`, updates `shift` and `total`, and leaves in `shrink` the factor
 ; for what has been summed before.
 .macro online_softmax
         mask_missing_keys
-        vmuls.f32 scores, scores, scale, count=STRIP * STRIPS
-        pipe_barrier v
         wait_flag mte3, v, 1                            ; `spare` lies over `weights`
         fold_strips vmax, spare
-        vmax.f32 spare, spare, largest, count=rows * 16
-        pipe_barrier v
         across_strip vcmax, spare, spare
-        vsub.f32 shrink, largest, spare, count=rows * 16
+        vmuls.f32 spare, spare, minus_scale, count=rows * 16
+        pipe_barrier v
+        vmin.f32 spare, spare, shift, count=rows * 16
+        pipe_barrier v
+        vsub.f32 shrink, spare, shift, count=rows * 16
         pipe_barrier v
         vexp.f32 shrink, shrink, count=rows * 16
-        vcopy.f32 largest, spare, count=rows * 16
-        each_strip vsub, scores, spare, TILE
+        vcopy.f32 shift, spare, count=rows * 16
+.rept STRIPS, i                                         ; scores * scale + shift, in one pass
+        vmadd.f32 scores[i], scales, spare, count=rows * 16, src0_rs=0
+.endr
+        pipe_barrier v
         vexp.f32 scores, scores, count=STRIP * STRIPS
         pipe_barrier v
         vconv.f16.f32 weights, scores, count=STRIP * STRIPS
@@ -197,18 +200,21 @@ next:   vconv.f16.f32 weights + t * 2, output + t * TILE * 4, repeat=rows, mask=
 .buffer weights, ub, f16[STRIPS, TILE, 16], at=0
 .buffer scores, ub, f32[STRIPS, TILE, 16]
 .buffer output, ub, f32[STRIPS, TILE, 16]
-.buffer largest, ub, f32[TILE, 16]
+.buffer shift, ub, f32[TILE, 16]        ; minus the largest scaled score so far
 .buffer total, ub, f32[TILE, 16]        ; in 16 parts, which are added up only at the end
 .buffer shrink, ub, f32[TILE, 16]
 .buffer per_query, ub, f32[TILE]
-.reg    index, head, row, rows, key, keys, all_keys, depth, scale, t
+.buffer scales, ub, f32[64]             ; 1 / sqrt(D) in every lane
+.reg    index, head, row, rows, key, keys, all_keys, depth, minus_scale, t
 
         ldarg   all_keys, N
         ldarg   depth, D
         cvt.f32.s64 t, depth
         fsqrt.f32 t, t
-        li.f32  scale, 1.0
-        fdiv.f32 scale, scale, t
+        li.f32  minus_scale, -1.0
+        fdiv.f32 minus_scale, minus_scale, t
+        fmul.f32 t, minus_scale, -1.0
+        vdup.f32 scales, t
         prime_flags mte1, mte2, 3                       ; k1, v1 and q1
         prime_flags m, mte1, 3                          ; k0, weights0 with v0, and q0
         prime_flags v, m                                ; scores0 and values0
@@ -225,7 +231,7 @@ tile:   next_tile index, head, row, t, rows, HEADS, M, 1, TILE, done
         wait_flag m, mte1, 2
         feed_a  f16, q0, q1, rows, depth                ; the queries stay in L0A
         set_flag mte1, mte2, 2
-        vdup.f32 largest, -inf, count=STRIP
+        vdup.f32 shift, inf, count=STRIP
         vdup.f32 total, 0.0, count=STRIP
         vdup.f32 output, 0.0, count=STRIP * STRIPS
         li      key, 0

@@ -7,6 +7,7 @@
 
 .default FUSED, 1
 .equ    TILE, 128
+.equ    PITCH, TILE / 8 + 1             ; blocks in a row of `result`: odd, to spread over the banks
 
 ; MTE2: the tile's part of the bias goes to `biases`, once the last tile is done with that.
 .macro load_bias col, cols
@@ -20,24 +21,28 @@
         set_flag v, mte2, slot
         next_slot slot
         handoff v, mte3
-        store_rows f32, c, result, row, col, rows, cols, N, TILE * 4
+        store_rows f32, c, result, row, col, rows, cols, N, PITCH * 32
         set_flag mte3, v, 0
 .endm
 
-; The sums arrive as strips of 16 columns. A repeat takes one row of a strip, and puts it in its
-; place in the row-major result.
+; The sums arrive as strips of 16 columns, two blocks wide. A repeat takes the same block from each
+; of 8 rows of a strip, adds one block of the bias to all, and spreads them over 8 row-major rows.
 .macro fused_epilogue sums, row, col, rows, cols
-.reg    strip, width, t
+.reg    strip, width, eighths, t
         load_bias col, cols
         round_up width, cols, 16
         copy_l0c_to_ub.f32.f32 product, sums, rows, width, dst_rows=TILE
         pipe_barrier v
         handoff mte2, v, slot
         wait_flag mte3, v, 0
+        ceil_div eighths, rows, 8
         li      strip, 0
 next:   madd    t, slot, TILE, strip
-        vaddrelu.f32 result + strip * 4, product + strip * TILE * 4, biases + t * 4,
-                repeat=rows, mask=16, dst_rs=TILE / 8, src0_rs=2, src1_rs=0
+.rept 2, half
+        vaddrelu.f32 result + strip * 4 + half * 32, product + strip * TILE * 4 + half * 32,
+                biases + t * 4 + half * 32, repeat=eighths,
+                dst_bs=PITCH, dst_rs=PITCH * 8, src0_bs=2, src0_rs=16, src1_bs=0, src1_rs=0
+.endr
         add     strip, strip, 16
         blt     strip, cols, next
         pipe_barrier v
@@ -59,7 +64,7 @@ tile:   next_tile index, row, col, rows, cols, M, N, TILE, TILE, done
         wait_flag mte3, v, 0
 .rept TILE / 64, i
         vaddrelu.f32 result[0, i * 64], product + i * 256, biases[slot, i * 64], repeat=rows,
-                dst_rs=TILE / 8, src0_rs=TILE / 8, src1_rs=0
+                dst_rs=PITCH, src0_rs=TILE / 8, src1_rs=0
 .endr
         handoff v, mte2, 2
         store_result row, col, rows, cols
@@ -77,7 +82,7 @@ done:
 .out    c, f32[M, N]
 .blocks min(CORES, ceil_div(M, TILE) * ceil_div(N, TILE))
 .buffer product, ub, f32[TILE * TILE]
-.buffer result, ub, f32[TILE, TILE]
+.buffer result, ub, f32[TILE, PITCH * 8]
 .buffer biases, ub, f32[2, TILE]
 .reg    slot
 

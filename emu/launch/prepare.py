@@ -98,6 +98,7 @@ def prepare(
         scalars = bind_scalars(chosen, arguments)
         binder = DimBinder(chosen, scalars | {"CORES": capacity})
         values = binder.bind(arguments, given) | scalars
+        check_requirements(chosen, values | {"CORES": capacity})  # .blocks may rely on them
         count = _block_count(chosen, blocks, values | {"CORES": capacity})
         scope = values | {"CORES": capacity, "BLOCKS": count}
         check_requirements(chosen, scope)

@@ -149,8 +149,13 @@ def _with_values(expression: Expression, values: Values) -> str:
 
 
 def check_requirements(kernel: Kernel, values: Values) -> None:
-    """Stops at the first that fails, because a later one may rely on it."""
+    """Stops at the first that fails, because a later one may rely on it.
+
+    Until the number of blocks is known, it also stops at the first that needs that.
+    """
     for condition, message, location in kernel.requirements:
+        if "BLOCKS" not in values and "BLOCKS" in names_in(condition):
+            return
         if not work_out(condition, values, location):
             text = message or "a requirement is not met"
             raise LaunchError.saying(f"{text}{_with_values(condition, values)}", location)

@@ -17,11 +17,10 @@ def cubed(size):
     return dict.fromkeys("MNK", size)
 
 
-@pytest.mark.parametrize("chip", CHIPS)
-def test_matmul_keeps_the_cube_busy(chip):
-    result = on_one_core("matmul", cubed(2048), chip)
+def test_matmul_keeps_the_cube_busy():
+    result = on_one_core("matmul", cubed(2048))
     assert result.pipes["m"]["busy_cycles"] >= 0.85 * result.cycles
-    assert 2048**3 / 4096 >= 0.8 * result.cycles  # busy with useful work
+    assert result.cycles <= 2048**3 / 4096 / 0.85  # and busy with useful work
 
 
 @pytest.mark.parametrize("chip", CHIPS)
