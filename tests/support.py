@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -59,3 +60,20 @@ def need_module(name):
         return importlib.import_module(name)
     except ImportError:
         return missing(name)
+
+
+def marked_findings(text):
+    """The (line, kind, words of the report) of each `; finding: KIND words` comment."""
+    marks = (re.search(r"; finding: ([\w-]+) ?(.*)", line) for line in text.splitlines())
+    return [(number, *mark.groups()) for number, mark in enumerate(marks, 1) if mark]
+
+
+def assert_findings_as_marked(text, findings):
+    """Each mark must be found on its line, and nothing else."""
+    marks = marked_findings(text)
+    report = str(npu_emu.AssemblyError(findings))
+    assert {(f.line, f.kind) for f in findings} == {mark[:2] for mark in marks}, report
+    for line, kind, words in marks:
+        said = [f for f in findings if (f.line, f.kind) == (line, kind)]
+        texts = [part for f in said for part in (f.message, f.fix, *(r.message for r in f.related))]
+        assert words in "\n".join(texts), report

@@ -165,7 +165,7 @@ static NpuStatus run(Machine *machine, Cycle until) {
     if (machine->stopping) return NPU_STOPPED;
     if (turn == NEVER)
       conclude(machine, NPU_DEADLOCK);
-    else if (cycle >= machine->limit && until <= machine->options.max_cycles)
+    else if (cycle >= machine->limit && until == machine->limit)
       return NPU_REACHED;
     else if (cycle >= machine->limit)
       conclude(machine, NPU_TIMEOUT);
@@ -179,7 +179,7 @@ static NpuStatus run(Machine *machine, Cycle until) {
 
 static void begin_call(Machine *machine, uint64_t until, uint64_t effort) {
   machine->effort = min_u64(effort, INT64_MAX);
-  machine->limit = min_u64(until, machine->options.max_cycles);
+  machine->limit = min_u64(until, machine->options.max_cycles + 1);
   machine->stopping = false;
   machine->watching = machine->debug && debug_watches_memory(machine);
   machine->has_effects = !machine->options.timing_only || machine->options.checks ||
