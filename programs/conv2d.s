@@ -171,6 +171,7 @@ next:   ldarg   t, F
 .equ    TAPS, KH * KW
 .equ    SPAN_H, dilation * (KH - 1) + 1                 ; the pixels that the filter covers
 .equ    SPAN_W, dilation * (KW - 1) + 1
+.require B * H * W * C > 0 && F * TAPS > 0, "x and w must not be empty"
 .require stride >= 1 && stride <= 63, "stride must be in 1..63"
 .require dilation >= 1 && dilation <= 255, "dilation must be in 1..255"
 .require pad_h >= 0 && pad_h < min(SPAN_H, 256), "pad_h must be less than the filter's span"

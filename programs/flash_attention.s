@@ -184,6 +184,7 @@ next:   vconv.f16.f32 weights + t * 2, output + t * TILE * 4, repeat=rows, mask=
 .in     k, f16[HEADS, N, D]
 .in     v, f16[HEADS, N, D]
 .out    o, f16[HEADS, M, D]
+.require HEADS > 0 && M > 0 && N > 0 && D > 0, "the tensors must not be empty"
 .require D <= TILE, "D must be at most 128"
 .blocks min(CORES, HEADS * ceil_div(M, TILE))
 .buffer q1, l1, f16[TILE, TILE], layout=nz

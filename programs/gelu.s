@@ -13,7 +13,7 @@
 .dim    n, 1 << 18
 .in     x, f32[n]
 .out    y, f32[n]
-.blocks min(CORES, ceil_div(n, TILE))
+.blocks min(CORES, max(ceil_div(n, TILE), 1))
 .buffer xs, ub, f32[2, TILE]
 .buffer ys, ub, f32[2, TILE]
 .reg    px, py, index, start, size, ptr, slot

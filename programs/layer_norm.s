@@ -18,6 +18,7 @@
 .in     beta, f32[C]
 .out    y, f32[R, C]
 .scalar eps, f32, 1e-5
+.require R > 0 && C > 0, "x must not be empty"
 .require C <= TILE, "a row must fit in a slot of TILE elements"
 .blocks min(CORES, ceil_div(R * C, 4096))
 .equ    PADDED, align_up(C, 8)          ; rows start on 32-byte blocks

@@ -24,6 +24,7 @@
 .in     a, f16[M, K]
 .in     b, f16[K, N]
 .out    c, f32[M, N]
+.require M > 0 && N > 0 && K > 0, "the matrices must not be empty"
 .blocks min(CORES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N))
 .buffer a1, l1, f16[BUFFERS, TILE_M, TILE_K], layout=nz
 .buffer b1, l1, f16[BUFFERS, TILE_K, TILE_N], layout=nz

@@ -1,4 +1,4 @@
-; c = GELU(a x b) on a split chip: the cube core multiplies, and its two vector cores finish.
+; c = GELU(a x b) on a split chip (--chip 910b): a cube core multiplies, two vector cores finish.
 ;
 ; The two kinds of core meet only in GM. Each group has a mailbox there with two slots. The cube
 ; core puts a tile in a slot and signals FULL; each vector core fetches half of its rows and signals

@@ -16,6 +16,7 @@
 .in     a, f16[M, K]
 .in     b, f16[K, N]
 .out    c, f32[M, N]
+.require M > 0 && N > 0 && K > 0, "the matrices must not be empty"
 .blocks min(CORES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N))
 .buffer sums, ub, f32[TILE_M, TILE_N]
 .reg    index, row, col, rows, cols, i, j, pa, pb, a_end, b_step, x, y, sum

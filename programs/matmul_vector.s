@@ -17,6 +17,7 @@
 .in     a, f16[M, K]
 .in     b, f16[K, N]
 .out    c, f32[M, N]
+.require M > 0 && N > 0 && K > 0, "the matrices must not be empty"
 .blocks min(CORES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N))
 .buffer as, ub, f16[2, TILE_M, TILE_K]
 .buffer bs, ub, f16[2, TILE_K, TILE_N]

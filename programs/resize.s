@@ -94,6 +94,7 @@
 .dim    OW, 480
 .in     image, f16[H, W]
 .out    resized, f16[OH, OW]
+.require H > 0 && W > 0 && OH > 0 && OW > 0, "the images must not be empty"
 .blocks min(CORES, ceil_div(OH, TILE) * ceil_div(OW, TILE))
 .const  counting, f32[TILE], iota
 .buffer steps, ub, f32[TILE]            ; 0, 1, 2...

@@ -15,6 +15,7 @@
 .dim    C, 1000
 .in     x, f32[R, C]
 .out    y, f32[R, C]
+.require R > 0 && C > 0, "x must not be empty"
 .require C <= TILE, "a row must fit in a slot of TILE elements"
 .blocks min(CORES, ceil_div(R * C, 4096))
 .equ    PADDED, align_up(C, 8)          ; rows start on 32-byte blocks

@@ -46,6 +46,7 @@
 .in     x, f32[R, C]
 .out    values, f32[R, k]
 .out    indices, u32[R, k]
+.require R > 0 && C > 0, "x must not be empty"
 .require k <= C, "k must not exceed the length of a row"
 .require k <= CHUNK, "k must be at most 2048"
 .blocks min(CORES, R)

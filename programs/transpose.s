@@ -18,6 +18,7 @@
 .dim    C, 700
 .in     x, f16[R, C]
 .out    y, f16[C, R]
+.require R > 0 && C > 0, "x must not be empty"
 .blocks min(CORES, ceil_div(R, TILE) * ceil_div(C, TILE))
 .buffer xs, ub, f16[2, TILE, PITCH * 16]
 .buffer ys, ub, f16[2, TILE, PITCH * 16]

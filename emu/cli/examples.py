@@ -48,4 +48,12 @@ def _copy(example: Path, target: Path, force: bool) -> None:
     with write_whole(target) as file:
         file.write(text)
     if not printing:
-        print(f"Wrote {target}. Try: npu-emu run {shlex.quote(str(target))} --random")
+        options = f"--random{_chip_option(example.stem)}"
+        print(f"Wrote {target}. Try: npu-emu run {shlex.quote(str(target))} {options}")
+
+
+def _chip_option(name: str) -> str:
+    from .. import programs
+
+    chips = programs.EXAMPLES[name].chips
+    return "" if "davinci" in chips else f" --chip {chips[0]}"

@@ -22,6 +22,7 @@
 .equ    TILES, ceil_div(M, tile_m) * ceil_div(N, tile_n)
 .equ    SUMS, tile_m * tile_n * 4 <= 64 * 1024 ? 2 : 1
 .equ    SQUARE, sizeof(type) == 1 ? 32 : 16
+.require M > 0 && N > 0 && K > 0, "the matrices must not be empty"
 .assert tile_m % 16 == 0, "tile_m must be a multiple of 16"
 .assert tile_n % SQUARE == 0 && tile_k % SQUARE == 0,
         "tile_n and tile_k must be multiples of 16, or of 32 for 8-bit types"

@@ -69,10 +69,10 @@ def test_blocks_without_work_do_no_harm(name, chip):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_copied_example_runs_on_random_inputs(name, tmp_path):
-    assert cli("examples", name, cwd=tmp_path).returncode == 0
-    chip = EXAMPLES[name].chips[0]
-    assert cli("run", f"{name}.s", "--random", "--chip", chip, cwd=tmp_path).returncode == 0
-    result = program(name).run(random=True, chip=chip)
+    suggested = cli("examples", name, cwd=tmp_path).stdout.partition("Try: npu-emu")[2].split()
+    assert suggested[:3] == ["run", f"{name}.s", "--random"]
+    assert cli(*suggested, cwd=tmp_path).returncode == 0
+    result = program(name).run(random=True, chip=EXAMPLES[name].chips[0])
     assert result.findings == []
     assert all(np.isfinite(tensor).all() for tensor in result.outputs.values())
 
@@ -100,6 +100,16 @@ def test_other_tilings(name, defines):
 @pytest.mark.parametrize("sample", [{"M": 3, "N": 66000, "K": 17}, {"M": 17, "N": 3, "K": 66000}])
 def test_rows_too_long_for_a_stride_field(sample):
     check("matmul_s8", EXAMPLES["matmul_s8"].arguments(sample))
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_empty_input_works_or_is_refused_at_launch(name):
+    example = EXAMPLES[name]
+    for dim in {dim for shape in example.inputs.values() for dim in shape.split()[1:]}:
+        try:
+            check(name, example.arguments({**example.samples[1], dim: 0}), chip=example.chips[0])
+        except npu_emu.LaunchError as error:
+            assert "must not be empty" in str(error)
 
 
 def test_conv2d_of_a_megapixel_image():
