@@ -162,7 +162,7 @@ static bool needs_barrier(const Search *search, bool after_writes) {
   case PIPE_MTE3: return after_writes && search->use.writes;
   case PIPE_M:
     return after_writes && op->mmad.acc &&
-           ceil_div_i64(op->mmad.m, FRACTAL_ROWS) * ceil_div_i64(op->mmad.n, FRACTAL_ROWS) <
+           (op->mmad.m / FRACTAL_ROWS) * (op->mmad.n / FRACTAL_ROWS) <
                (int64_t)search->machine->chip.mmad_ordered_fractals;
   default: return false;
   }

@@ -1,0 +1,96 @@
+"""The instructions that a kernel really executes, found by running it with a print before each."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from npu_emu._core import ffi, lib
+
+import npu_emu
+from npu_emu.isa.instruction import Kind
+from npu_emu.isa.operands import with_defaults
+from npu_emu.launch import prepare
+from npu_emu.machine import Machine
+from npu_emu.report.context import Context
+
+
+class Executed(NamedTuple):
+    line: int
+    name: str
+    pipe: str
+    values: dict  # every operand, and dst_size, src_size and lanes
+    given: frozenset
+
+
+class Streams(NamedTuple):
+    by_core: dict  # (block, place in its group) -> [Executed]
+    launch: object
+
+
+class _Recorder(Machine):
+    def _take_prints(self):
+        batch = ffi.new("NpuPrint[]", 1024)
+        while count := lib.npu_take_prints(self.handle, batch, len(batch)):
+            for each in batch[0:count]:
+                self.printed.append((each.site.block, each.site.core, each.site.pc, [*each.values]))
+
+
+def _machine(source, arguments, options, kind=Machine):
+    binary = npu_emu.assemble(source, name="test.s")._binary
+    return kind(prepare(binary, arguments, check=False, **options))
+
+
+def _registers(encoded):
+    used = (o for o in encoded.row.operands if o.kind in (Kind.ADDRESS, Kind.INTEGER))
+    values = (encoded.operands[o.name] for o in used if o.name in encoded.operands)
+    return sorted({value.register for value in values} - {0})
+
+
+def record(source, arguments=None, **options):
+    """`source` has no macros and no prints, and its labels are on lines of their own."""
+    with _machine(source, arguments, options) as machine:
+        context = Context(machine)
+        traced = {
+            context.location(pc).line: encoded
+            for pc, encoded in context.instructions.items()
+            if encoded.row.form or encoded.row.name in ("ld", "st")
+        }
+        names = {each.name: each.register for each in machine.launch.kernel.registers}
+    lines = source.split("\n")
+    assert all(re.search(rf"\b{name}=x\d", source) for name in names), "registers must be pinned"
+    for line, encoded in traced.items():
+        registers = _registers(encoded)
+        fields = " {}" * len(registers)
+        arguments_text = "".join(f", x{register}" for register in registers)
+        lines[line - 1] = f'print "{line}{fields}"{arguments_text}\n{lines[line - 1]}'
+
+    with _machine("\n".join(lines), arguments, options, _Recorder) as machine:
+        machine.printed = []
+        machine.run_to_end()
+        assert machine.status == lib.NPU_FINISHED, machine.result().findings
+        launch, context = machine.launch, Context(machine)
+        line_of = {
+            pc: int(launch.kernel.strings[encoded.operands["format"].offset].split()[0])
+            for pc, encoded in context.instructions.items()
+            if encoded.row.name == "print"
+        }
+        by_core = defaultdict(list)
+        for block, core, pc, printed in machine.printed:
+            member = core % (launch.cores // launch.slots)
+            by_core[block, member].append(_resolve(line_of[pc], traced[line_of[pc]], printed))
+    return Streams(dict(by_core), launch)
+
+
+def _resolve(line, encoded, printed):
+    row, suffixes, operands = encoded
+    held = dict(zip(_registers(encoded), printed, strict=False))
+    known = {
+        name: value.offset + value.scale * held.get(value.register, 0)
+        for name, value in operands.items()
+    }
+    values = with_defaults(row, suffixes, known, known)
+    values = with_defaults(row, suffixes, values, known)  # a default may use a later operand's
+    for operand in row.operands:
+        if operand.keywords:
+            values[operand.name] = operand.keywords.words[values[operand.name]]
+    return Executed(line, row.name, str(row.pipe), values, frozenset(known))
