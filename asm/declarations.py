@@ -151,7 +151,7 @@ class Declarations:
             if set(expression.names_in(value.tree)) - {"iota"}:
                 raise scope.mistake(node, f"a value must be a constant, but is {describe(value)}")
             indices = range(count) if len(values) == 1 else (position,)
-            self._charge(len(indices) * value.size // 16, node, scope)
+            self._charge(len(indices) * value.size // 8, node, scope)
             parts += [blaming(node, scope, image, value.tree, index) for index in indices]
         return b"".join(parts)
 

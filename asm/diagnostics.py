@@ -9,6 +9,8 @@ from .findings import Finding, Related
 from .limits import MAX_ERRORS
 from .syntax import Span, Statement
 
+_MOST_REPEATS = 20 * MAX_ERRORS  # an error in a .rept comes again on every pass
+
 
 class Mistake(Exception):
     """Abandons one operand or statement. `unknown` is the name that was not found, if any."""
@@ -55,6 +57,8 @@ class Diagnostics:
     def __init__(self) -> None:
         self._mistakes: dict[object, Mistake] = {}
         self._counts: dict[object, int] = {}
+        self._total = 0
+        self._dropped: set[Statement] = set()
         self._excused: set[str] = set()
         self.missing_file = False  # which might have defined any name
 
@@ -72,15 +76,18 @@ class Diagnostics:
         mistake.reported = True
         key = (mistake.location[:3], mistake.location.outermost[:3], mistake.length)
         self._counts[key] = self._counts.get(key, 0) + 1
-        if self._mistakes.setdefault(key, mistake) is mistake and len(self._counts) == MAX_ERRORS:
-            raise Refusal(Mistake(Location("", 0), 0, f"stopped after {MAX_ERRORS} errors"))
+        self._mistakes.setdefault(key, mistake)
+        self._total += 1
+        if len(self._mistakes) == MAX_ERRORS or self._total == _MOST_REPEATS:
+            raise Refusal(Mistake(Location("", 0), 0, f"stopped after {self._total} errors"))
 
     def excuse(self, statement: Statement) -> None:
         """The statement is dropped for a mistake, so uses of its names are not further ones."""
-        for inner in statement.walk():
-            self._excused.update(inner.declared_names())
+        if statement not in self._dropped:
+            self._dropped.add(statement)
+            self._excused.update(name for s in statement.walk() for name in s.declared_names())
 
-    def is_excused(self, name: str) -> bool:
+    def _is_excused(self, name: str) -> bool:
         return self.missing_file or name in self._excused
 
     def __bool__(self) -> bool:
@@ -92,6 +99,6 @@ class Diagnostics:
         findings = [
             replace(mistake.finding(), count=self._counts[key])
             for key, mistake in self._mistakes.items()
-            if not (mistake.unknown and self.is_excused(mistake.unknown))
+            if not (mistake.unknown and self._is_excused(mistake.unknown))
         ]
         return sorted(findings, key=lambda f: (order.get(f.file, -1), f.line, f.column))

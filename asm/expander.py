@@ -15,7 +15,7 @@ from .draft import Draft
 from .evaluator import Evaluator
 from .files import Files
 from .instructions import Written
-from .limits import MAX_INCLUDE_DEPTH, MAX_REPEAT, MAX_STATEMENTS
+from .limits import MAX_INCLUDE_DEPTH, MAX_KERNELS, MAX_REPEAT, MAX_STATEMENTS
 from .macros import define_macro, find_callee, open_expansion
 from .symbols import Affine, Deferred, Label, Macro, Meaning, Scope
 from .syntax import LABEL, Name, Node, Statement
@@ -145,6 +145,9 @@ class Expander:
     def _open_kernel(self, statement: Statement, scope: Scope) -> Walk:
         if self._kernel:
             raise scope.mistake(statement.head, "a kernel cannot be inside another")
+        if len(self.drafts) == MAX_KERNELS:
+            message = f"a source is limited to {MAX_KERNELS} kernels"
+            raise Refusal(scope.mistake(statement.head, message))
         name = Name(statement.head.span, f"<{len(self.drafts)}>")  # if its own is at fault
         if not statement.broken:
             with self._diagnostics:
@@ -223,7 +226,6 @@ class Expander:
         earlier = home.names.get(name.text)
         if earlier and earlier.name is name and home is scope:  # its file is included again
             return
-        kernel = self._kernel.draft if self._kernel else None
 
         def value() -> Meaning:
             if statement.directive == ".default" and name.text in self._defines:
@@ -234,16 +236,9 @@ class Expander:
                 raise scope.mistake(given["value"], message, "name a register with .reg name=x7")
             return meaning
 
-        def record() -> None:
-            number = plain(symbol.get())
-            if isinstance(number, int | float):
-                for draft in [kernel] if kernel else self.drafts.values():
-                    if draft.scope.find(name.text) is symbol:
-                        draft.kernel.constants[name.text] = number
-
         symbol = Deferred(name, home, value)
         home.define(symbol)
-        self._postpone(record)
+        self._postpone(symbol.get)
 
     def _assert(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)

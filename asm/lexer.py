@@ -9,13 +9,14 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from ply import lex
 
 from ..isa.elements import to_signed
 from . import habits
 from .diagnostics import Mistake
+from .limits import MAX_TOKEN_LENGTH
 from .syntax import Literal, Name, Span
 
 Token: TypeAlias = Any  # PLY's LexToken; its value is a Literal, or else a Name with its text
@@ -83,38 +84,33 @@ class Lexer:
         """The tokens of one line. After a mistake, which is reported, the last has type ERROR."""
         if text.lstrip(_SPACES).startswith(("#", "//")):
             return
-        self._lexer.input(text)
+        lexer, file = self._lexer, self._file
+        lexer.input(text)
         try:
-            while token := self._next(line):
+            while (token := self._next(line)) and token.type != "COMMENT":
+                word = token.value
+                span = Span(file, line, token.lexpos + 1, len(word))
+                if len(word) > MAX_TOKEN_LENGTH:
+                    message = (
+                        f"a name, number or string is limited to {MAX_TOKEN_LENGTH} characters"
+                    )
+                    raise Mistake.at(span, message)
+                read = _READERS.get(token.type)
+                token.value = Literal(span, read(word, span)) if read else Name(span, word)
                 yield token
         except Mistake as mistake:
             self._report(mistake)
             token = lex.LexToken()
             token.type = "ERROR"
-            token.value = Name(Span(self._file, line, mistake.location.column, mistake.length), "")
+            token.value = Name(Span(file, line, mistake.location.column, mistake.length), "")
             yield token
 
     def _next(self, line: int) -> Token | None:
-        lexer = self._lexer
         while True:
             try:
-                token = lexer.token()
-                break
+                return self._lexer.token()
             except _Stuck:
-                self._mend(Span(self._file, line, lexer.lexpos + 1, 1))
-        if token is None or token.type == "COMMENT":
-            return None
-        kind, text = token.type, token.value
-        span = Span(self._file, line, token.lexpos + 1, len(text))
-        if kind == "NUMBER":
-            token.value = Literal(span, _number(text, span))
-        elif kind == "STRING":
-            token.value = Literal(span, _string(text, span))
-        elif kind == "FOREIGN":
-            raise _foreign(text, span)
-        else:
-            token.value = Name(span, text)
-        return token
+                self._mend(Span(self._file, line, self._lexer.lexpos + 1, 1))
 
     def _mend(self, span: Span) -> None:
         """Reports a character that an input method typed, and reads on as if it were ASCII."""
@@ -145,20 +141,20 @@ def _stray(character: str, span: Span) -> Mistake:
     return Mistake.at(span, f"{shown} has no meaning here", habits.CHARACTERS.get(character, ""))
 
 
-def _foreign(text: str, span: Span) -> Mistake:
+def _foreign(text: str, span: Span) -> NoReturn:
     if text == "#":
         message = "after code, '#' without a space could be an immediate or a comment"
-        return Mistake.at(span, message, "write a number bare, as in 32; start a comment with ';'")
+        raise Mistake.at(span, message, "write a number bare, as in 32; start a comment with ';'")
     if text == "//":
         message = "after code, '//' could be a division or a comment"
-        return Mistake.at(span, message, "divide with '/'; start a comment with ';'")
-    return Mistake.at(span, "there are no /* */ comments", "start each line of a comment with ';'")
+        raise Mistake.at(span, message, "divide with '/'; start a comment with ';'")
+    raise Mistake.at(span, "there are no /* */ comments", "start each line of a comment with ';'")
 
 
 def _number(text: str, span: Span) -> float:
     if not text.isascii():
         raise Mistake.at(span, f"the digits of {text} are not ASCII", "type them as 0 to 9")
-    if re.fullmatch(r"0[0-9_]+", text):
+    if text[0] == "0" and text[1:].replace("_", "").isdigit():
         fix = "drop the zero; there are no octal numbers"
         raise Mistake.at(span, f"{text} has a leading zero", fix)
     try:
@@ -183,3 +179,10 @@ def _string(text: str, span: Span) -> str:
         return _ESCAPES[code]
 
     return _ESCAPE.sub(unescape, text[1:-1])
+
+
+_READERS: dict[str, Callable[[str, Span], float | str]] = {
+    "NUMBER": _number,
+    "STRING": _string,
+    "FOREIGN": _foreign,
+}

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from itertools import accumulate, count
+from itertools import accumulate, count, islice
 
 from ..isa.binary import MAX_CODE_WORDS, Kernel, RegisterName
 from ..isa.encoding import Encoded, Value, encode
@@ -11,9 +11,10 @@ from .draft import Draft, UniqueNames
 from .evaluator import Evaluator
 from .instructions import Resolved, Resolver
 from .registers import allocate
-from .symbols import Affine
+from .symbols import Affine, Parameter, Scope
 
 _EXACT_PASSES = 8
+_MOST_CONSTANTS = 2048
 
 
 def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kernel:
@@ -50,6 +51,7 @@ def _emit(draft: Draft, instructions: Sequence[Resolved]) -> None:
     kernel.locations = {pc: each.location for pc, each in zip(pcs, instructions, strict=False)}
     unique = UniqueNames(draft.scope, set(draft.scope.labels))
     kernel.labels = {unique.of(name, scope): pcs[at] for name, scope, at in draft.labels}
+    kernel.constants = _constants(draft.scope)
     kernel.entries = {core: pcs[entry.position] for core, entry in draft.entries.items()}
     kernel.registers = [
         RegisterName(name.text, register.number or 0, pcs[scope.start], pcs[scope.end])
@@ -57,6 +59,14 @@ def _emit(draft: Draft, instructions: Sequence[Resolved]) -> None:
             draft.registers, key=lambda n: (n.scope.start, -n.scope.end)
         )
     ]
+
+
+def _constants(scope: Scope) -> dict[str, float]:
+    """The named numbers that a kernel sees, for the debugger."""
+    names = (name for each in scope.chain() for name in each.names)
+    symbols = ((name, scope.find(name)) for name in islice(names, _MOST_CONSTANTS))
+    values = ((name, s.get()) for name, s in symbols if s and not isinstance(s, Parameter))
+    return {name: value for name, value in values if isinstance(value, int | float)}
 
 
 def _encode(instructions: Sequence[Resolved]) -> list[list[int]]:

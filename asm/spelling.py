@@ -1,8 +1,8 @@
 """Small helpers for the wording of messages."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
-from os.path import commonprefix
 
 _MOST_CANDIDATES = 1000
 _LONGEST_NAME = 64
@@ -10,11 +10,16 @@ _LONGEST_NAME = 64
 
 def closest(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `name` is most likely a slip for."""
+    return _closest(name[:_LONGEST_NAME], tuple(islice(candidates, _MOST_CANDIDATES)))
+
+
+@lru_cache(maxsize=64)  # a macro or .rept repeats its slips
+def _closest(name: str, candidates: tuple[str, ...]) -> str | None:
     import difflib
     import unicodedata
 
-    typed = unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).lower()
-    folded = {word.lower(): word for word in islice(candidates, _MOST_CANDIDATES) if word != name}
+    typed = unicodedata.normalize("NFKC", name).lower()
+    folded = {word.lower(): word for word in candidates if word != name}
     near = [(score, word) for word in folded if (score := _one_slip(typed, word))]
     matches = [max(near)[1]] if near else difflib.get_close_matches(typed, folded, n=1, cutoff=0.65)
     return folded[matches[0]] if matches else None
@@ -24,13 +29,18 @@ def _one_slip(typed: str, word: str) -> tuple[bool, bool, int] | None:
     """If one letter is wrong, added, lost or swapped, a score that is higher for likelier slips."""
     if abs(len(typed) - len(word)) > 1:
         return None
-    start = len(commonprefix([typed, word]))
-    end = len(commonprefix([typed[start:][::-1], word[start:][::-1]]))
+    start = _shared_start(typed, word)
+    end = _shared_start(typed[start:][::-1], word[start:][::-1])
     ours, theirs = typed[start : len(typed) - end], word[start : len(word) - end]
     swapped = len(ours) <= 2 and ours == theirs[::-1]
     if swapped or (start + end and max(len(ours), len(theirs)) == 1):
         return swapped, len(word) >= len(typed), start
     return None
+
+
+def _shared_start(a: str, b: str) -> int:
+    shortest = min(len(a), len(b))
+    return next((at for at in range(shortest) if a[at] != b[at]), shortest)
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:

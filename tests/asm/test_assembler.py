@@ -92,8 +92,13 @@ def test_buffers_are_aligned_and_laid_out_in_order_whichever_is_used_first():
         .endif""")
     placed = [(buffer.name, buffer.offset, buffer.size) for buffer in kernel.buffers]
     assert placed == [
-        ("a", 0, 32), ("b", 32, 64), ("over", 0, 128), ("c", 128, 32), ("d", 0, 32), ("e", 1024, 2048)
-    ]  # fmt: skip
+        ("a", 0, 32),
+        ("b", 32, 64),
+        ("over", 0, 128),
+        ("c", 128, 32),
+        ("d", 0, 32),
+        ("e", 1024, 2048),
+    ]
 
 
 def test_const_data():

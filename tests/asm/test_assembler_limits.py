@@ -19,7 +19,8 @@ PAST_A_LIMIT = {
     "limited to 65,536 elements": ".const c, u8[1 << 20, 1 << 20], 0",
     "at most 16 dims": f".in x, u8[{', '.join('1' * 17)}]",
     "limited to 64 parameters": f".macro m {', '.join(f'p{i}' for i in range(65))}\n.endm",
-    "is not a number": "li x5, " + "9" * 5000,
+    "limited to 4096 characters": "li x5, " + "9" * 5000,
+    "limited to 1000 kernels": "".join(f".end\n.kernel k{i}\n" for i in range(1000)),
 }
 
 

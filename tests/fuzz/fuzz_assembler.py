@@ -18,7 +18,9 @@ ODDITIES = [
 
 @cache
 def samples():
-    paths = [*VALID_SOURCES, *sorted(ROOT.glob("tests/asm/errors/*.s"))]
+    # The language tests are short and varied, so they are drawn most often.
+    paths = [*sorted(ROOT.glob("tests/asm/*/*.s")), *VALID_SOURCES]
+    paths += sorted(ROOT.glob("tests/asm/language/*.s")) * 6
     texts = (re.sub(r" *;.*", "", path.read_text(encoding="utf-8")) for path in paths)
     return [
         (path, [line for line in text.split("\n") if line])
