@@ -5,6 +5,7 @@ import re
 
 import cffi
 import pytest
+from support import ROOT
 
 from npu_emu.isa.chip import (
     SHIPPED,
@@ -15,7 +16,7 @@ from npu_emu.isa.chip import (
     to_c,
     to_toml,
 )
-from npu_emu.isa.chip_schema import KEYS
+from npu_emu.isa.chip_schema import KEYS, PATHS, markdown_table
 from npu_emu.isa.machine import Pipe
 from npu_emu.isa.table import BY_NAME
 
@@ -133,3 +134,9 @@ def test_c_sees_every_key():
             for name in key.path.split("."):
                 member = getattr(member, name)
             assert member == chip.values[key.path], key.path
+
+
+def test_the_manual_lists_every_key():
+    manual = (ROOT / "docs/chips.md").read_text(encoding="utf-8")
+    assert markdown_table() in manual, "paste in chip_schema.markdown_table()"
+    assert all(f"`{name}`" in manual for name in PATHS)

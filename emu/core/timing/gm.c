@@ -24,7 +24,7 @@ typedef struct {
 } Port;
 
 struct GmModel {
-  NpuChip const *chip;
+  const NpuChip *chip;
   L2 l2;
   double l2_free_at, hbm_free_at;
   double hbm_work; // recent cycles of service, fading with age
@@ -122,12 +122,44 @@ static Latency latency_of(const NpuChip *chip, const Transfer *transfer, double 
                    missed * congestion * chip->hbm.tail_cycles};
 }
 
-// When the last of `requests` can leave, if each holds its place in the window for `latency`.
-static double last_request_at(const NpuChip *chip, double window_free_at, double now,
-                              double requests, double path_time, double latency) {
-  double turns = requests / chip->gm.outstanding;
-  double answered = max_f64(window_free_at, now) + turns * latency;
-  return max_f64(now + path_time, answered - latency + path_time / max_f64(turns, 1));
+// When a copy's last request can leave, if it fills the window `turns` times from `start` on, and
+// each request holds its place for `latency`.
+static double last_request_at(double start, Cycle now, double turns, double path_time,
+                              double latency) {
+  return max_f64(now + path_time, start + (turns - 1) * latency + path_time / max_f64(turns, 1));
+}
+
+// Books L2 and HBM for a copy, and returns when both have served it.
+static double serve(GmModel *gm, const Transfer *transfer, Cycle now, double weight,
+                    double *congestion) {
+  const NpuChip *chip = gm->chip;
+  const Requests *requests = &transfer->requests;
+  double l2_bytes = weight * requests->bytes + (chip->l2.miss_cost - 1) * requests->missed_bytes;
+  double l2_time = transfer->bypasses ? 0 : l2_bytes / chip->l2.rate;
+  double served = reserve(&gm->l2_free_at, now, l2_time);
+  if (!requests->misses && !requests->writes) return served;
+  double hbm_time = hbm_cycles(chip, requests) * (transfer->bypasses ? weight : 1);
+  *congestion = hbm_congestion(gm, now, hbm_time);
+  // Evicted lines are buffered: only a backlog holds up a copy that needs nothing from HBM.
+  double slack = requests->misses ? 0 : chip->hbm.latency + chip->hbm.queue_cycles;
+  return max_f64(served, reserve(&gm->hbm_free_at, now, hbm_time) - slack);
+}
+
+// Sends a copy's requests through its core's window, and says what that costs.
+static Cost pass_window(const NpuChip *chip, double *window_free_at, Cycle now, double requests,
+                        double path_time, Latency latency, double served) {
+  double turns = requests / chip->gm.outstanding, loaded = latency.idle + latency.queued;
+  double start = max_f64(*window_free_at, now);
+  double sent = last_request_at(start, now, turns, path_time, loaded);
+  double late = max_f64(served - sent - latency.queued, 0);
+  // Late answers hold the pipe only as far as the copy fills the window.
+  double held = late * min_f64(turns, 1);
+  *window_free_at = start + turns * loaded + held;
+  double done = sent + loaded + max_f64(late, latency.tail);
+  double alone = last_request_at(start, now, turns, path_time, latency.idle) + latency.idle;
+  return (Cost){.interval = max_u64(whole_cycles(sent + held - now), 1),
+                .duration = whole_cycles(done - now),
+                .gm_wait = whole_cycles(max_f64(done - alone - 0.5, 0))};
 }
 
 void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
@@ -135,42 +167,22 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   const NpuChip *chip = gm->chip;
   const NpuPath *path = path_of(chip, op);
   Transfer transfer = look_up(gm, history, op, footprint);
-  const Requests *requests = &transfer.requests;
-  if (!path || !requests->requests) return;
+  if (!path || !transfer.requests.requests) return;
 
   Reader *reader = &gm->readers[hash_address(transfer.first_line, READER_BITS)];
   bool contended =
       reader->line == transfer.first_line && reader->core != core && reader->until > now;
-  double own_weight = transfer.atomic ? chip->gm.atomic_cost : 1;
-  double weight = own_weight * (contended ? chip->gm.same_line_cost : 1);
-  double hbm_time = hbm_cycles(chip, requests) * (transfer.bypasses ? weight : 1);
-  double l2_bytes = weight * requests->bytes + (chip->l2.miss_cost - 1) * requests->missed_bytes;
-  double l2_time = transfer.bypasses ? 0 : l2_bytes / chip->l2.rate;
-  Latency latency = latency_of(chip, &transfer, hbm_time ? hbm_congestion(gm, now, hbm_time) : 0);
-
-  // Evicted lines are buffered: only a backlog holds up a copy that needs nothing from HBM.
-  double slack = requests->misses ? 0 : chip->hbm.latency + chip->hbm.queue_cycles;
-  double served = max_f64(reserve(&gm->l2_free_at, now, l2_time),
-                          reserve(&gm->hbm_free_at, now, hbm_time) - slack);
+  double weight = transfer.atomic ? chip->gm.atomic_cost : 1, congestion = 0;
+  double served =
+      serve(gm, &transfer, now, contended ? weight * chip->gm.same_line_cost : weight, &congestion);
 
   Port *port = &gm->ports[core];
-  double *window = &port->window_free_at[transfer.writes];
-  double count = requests->requests, turns = count / chip->gm.outstanding;
-  double path_time = own_weight * max_f64(cost->interval, path_cycles(path, requests->bytes));
+  double path_time = weight * max_f64(cost->interval, path_cycles(path, transfer.requests.bytes));
   bool fills_l1 = path == &chip->paths.nd_to_nz || path == &chip->paths.gm_to_l1;
   if (fills_l1 && port->l1_free_at > now) path_time += port->l1_free_at - now;
-  double alone = last_request_at(chip, *window, now, count, path_time, latency.idle);
-  double loaded = latency.idle + latency.queued;
-  double sent = last_request_at(chip, *window, now, count, path_time, loaded);
-  double late = max_f64(served - sent - latency.queued, 0);
-  // Late answers hold the pipe only as far as the copy fills the window.
-  double held = late * min_f64(turns, 1);
-  *window = max_f64(*window, now) + turns * loaded + held;
-
-  double done = sent + loaded + max_f64(late, latency.tail);
-  cost->interval = whole_cycles(sent + held - now);
-  cost->duration = max_u64(whole_cycles(done - now), cost->interval) + path->latency;
-  cost->gm_wait = min_u64((Cycle)max_f64(done - alone - latency.idle, 0), cost->duration);
+  *cost = pass_window(chip, &port->window_free_at[transfer.writes], now, transfer.requests.requests,
+                      path_time, latency_of(chip, &transfer, congestion), served);
+  cost->duration += path->latency;
   if (fills_l1) port->l1_free_at = now + cost->interval;
   *reader = (Reader){transfer.first_line, now + cost->duration, core};
 }

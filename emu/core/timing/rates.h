@@ -3,14 +3,14 @@
 
 #include "timing.h"
 
-// Rounds up a time that is not negative.
-static inline Cycle whole_cycles(double time) {
-  int64_t cycles = (int64_t)time;
-  return cycles + ((double)cycles < time);
-}
-
 static inline double max_f64(double a, double b) { return a > b ? a : b; }
 static inline double min_f64(double a, double b) { return a < b ? a : b; }
+
+// Rounds up a time that is not negative. The cap keeps an absurd chip from overflowing the clock.
+static inline Cycle whole_cycles(double time) {
+  int64_t cycles = (int64_t)min_f64(time, 0x1p40);
+  return cycles + ((double)cycles < time);
+}
 
 // The path that a copy, a load or a Fixpipe takes; NULL for an instruction that computes.
 const NpuPath *path_of(const NpuChip *chip, const Op *op);

@@ -8,9 +8,9 @@
 // An instruction that starts at t lets the next one on its pipe start at t + interval, and
 // completes at t + duration, but not before its predecessor.
 typedef struct {
-  Cycle interval, duration; // both at least 1, and both include the two parts below
-  Cycle bank_conflict;
-  Cycle gm_wait; // for bandwidth that other cores use
+  Cycle interval, duration; // both at least 1
+  Cycle bank_conflict;      // part of both
+  Cycle gm_wait;            // part of the duration: what the load on L2 and HBM adds
 } Cost;
 
 // What does not depend on when the instruction runs. It is called at dispatch.
