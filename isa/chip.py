@@ -1,7 +1,6 @@
 """Chip files: strict loading of a shipped or a user's TOML description, and writing one out."""
 
 import codecs
-import json
 import os
 import tomllib
 from collections.abc import Iterable, Iterator
@@ -235,6 +234,8 @@ def _contradictions(chip: Chip) -> Iterator[str]:
 
 def _spell(value: object) -> str:
     """A value as TOML writes it; JSON differs only in inf, nan and DEL."""
+    import json
+
     if isinstance(value, float):
         return repr(value)
     return json.dumps(value, default=str, ensure_ascii=False).replace("\x7f", "\\u007f")

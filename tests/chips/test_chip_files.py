@@ -5,7 +5,6 @@ import re
 
 import cffi
 import pytest
-from support import ROOT
 
 from npu_emu.isa.chip import (
     SHIPPED,
@@ -19,6 +18,7 @@ from npu_emu.isa.chip import (
 from npu_emu.isa.chip_schema import KEYS, PATHS, markdown_table
 from npu_emu.isa.machine import Pipe
 from npu_emu.isa.table import BY_NAME
+from support import ROOT
 
 SMALL = 'extends = "davinci"\ndescription = "größer"\ngroups = 2\n\n[memory]\nub = 65536\n'
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import ROOT
 
 import npu_emu
+from support import ROOT
 
 KERNELS = ROOT / "benchmarks/silicon/kernels"
 

@@ -1,11 +1,11 @@
 """Whole kernels: pipes overlap on davinci, 910b agrees with silicon, and any chip runs."""
 
 import pytest
-from support import PROGRAMS, ROOT, run_source
 
 import npu_emu
 from npu_emu.isa.chip import ChipError, parse_chip
 from npu_emu.isa.chip_schema import KEYS
+from support import PROGRAMS, ROOT, run_source
 
 
 def test_double_buffering_keeps_the_cube_busy():
