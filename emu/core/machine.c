@@ -1,4 +1,5 @@
 // Builds a machine for a launch, and takes it down.
+#include "control/memo.h"
 #include "control/windows.h"
 #include "data/batch.h"
 #include "data/undefined.h"
@@ -172,10 +173,12 @@ static bool create_parts(Machine *machine) {
   launch->tensors = copy_of(launch->tensors, launch->tensor_count * sizeof *launch->tensors);
   launch->arguments = copy_of(launch->arguments, launch->argument_count * sizeof(int64_t));
   machine->prints = malloc(PRINT_CAPACITY * sizeof *machine->prints);
+  machine->memos = calloc(1 << MEMO_BITS, sizeof *machine->memos);
   machine->state = arena_alloc(&machine->arena, sizeof(State));
   bool follows_data = checks(machine, NPU_UNDEFINED_DATA) || checks(machine, NPU_UNWRITTEN_OUTPUT);
   return launch->buffers && launch->tensors && launch->arguments && machine->prints &&
-         machine->state && (!follows_data || (machine->origins = origins_create())) &&
+         machine->memos && machine->state &&
+         (!follows_data || (machine->origins = origins_create())) &&
          code_decode(&machine->code, &machine->chip, launch) && create_tensors(machine, launch) &&
          create_cores(machine) && create_memories(machine) && create_checks(machine) &&
          (machine->gm = gm_create(&machine->arena, &machine->chip, launch)) &&
@@ -220,6 +223,7 @@ void npu_destroy(NpuMachine *machine) {
   pthread_mutex_destroy(&machine->lock);
   free(machine->origins);
   free(machine->prints);
+  free(machine->memos);
   free((void *)machine->launch.buffers);
   free((void *)machine->launch.tensors);
   free((void *)machine->launch.arguments);

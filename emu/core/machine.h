@@ -23,18 +23,19 @@ typedef struct Cross Cross;
 typedef struct Unit Unit;
 typedef struct Window Window;
 typedef struct Origins Origins;
+typedef struct Memo Memo;
 
 // An instruction from its dispatch until it completes.
 typedef struct {
   NpuSite site;
   Cycle started, done;
-  Cost cost;
   Clock clock; // what the scalar unit knew; once started, what the pipe knows
   uint32_t tick;
   bool moves_data;
   bool uses_gm, uses_writable_gm;
   bool early_set; // a set_flag dispatched before the wait for the previous one
   Op op;
+  Cost cost;
 } Entry;
 
 typedef struct {
@@ -140,6 +141,7 @@ struct Machine {
   Coherence *coherence;
   Origins *origins;
   Batch *batch;
+  Memo *memos;
   History *history;
   Debug *debug;
   pthread_mutex_t lock; // for what the data threads share

@@ -94,9 +94,10 @@ Span check_buffer(Machine *machine, int32_t named, NpuFinding finding) {
   return bytes;
 }
 
-void check_buffers(Machine *machine, const NpuSite *site, const Template *template,
+bool check_buffers(Machine *machine, const NpuSite *site, const Template *template,
                    const Footprint *footprint, uint32_t first) {
   unsigned seen = 0;
+  bool fits = true;
   for (uint32_t index = first; index < footprint->count; index++) {
     unsigned slot = footprint->items[index].slot;
     int32_t named = template->buffers[slot];
@@ -106,10 +107,12 @@ void check_buffers(Machine *machine, const NpuSite *site, const Template *templa
     bool writes = false;
     Span bytes = operand_bounds(footprint, index, slot, &writes), safe;
     if (LIKELY(find_overrun(machine, named, bytes, &safe) == NO_BUFFER)) continue;
+    fits = false;
     check_buffer(machine, named,
                  (NpuFinding){NPU_BUFFER_OVERRUN, .site = *site, .slot = slot, .writes = writes,
                               .address = bytes.low, .length = bytes.high - bytes.low});
   }
+  return fits;
 }
 
 static bool a_read_meets_a_write(const Footprint *footprint) {
@@ -122,14 +125,15 @@ static bool a_read_meets_a_write(const Footprint *footprint) {
   return false;
 }
 
-void check_overlap(Machine *machine, const NpuSite *site, const Op *op,
+bool check_overlap(Machine *machine, const NpuSite *site, const Op *op,
                    const Footprint *footprint) {
   const Handler *handler = ROWS[op->opcode].handler;
   Overlap overlap;
   if (!handler->overlaps || !a_read_meets_a_write(footprint) || !handler->overlaps(op, &overlap))
-    return;
+    return true;
   NpuFinding finding = finding_with_operands(NPU_OPERAND_OVERLAP, op);
   finding.reason = overlap.reason, finding.site = *site, finding.slot = overlap.source_slot;
   finding.address = overlap.shared.low, finding.length = overlap.shared.high - overlap.shared.low;
   report(machine, &finding);
+  return false;
 }

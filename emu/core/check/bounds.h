@@ -22,11 +22,12 @@ bool check_bounds(const Machine *machine, Core *core, const Op *op, const Footpr
 // start in. Returns a span around them in which any access is as good.
 Span check_buffer(Machine *machine, int32_t named, NpuFinding finding);
 
-// check_buffer for each operand's accesses taken together, from `first` on.
-void check_buffers(Machine *machine, const NpuSite *site, const Template *template,
+// check_buffer for each operand's accesses taken together, from `first` on. This and the
+// next return false if they report something.
+bool check_buffers(Machine *machine, const NpuSite *site, const Template *template,
                    const Footprint *footprint, uint32_t first);
 
-void check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Footprint *footprint);
+bool check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Footprint *footprint);
 
 // A finding that carries the instruction's operands.
 NpuFinding finding_with_operands(NpuKind kind, const Op *op);

@@ -129,8 +129,10 @@ static Template *make_template(const Insn *insn, const Decoded *operands) {
     Affine value = operands[index].value;
     op->given |= (uint32_t)operands[index].given << value.slot;
     op->slots[value.slot] = value.offset;
-    if (row->operands[index].kind == KIND_ADDRESS)
+    if (row->operands[index].kind == KIND_ADDRESS) {
       template->buffers[value.slot] = operands[index].buffer;
+      template->may_use_gm |= row->memories[value.slot] >> MEMORY_GM & 1;
+    }
     if (value.reg) template->variables[template->variable_count++] = value;
   }
   route(template, row);

@@ -18,6 +18,7 @@ typedef struct {
   int32_t buffers[MAX_ADDRESSES]; // the buffer that each address operand names
   uint8_t pipe;                   // whose queue takes it; S for none
   uint8_t pipes_named;            // bit p: the core must have pipe p
+  bool may_use_gm;
   uint32_t variable_count;
   Affine variables[];
 } Template;

@@ -88,6 +88,11 @@ void schedule_issue(Core *core, int pipe);
 void issue(Machine *machine, Core *core, int pipe);
 void retire(Machine *machine, Core *core, int pipe);
 
+static inline void prefetch_entry(const Entry *entry) {
+  for (int line = 0; line < 3; line++)
+    __builtin_prefetch((const char *)entry + 64 * line);
+}
+
 // Lets a blocked pipe try again at `cycle`.
 static inline void wake_pipe(Core *core, int pipe, Cycle cycle) {
   core->queues[pipe].blocked = NPU_IDLE;
@@ -104,7 +109,12 @@ static inline Clock published_by(const Entry *entry, int pipe) {
 // ---- flags.c
 
 // NULL if memory runs out.
-Flag *flag_of(Machine *machine, Core *core, const Op *op);
+static inline Flag *flag_of(Machine *machine, Core *core, const Op *op) {
+  Flag **flags = &core->flags[op->flag.src][op->flag.dst];
+  if (UNLIKELY(!*flags)) *flags = arena_alloc(&machine->arena, EVENT_IDS * sizeof(Flag));
+  return *flags ? &(*flags)[op->flag.id] : NULL;
+}
+
 // False if the flag is still up. `early` is cleared once it has been reported.
 bool flag_set(Machine *machine, Core *core, const Op *op, const NpuSite *site, bool *early,
               const Clock *clock, Cycle now, Cycle finished);

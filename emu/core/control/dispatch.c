@@ -2,9 +2,10 @@
 // barriers on pipe S are carried out here.
 #include "../check/bounds.h"
 #include "control.h"
+#include "memo.h"
 #include "shuffle.h"
 
-static bool resolve(const Template *template, const int64_t *x, Op *op) {
+ALWAYS_INLINE bool resolve(const Template *template, const int64_t *x, Op *op) {
   const Row *row = &ROWS[template->op.opcode];
   // Flags are the commonest instructions, and have few operands.
   if (row->handler)
@@ -18,6 +19,10 @@ static bool resolve(const Template *template, const int64_t *x, Op *op) {
   return row->complete(op);
 }
 
+static Outcome bad_operand(Machine *machine, Core *core, const Op *op) {
+  return scalar_fault(machine, core, finding_with_operands(NPU_BAD_OPERAND, op));
+}
+
 static bool runs_on(const Machine *machine, const Core *core, const Template *template) {
   const Op *op = &template->op;
   if (op->opcode == OP_CROSS_SET_FLAG && op->cross.mode != CROSS_ALL &&
@@ -27,18 +32,27 @@ static bool runs_on(const Machine *machine, const Core *core, const Template *te
   return ROWS[op->opcode].cores & core->kind && !(template->pipes_named & ~core->pipe_mask);
 }
 
-static Outcome prepare_data(Machine *machine, Core *core, const Template *template, Entry *entry) {
-  const Op *op = &entry->op;
+// Whether the instruction is free of findings.
+static bool check_operands(Machine *machine, const Template *template, const Entry *entry) {
+  const Footprint *footprint = &machine->footprint;
+  bool fits = !checks(machine, NPU_BUFFER_OVERRUN) ||
+              check_buffers(machine, &entry->site, template, footprint, 0);
+  bool apart = !checks(machine, NPU_OPERAND_OVERLAP) ||
+               check_overlap(machine, &entry->site, &entry->op, footprint);
+  return fits && apart;
+}
+
+static Outcome examine(Machine *machine, Core *core, const Template *template, Entry *entry,
+                       Memo *memo) {
+  Op *op = &entry->op;
   Footprint *footprint = &machine->footprint;
   NpuFinding fault;
+  if (!resolve(template, core->scalar.x, op)) return bad_operand(machine, core, op);
   if (!check_addresses(machine, core, op, &fault)) return scalar_fault(machine, core, fault);
   footprint->count = 0;
   ROWS[op->opcode].handler->footprint(op, footprint);
   if (!check_bounds(machine, core, op, footprint, &fault))
     return scalar_fault(machine, core, fault);
-  if (checks(machine, NPU_BUFFER_OVERRUN))
-    check_buffers(machine, &entry->site, template, footprint, 0);
-  if (checks(machine, NPU_OPERAND_OVERLAP)) check_overlap(machine, &entry->site, op, footprint);
   for (uint32_t index = 0; index < footprint->count; index++) {
     uint64_t address = footprint->items[index].bounds.low;
     if (!is_gm(address)) continue;
@@ -46,7 +60,30 @@ static Outcome prepare_data(Machine *machine, Core *core, const Template *templa
     entry->uses_writable_gm |= space_is_writable(&machine->tensors[tensor_index(address)]);
   }
   entry->cost = op_cost(&machine->chip, op, footprint);
-  if (machine->options.shuffle) shuffle_cost(machine, core, template->pipe, &entry->cost);
+  if (check_operands(machine, template, entry) && memo)
+    memo_keep(memo, template, core->scalar.x, entry);
+  return DONE;
+}
+
+static Outcome prepare_data(Machine *machine, Core *core, const Insn *insn, Entry *entry) {
+  bool known;
+  Memo *memo = memo_find(machine, insn, core->scalar.x, &known);
+  if (known)
+    entry->op = memo->op, entry->cost = memo->cost;
+  else if (examine(machine, core, insn->template, entry, memo) != DONE)
+    return NOT_YET;
+  if (machine->options.shuffle) shuffle_cost(machine, core, insn->template->pipe, &entry->cost);
+  return DONE;
+}
+
+static Outcome prepare_sync(Machine *machine, Core *core, const Insn *insn, Entry *entry) {
+  Op *op = &entry->op;
+  if (!resolve(insn->template, core->scalar.x, op)) return bad_operand(machine, core, op);
+  if (op->opcode != OP_SET_FLAG && op->opcode != OP_WAIT_FLAG) return DONE;
+  Flag *flag = flag_of(machine, core, op);
+  if (!flag) return NOT_YET;
+  entry->early_set = flag->unwaited > 0;
+  flag->unwaited += op->opcode == OP_SET_FLAG ? 1 : -1;
   return DONE;
 }
 
@@ -64,21 +101,14 @@ static Outcome enqueue(Machine *machine, Core *core, const Insn *insn) {
   if (queue->dispatched - queue->issued == queue->depth)
     return block_scalar(core, NPU_WAITS_FOR_QUEUE, PIPE_S, template->pipe, 0);
   Entry *entry = queue_entry(queue, queue->dispatched);
-  Op *op = &entry->op;
-  if (!resolve(template, scalar->x, op))
-    return scalar_fault(machine, core, finding_with_operands(NPU_BAD_OPERAND, op));
+  // Other cores have pushed this ring out of the host's cache since it last came round.
+  prefetch_entry(queue_entry(queue, queue->dispatched + 1));
   entry->site = (NpuSite){core->index,       core->block,  insn->pc, scalar->passes[insn->counter],
                           scalar->order + 1, scalar->cycle};
-  entry->moves_data = ROWS[op->opcode].handler;
+  entry->moves_data = ROWS[insn->kind].handler;
   entry->uses_gm = entry->uses_writable_gm = false;
-  if (entry->moves_data) {
-    if (prepare_data(machine, core, template, entry) != DONE) return NOT_YET;
-  } else if (op->opcode == OP_SET_FLAG || op->opcode == OP_WAIT_FLAG) {
-    Flag *flag = flag_of(machine, core, op);
-    if (!flag) return NOT_YET;
-    entry->early_set = flag->unwaited > 0;
-    flag->unwaited += op->opcode == OP_SET_FLAG ? 1 : -1;
-  }
+  if ((entry->moves_data ? prepare_data : prepare_sync)(machine, core, insn, entry) != DONE)
+    return NOT_YET;
   count_dispatch(scalar, insn);
   entry->clock = scalar->clock;
   entry->tick = ++queue->dispatched - queue->block_start;
@@ -150,8 +180,7 @@ Outcome dispatch(Machine *machine, Core *core, const Insn *insn) {
                         (NpuFinding){.kind = NPU_BAD_INSTRUCTION, .reason = NPU_NOT_ON_THIS_CORE});
   if (template->pipe != PIPE_S) return enqueue(machine, core, insn);
   Op op;
-  if (!resolve(template, core->scalar.x, &op))
-    return scalar_fault(machine, core, finding_with_operands(NPU_BAD_OPERAND, &op));
+  if (!resolve(template, core->scalar.x, &op)) return bad_operand(machine, core, &op);
   if (synchronise(machine, core, &op) != DONE) return NOT_YET;
   count_dispatch(&core->scalar, insn);
   machine->effort -= 20;

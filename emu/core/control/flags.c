@@ -4,12 +4,6 @@
 // the work before it will have finished.
 #include "control.h"
 
-Flag *flag_of(Machine *machine, Core *core, const Op *op) {
-  Flag **flags = &core->flags[op->flag.src][op->flag.dst];
-  if (UNLIKELY(!*flags)) *flags = arena_alloc(&machine->arena, EVENT_IDS * sizeof(Flag));
-  return *flags ? &(*flags)[op->flag.id] : NULL;
-}
-
 static void wake_partner(Machine *machine, Core *core, int pipe, NpuActivity waiting, const Op *op,
                          Cycle cycle) {
   if (pipe == PIPE_S) {

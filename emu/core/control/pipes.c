@@ -118,6 +118,7 @@ void issue(Machine *machine, Core *core, int pipe) {
   clock_join(&queue->clock, &entry->clock);
   if (!(entry->moves_data ? start_data : start_sync)(machine, core, pipe, entry)) return;
   queue->issued++;
+  prefetch_entry(queue_entry(queue, queue->issued + 1));
   schedule_retire(machine, core, pipe);
   schedule_issue(core, pipe);
   const Scalar *scalar = &core->scalar;

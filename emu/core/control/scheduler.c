@@ -3,23 +3,26 @@
 #include "../data/float_mode.h"
 #include "control.h"
 
-// A turn is a cycle and a core in one number, so that the smaller comes first.
-enum { CORE_BITS = 12, ACTION_EFFORT = 20 };
+// A cycle and a core, or a cycle and an action, make one number, and the smaller comes first.
+enum { CORE_BITS = 12, ACTION_BITS = 4, ACTION_EFFORT = 20 };
 
-static int next_action(const Core *core, Cycle *cycle) {
-  int action = WAKE_RETIRE;
-  Cycle earliest = NEVER;
-  for (int index = 0; index < WAKES; index++) {
-    if (index == WAKE_RETIRE + PIPE_S || index == WAKE_ISSUE + PIPE_S) continue;
-    action = core->wake[index] < earliest ? index : action;
-    earliest = min_u64(earliest, core->wake[index]);
+static inline uint64_t action_key(const Core *core, int action) {
+  return core->wake[action] << ACTION_BITS | action;
+}
+
+static inline int next_action(const Core *core, Cycle *cycle) {
+  // Two chains of minima, and no branch: which pipe is next is hard to predict.
+  uint64_t retires = action_key(core, WAKE_SCALAR), issues = NEVER;
+  for (int pipe = PIPE_V; pipe < PIPES; pipe++) {
+    retires = min_u64(retires, action_key(core, WAKE_RETIRE + pipe));
+    issues = min_u64(issues, action_key(core, WAKE_ISSUE + pipe));
   }
-  *cycle = earliest;
+  int action = min_u64(retires, issues) % (1 << ACTION_BITS);
+  *cycle = core->wake[action];
   return action;
 }
 
-static void post_turn(State *state, const Core *core) {
-  Cycle cycle = min_u64(next_pipe_action(core), core->wake[WAKE_SCALAR]);
+static void post_turn(State *state, const Core *core, Cycle cycle) {
   uint64_t turn = cycle >> (64 - CORE_BITS) ? NEVER : cycle << CORE_BITS | core->index;
   for (uint32_t node = state->turn_leaves + core->index; node; node /= 2) {
     state->turns[node] = turn;
@@ -42,7 +45,7 @@ void wake_scalar(Machine *machine, Core *core, Cycle cycle) {
   scalar->resumes = cycle;
   core->wake[WAKE_SCALAR] = scalar->cycle = max_u64(scalar->cycle, cycle);
   if (core == machine->acting) return;
-  post_turn(machine->state, core);
+  post_turn(machine->state, core, min_u64(next_pipe_action(core), scalar->cycle));
   if (machine->acting) machine->horizon = horizon_of(machine->state, machine->acting);
 }
 
@@ -119,18 +122,19 @@ static inline void act(Machine *machine, Core *core, int action, Cycle cycle) {
 static void take_turn(Machine *machine, Core *core) {
   machine->acting = core;
   machine->horizon = horizon_of(machine->state, core);
-  while (machine->effort > 0 && !machine->stopping) {
-    Cycle cycle;
+  Cycle cycle;
+  for (;;) {
     int action = next_action(core, &cycle);
-    if (cycle >= machine->limit || (cycle >= machine->horizon && is_shared(machine, core, action)))
+    if (cycle >= machine->limit || machine->effort <= 0 || machine->stopping ||
+        (cycle >= machine->horizon && is_shared(machine, core, action)))
       break;
     act(machine, core, action, cycle);
   }
-  if (core->scalar.state == SCALAR_BLOCKED && !waits_for_other_cores(core) &&
-      next_pipe_action(core) == NEVER)
-    raise_fault(core, max_u64(core->now, core->scalar.cycle),
-                (NpuFinding){NPU_DEADLOCK, .site = scalar_site(machine, core)});
-  post_turn(machine->state, core);
+  if (cycle == NEVER && core->scalar.state == SCALAR_BLOCKED && !waits_for_other_cores(core)) {
+    cycle = max_u64(core->now, core->scalar.cycle);
+    raise_fault(core, cycle, (NpuFinding){NPU_DEADLOCK, .site = scalar_site(machine, core)});
+  }
+  post_turn(machine->state, core, cycle);
   machine->acting = NULL;
 }
 
