@@ -19,12 +19,14 @@
 ; Reducing across lanes is slow, so each row is first folded into 64 lanes by the element-wise
 ; `fold`, whose destination stands still. One `reduce` then finishes all the rows.
 .macro reduce_rows fold, reduce, identity, values, src, rows, cols, pitch, scratch
-.reg    r, from
+.reg    r, from, lanes
         vdup.f32 scratch, identity, repeat=rows
         pipe_barrier v
         li      r, 0
         mv      from, src
-next:   fold.f32 scratch + r * 256, from, scratch + r * 256, count=cols, dst_rs=0, src1_rs=0
+        mv      lanes, scratch
+next:   fold.f32 lanes, from, lanes, count=cols, dst_rs=0, src1_rs=0
+        add     lanes, lanes, 256
         add     from, from, pitch
         add     r, r, 1
         blt     r, rows, next
@@ -38,11 +40,13 @@ next:   fold.f32 scratch + r * 256, from, scratch + r * 256, count=cols, dst_rs=
 
 ; dst[r, c] = op(src[r, c], values[r]), for a two-source instruction such as vsub.
 .macro apply_per_row op, dst, src, values, rows, cols, pitch
-.reg    r, to, from
+.reg    r, to, from, value
         li      r, 0
         mv      to, dst
         mv      from, src
-next:   op.f32  to, from, values + r * 32, count=cols, src1_bs=0, src1_rs=0
+        mv      value, values
+next:   op.f32  to, from, value, count=cols, src1_bs=0, src1_rs=0
+        add     value, value, 32
         add     to, to, pitch
         add     from, from, pitch
         add     r, r, 1

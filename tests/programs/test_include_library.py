@@ -71,6 +71,34 @@ def test_feeds_take_any_size(element, sums, dtype, transposed):
         np.testing.assert_array_equal(result.outputs["c"], 2 * a @ b)
 
 
+def test_row_macros_take_slots_and_any_reduction():
+    x = np.random.default_rng(0).standard_normal((11, 70), dtype=np.float32)
+    source = """
+.include "sync.inc"
+.include "tiles.inc"
+.include "vector.inc"
+.kernel above_minimum
+.in     x, f32[11, 70]
+.out    y, f32[11, 70]
+.buffer xs, ub, f32[2, 11, 72]
+.buffer least, ub, f32[2, 16, 8]
+.buffer scratch, ub, f32[2, 16, 64]
+.reg    rows, slot
+        li      rows, 11
+        li      slot, 1
+        load_rows f32, xs[slot], x, 0, 0, rows, 70, 70, 72 * 4
+        handoff mte2, v
+        reduce_rows vmin, vcmin, inf, least[slot], xs[slot], rows, 70, 72 * 4, scratch[slot]
+        apply_per_row vsub, xs[slot], xs[slot], least[slot], rows, 70, 72 * 4
+        handoff v, mte3
+        store_rows f32, y, xs[slot], 0, 0, rows, 70, 70, 72 * 4
+        halt
+.end"""
+    result = run_source(source, {"x": x}, chip="910b")
+    assert result.findings == []
+    np.testing.assert_array_equal(result.outputs["y"], x - x.min(axis=1, keepdims=True))
+
+
 def test_mv_takes_what_a_pipe_operand_may_be():
     result = run_source("""
 .kernel moves
