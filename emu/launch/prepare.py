@@ -1,5 +1,6 @@
 """Checks a kernel's arguments and options, and gathers them into a Launch."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -149,6 +150,8 @@ def select_kernel(binary: Binary, name: str | None) -> Kernel:
 
 
 def open_chip(chip: PathLike | Chip) -> Chip:
+    if not isinstance(chip, str | os.PathLike | Chip):
+        raise LaunchError.saying(f"chip is {chip!r:.60}, but must be a name or a path")
     try:
         return chip if isinstance(chip, Chip) else load_chip(chip)
     except ChipError as error:

@@ -66,6 +66,8 @@ def tune(
     report = progress or (lambda done, total: None)
 
     binaries = _assemble(path, search_path(include_dirs), variants, report)
+    if not binaries:
+        return variants
     sample = next(iter(binaries.values()))
     # Files are opened here, once; each variant checks the data against its own declarations.
     given = receive_arguments(select_kernel(sample, options.get("kernel")), arguments)
