@@ -55,11 +55,10 @@ void sums_padding(const Sums *matrix, Parts *parts) {
 
 void add_parts(Footprint *footprint, unsigned slot, unsigned mode, uint64_t base,
                const Parts *parts) {
-  for (unsigned i = 0; i < parts->count; i++) {
-    Region region = parts->regions[i];
-    region.base += base;
-    footprint_add(footprint, slot, mode, region);
-  }
+  for (const Region *part = parts->regions; part < parts->regions + parts->count; part++)
+    footprint_add(footprint, slot, mode,
+                  region_grid(base + part->base, part->length, part->inner, part->inner_stride,
+                              part->outer, part->outer_stride));
 }
 
 void fill_padding(uint8_t *base, const Parts *parts) {

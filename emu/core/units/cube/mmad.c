@@ -96,12 +96,8 @@ static uint32_t line_tag(const Tag *tags, const Fractals *matrix, int64_t line) 
 
 static void tag_group_row(uint32_t *c, const uint32_t *start, uint32_t row,
                           const uint32_t *columns) {
-  for (int j = 0; j < GROUP_COLUMNS; j++) {
-    uint32_t own = start[j];
-    own = own & 0xFFFF ? own : own >> 16;
-    own = own & 0xFF ? own : own >> 8;
-    c[j] = own ? (uint32_t)repeated(own, 1) : row ? row : columns[j];
-  }
+  for (int j = 0; j < GROUP_COLUMNS; j++)
+    c[j] = start[j] ? word_tag(start[j]) : row ? row : columns[j];
 }
 
 static void mmad_propagate(const Op *op, const Operands *tags, const Operands *data,

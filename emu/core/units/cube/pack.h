@@ -7,8 +7,9 @@
 
 static inline int64_t steps_per_block(unsigned type) { return type == TYPE_F32 ? 8 : 16; }
 
-static inline int64_t steps_of(const Product *product) {
-  return product->type == TYPE_S8 ? (product->k + 1) / 2 : product->k;
+// Whole blocks are packed, though the steps past k are not used.
+static inline int64_t packed_steps(const Product *product) {
+  return product->a_layout.blocks * steps_per_block(product->type);
 }
 
 // 16 words from 16 halves, each of which is a float or a pair of s8.

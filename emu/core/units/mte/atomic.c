@@ -9,77 +9,78 @@ void add_store(Footprint *footprint, const Op *op, unsigned slot, unsigned atomi
   access->atomic = atomic, access->atomic_type = op->dst_type;
 }
 
-typedef union {
-  int8_t s8[PIECE];
-  int16_t s16[PIECE];
-  int32_t s32[PIECE];
-  uint16_t halves[PIECE];
-  float f32[PIECE];
-} Piece;
+// GM elements may lie at any address.
+typedef float Float __attribute__((aligned(1)));
+typedef int16_t Int16 __attribute__((aligned(1)));
+typedef int32_t Int32 __attribute__((aligned(1)));
 
-ALWAYS_INLINE void combine_floats(unsigned atomic, float *held, const float *added) {
+ALWAYS_INLINE void combine_floats(unsigned atomic, Float *restrict held,
+                                  const Float *restrict added, int64_t count) {
   if (atomic == ATOMIC_ADD)
-    for (int i = 0; i < PIECE; i++)
+    for (int64_t i = 0; i < count; i++)
       held[i] = bits_to_f32(f32_result_bits(held[i] + added[i]));
   else
-    for (int i = 0; i < PIECE; i++)
+    for (int64_t i = 0; i < count; i++)
       held[i] = atomic == ATOMIC_MAX ? max_f32(held[i], added[i]) : min_f32(held[i], added[i]);
 }
 
-ALWAYS_INLINE int32_t combine_integers(unsigned atomic, int32_t held, int32_t added) {
+enum { BATCH = 256 };
+
+ALWAYS_INLINE void widen(NpuSimd simd, unsigned type, float *dst, const uint8_t *src,
+                         int64_t count) {
+  uint16_t halves[BATCH + PIECE];
+  memset(halves + count, 0, PIECE * sizeof *halves);
+  memcpy(halves, src, count * sizeof *halves);
+  if (type == TYPE_F16)
+    for (int64_t i = 0; i < count; i += PIECE)
+      widen_f16(simd, dst + i, halves + i);
+  else
+    for (int64_t i = 0; i < count; i++)
+      dst[i] = bf16_to_f32(halves[i]);
+}
+
+// Adding halves as floats rounds twice, which is harmless: a float has more than twice the bits.
+ALWAYS_INLINE void combine_halves(NpuSimd simd, unsigned type, unsigned atomic, uint8_t *dst,
+                                  const uint8_t *src, int64_t count) {
+  float held[BATCH], added[BATCH];
+  uint16_t results[BATCH];
+  widen(simd, type, held, dst, count);
+  widen(simd, type, added, src, count);
+  combine_floats(atomic, held, added, count);
+  if (type == TYPE_F16)
+    for (int64_t i = 0; i < count; i += PIECE)
+      narrow_f16(simd, results + i, held + i);
+  else
+    for (int64_t i = 0; i < count; i++)
+      results[i] = f32_to_bf16(held[i]);
+  memcpy(dst, results, count * sizeof *results);
+}
+
+ALWAYS_INLINE int32_t combined(unsigned atomic, int32_t held, int32_t added) {
   if (atomic == ATOMIC_ADD) return (uint32_t)held + (uint32_t)added;
   return (atomic == ATOMIC_MAX) == (added > held) ? added : held;
 }
 
-// Adding halves as floats rounds twice, which is harmless: a float has more than twice the bits.
-ALWAYS_INLINE void combine_piece(NpuSimd simd, unsigned type, unsigned atomic, Piece *held,
-                                 const Piece *added) {
-  float a[PIECE], b[PIECE];
-  switch (type) {
-  case TYPE_F32: combine_floats(atomic, held->f32, added->f32); break;
-  case TYPE_F16:
-    widen_f16(simd, a, held->halves), widen_f16(simd, b, added->halves);
-    combine_floats(atomic, a, b);
-    narrow_f16(simd, held->halves, a);
-    break;
-  case TYPE_BF16:
-    for (int i = 0; i < PIECE; i++)
-      a[i] = bf16_to_f32(held->halves[i]), b[i] = bf16_to_f32(added->halves[i]);
-    combine_floats(atomic, a, b);
-    for (int i = 0; i < PIECE; i++)
-      held->halves[i] = f32_to_bf16(a[i]);
-    break;
+ALWAYS_INLINE void combine(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *restrict dst,
+                           const uint8_t *restrict src, int64_t bytes) {
+  switch (op->dst_type) {
+  case TYPE_F32: combine_floats(atomic, (Float *)dst, (const Float *)src, bytes / 4); break;
   case TYPE_S32:
-    for (int i = 0; i < PIECE; i++)
-      held->s32[i] = combine_integers(atomic, held->s32[i], added->s32[i]);
+    for (int64_t i = 0; i < bytes / 4; i++)
+      ((Int32 *)dst)[i] = combined(atomic, ((Int32 *)dst)[i], ((const Int32 *)src)[i]);
     break;
   case TYPE_S16:
-    for (int i = 0; i < PIECE; i++)
-      held->s16[i] = combine_integers(atomic, held->s16[i], added->s16[i]);
+    for (int64_t i = 0; i < bytes / 2; i++)
+      ((Int16 *)dst)[i] = combined(atomic, ((Int16 *)dst)[i], ((const Int16 *)src)[i]);
+    break;
+  case TYPE_S8:
+    for (int64_t i = 0; i < bytes; i++)
+      dst[i] = combined(atomic, (int8_t)dst[i], (int8_t)src[i]);
     break;
   default:
-    for (int i = 0; i < PIECE; i++)
-      held->s8[i] = combine_integers(atomic, held->s8[i], added->s8[i]);
-  }
-}
-
-ALWAYS_INLINE void copy_piece(void *dst, const void *src, int64_t bytes) {
-  if (bytes == 4 * PIECE)
-    memcpy(dst, src, 4 * PIECE);
-  else if (bytes == 2 * PIECE)
-    memcpy(dst, src, 2 * PIECE);
-  else
-    memcpy(dst, src, bytes);
-}
-
-ALWAYS_INLINE void combine(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *dst,
-                           const uint8_t *src, int64_t bytes) {
-  Piece held = {.s32 = {0}}, added = held;
-  for (int64_t done = 0, step = PIECE * op->dst_size; done < bytes; done += step) {
-    int64_t now = min_i64(step, bytes - done);
-    copy_piece(&held, dst + done, now), copy_piece(&added, src + done, now);
-    combine_piece(simd, op->dst_type, atomic, &held, &added);
-    copy_piece(dst + done, &held, now);
+    for (int64_t done = 0; done < bytes; done += 2 * BATCH)
+      combine_halves(simd, op->dst_type, atomic, dst + done, src + done,
+                     min_i64(BATCH, (bytes - done) / 2));
   }
 }
 PER_SIMD(combine, (const Op *op, unsigned atomic, uint8_t *dst, const uint8_t *src, int64_t bytes),

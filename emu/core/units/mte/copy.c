@@ -57,8 +57,7 @@ static uint64_t padding_of(const Op *op, const uint8_t *src) {
 
 static void widen_biases(uint32_t *dst, const uint16_t *src, int64_t count, bool tags) {
   for (int64_t i = 0; i < count; i++)
-    dst[i] = tags ? repeated(first_tag((const Tag *)&src[i], 2), 1)
-                  : f32_result_bits(f16_to_f32(src[i]));
+    dst[i] = tags ? word_tag(src[i]) : f32_result_bits(f16_to_f32(src[i]));
 }
 
 ALWAYS_INLINE void copy_bursts(const Op *op, const Operands *plane, bool tags) {

@@ -1,6 +1,7 @@
 // Fixpipe: results leave L0C as rows (nd) or as column groups (nz), in that order.
 #include "../cube/fractals.h"
 #include "moves.h"
+#include "pieces.h"
 #include "quantise.h"
 
 // A column group of an nz destination is 16 elements wide, but 8-bit groups merge in pairs.
@@ -24,12 +25,8 @@ static void fixpipe_footprint(const Op *op, Footprint *footprint) {
             region_run(op->fixpipe.dst + n / width * pitch, m * (n % width) * size));
 }
 
-static void convert_tags(const Op *op, Tag *dst, const Tag *src, int64_t step, int64_t pieces) {
-  for (int64_t piece = 0; piece < pieces; piece++)
-    for (int i = 0; i < GROUP_COLUMNS; i++, dst += op->dst_size)
-      fill_repeated(dst, repeated(first_tag(src + piece * step + i * SUM_BYTES, SUM_BYTES), 1),
-                    op->dst_size);
-}
+// Rows go through the scratch area in batches, which the host's first cache can hold.
+enum { BATCH_SUMS = 4096 };
 
 typedef struct {
   const Op *op;
@@ -37,60 +34,75 @@ typedef struct {
   bool tags;
 } Store;
 
-static void convert(const Store *store, uint8_t *dst, const uint8_t *src, int64_t step,
-                    int64_t pieces) {
-  if (store->tags)
-    convert_tags(store->op, dst, src, step, pieces);
-  else
-    convert_sums(store->bench->simd, store->op, dst, src, step, pieces);
+ALWAYS_INLINE void gather_rows(uint8_t *restrict dst, const uint8_t *restrict src, int64_t rows,
+                               int64_t groups, int64_t group_stride) {
+  for (int64_t group = 0; group < groups; group++)
+    for (int64_t row = 0; row < rows; row++)
+      memcpy(dst + (row * groups + group) * GROUP_ROW_BYTES,
+             src + group * group_stride + row * GROUP_ROW_BYTES, GROUP_ROW_BYTES);
 }
+PER_SIMD(gather_rows,
+         (uint8_t * dst, const uint8_t *src, int64_t rows, int64_t groups, int64_t group_stride),
+         (dst, src, rows, groups, group_stride));
 
-// Stores `count` neighbouring elements, made from pieces of 16 sums that lie `step` bytes apart.
-// Atomics, and a last piece that is not whole, go by way of the scratch area.
-static void store_run(const Store *store, uint8_t *dst, const uint8_t *src, int64_t step,
-                      int64_t count) {
-  enum { STAGED = 4096 };
-  const Op *op = store->op;
-  uint8_t *staged = store->bench->scratch;
-  int64_t atomic = op->fixpipe.atomic, done = atomic ? 0 : count - count % GROUP_COLUMNS;
-  if (done) convert(store, dst, src, step, done / GROUP_COLUMNS);
-  for (; done < count; done += STAGED) {
-    int64_t now = min_i64(STAGED, count - done), bytes = now * op->dst_size;
-    uint8_t *to = dst + done * op->dst_size;
-    convert(store, staged, src + done / GROUP_COLUMNS * step, step,
-            ceil_div_i64(now, GROUP_COLUMNS));
-    if (!atomic)
-      memcpy(to, staged, bytes);
-    else if (store->tags)
-      combine_tags(op, to, staged, bytes);
-    else
-      combine_values(store->bench->simd, op, atomic, to, staged, bytes);
+static const uint8_t *convert(const Store *store, uint8_t *sums, int64_t count) {
+  uint8_t *results = sums + BATCH_SUMS * SUM_BYTES;
+  int64_t size = store->op->dst_size;
+  if (!store->tags)
+    return convert_sums(store->bench->simd, store->op, (int32_t *)sums, results, count);
+  for (int64_t i = 0; i < count; i++) {
+    // Storing a whole word is quickest; the next element overwrites the excess.
+    uint32_t tag = word_tag(((const uint32_t *)sums)[i]);
+    memcpy(results + i * size, &tag, sizeof tag);
   }
+  return results;
 }
 
+static void store_run(const Store *store, uint8_t *dst, const uint8_t *results, int64_t bytes) {
+  unsigned atomic = store->op->fixpipe.atomic;
+  if (atomic == ATOMIC_NONE)
+    memcpy(dst, results, bytes);
+  else if (store->tags)
+    combine_tags(store->op, dst, results, bytes);
+  else
+    combine_values(store->bench->simd, store->op, atomic, dst, results, bytes);
+}
+
+// All m rows of some columns; `stride` counts elements.
 static void store_rows(const Store *store, uint8_t *dst, const uint8_t *src, int64_t columns,
-                       int64_t dst_stride) {
+                       int64_t stride) {
   const Op *op = store->op;
-  for (int64_t row = 0; row < op->fixpipe.m; row++)
-    store_run(store, dst + row * dst_stride * op->dst_size, src + row * GROUP_ROW_BYTES,
-              op->fixpipe.src_rows * GROUP_ROW_BYTES, columns);
+  uint8_t *sums = store->bench->scratch;
+  int64_t size = op->dst_size, width = align_up_i64(columns, GROUP_COLUMNS);
+  for (int64_t top = 0, batch = BATCH_SUMS / width; top < op->fixpipe.m; top += batch) {
+    int64_t rows = min_i64(batch, op->fixpipe.m - top);
+    gather_rows_paths[store->bench->simd](sums, src + top * GROUP_ROW_BYTES, rows,
+                                          width / GROUP_COLUMNS,
+                                          op->fixpipe.src_rows * GROUP_ROW_BYTES);
+    const uint8_t *results = convert(store, sums, rows * width);
+    if (columns == width && stride == width)
+      store_run(store, dst + top * stride * size, results, rows * width * size);
+    else
+      for (int64_t row = 0; row < rows; row++)
+        store_run(store, dst + (top + row) * stride * size, results + row * width * size,
+                  columns * size);
+  }
 }
 
 static void store_matrix(const Store *store, const Operands *plane) {
   const Op *op = store->op;
   uint8_t *dst = plane->at[SLOT(fixpipe, dst)];
   const uint8_t *src = plane->at[SLOT(fixpipe, src)];
-  int64_t m = op->fixpipe.m, n = op->fixpipe.n, width = group_columns(op);
-  if (!m || !n) return;
-  if (op->fixpipe.layout == LAYOUT_ND)
-    return store_rows(store, dst, src, n, op->fixpipe.dst_stride);
-  for (int64_t column = 0; column < n; column += width) {
-    uint8_t *to = dst + column * op->fixpipe.dst_rows * op->dst_size;
-    const uint8_t *from = src + column * op->fixpipe.src_rows * SUM_BYTES;
-    if (min_i64(width, n - column) == GROUP_COLUMNS)
-      store_run(store, to, from, GROUP_ROW_BYTES, m * GROUP_COLUMNS);
-    else
-      store_rows(store, to, from, width, width);
+  int64_t n = op->fixpipe.n;
+  if (!op->fixpipe.m || !n) return;
+  if (op->fixpipe.layout == LAYOUT_ND) {
+    store_rows(store, dst, src, n, op->fixpipe.dst_stride);
+    return;
+  }
+  for (int64_t column = 0; column < n; column += group_columns(op)) {
+    int64_t width = min_i64(group_columns(op), n - column);
+    store_rows(store, dst + column * op->fixpipe.dst_rows * op->dst_size,
+               src + column * op->fixpipe.src_rows * SUM_BYTES, width, width);
   }
 }
 

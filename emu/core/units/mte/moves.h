@@ -10,6 +10,13 @@ static inline Tag first_tag(const Tag *tags, int64_t size) {
   return 0;
 }
 
+// The same for four bytes, with the result in each of them.
+static inline uint32_t word_tag(uint32_t tags) {
+  tags = tags & 0xFFFF ? tags : tags >> 16;
+  tags = tags & 0xFF ? tags : tags >> 8;
+  return (tags & 0xFF) * 0x01010101u;
+}
+
 // Eight bytes of copies of an element.
 static inline uint64_t repeated(uint64_t value, unsigned size) {
   if (size == 1) return (uint8_t)value * 0x0101010101010101u;

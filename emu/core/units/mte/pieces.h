@@ -59,17 +59,15 @@ ALWAYS_INLINE void widen_f16(NpuSimd simd, float *dst, const uint16_t *src) {
     dst[i] = f16_to_f32(src[i]);
 }
 
+// A NaN in `src` must be F32_NAN, or the paths would differ.
 ALWAYS_INLINE void narrow_f16(NpuSimd simd, uint16_t *dst, const float *src) {
-  float results[PIECE];
-  for (int i = 0; i < PIECE; i++)
-    results[i] = bits_to_f32(f32_result_bits(src[i]));
 #if HAVE_X86_SIMD
-  if (simd == NPU_SIMD_AVX512) return narrow_f16_avx512(dst, results);
-  if (simd == NPU_SIMD_AVX2) return narrow_f16_avx2((__m128i *)dst, results);
+  if (simd == NPU_SIMD_AVX512) return narrow_f16_avx512(dst, src);
+  if (simd == NPU_SIMD_AVX2) return narrow_f16_avx2((__m128i *)dst, src);
 #endif
   (void)simd;
   for (int i = 0; i < PIECE; i++)
-    dst[i] = f32_to_f16(results[i]);
+    dst[i] = f32_to_f16(src[i]);
 }
 
 // Interleaving the two halves of an array rotates the bits of each index by one place. So doing

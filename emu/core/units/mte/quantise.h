@@ -3,6 +3,7 @@
 
 #include "../handler.h"
 
-// Converts `pieces` rows of 16 sums, which lie `step` bytes apart, into one run of elements.
-void convert_sums(NpuSimd simd, const Op *op, uint8_t *dst, const uint8_t *src, int64_t step,
-                  int64_t pieces);
+// Converts `count` sums, a multiple of 16, and spoils them. Returns where the results are:
+// in `results`, or still in `sums` if the type stays the same.
+const uint8_t *convert_sums(NpuSimd simd, const Op *op, int32_t *sums, uint8_t *results,
+                            int64_t count);
