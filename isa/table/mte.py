@@ -110,7 +110,7 @@ def _load2d_trans(side: str, opcode: int) -> Instruction:
         f"load2d_trans_{side}", opcode, Pipe.MTE1, operands,
         f"transpose squares from L1 to L0{side.upper()}: one fractal if 16-bit, else two",
         f"load2d_trans_{side}.s8 {side}0, tile, repeat=2", ANY_TYPE,
-        form="load2d", handler="load2d_trans",
+        form="load2d", handler="load2d",
     )  # fmt: skip
 
 

@@ -18,10 +18,12 @@ void transpose_square(NpuSimd simd, unsigned size, uint8_t *dst, const uint8_t *
   transpose_paths[simd](size, dst, src);
 }
 
-// One repeat moves a fractal, or a square of two.
-static bool moves_pairs(const Op *op) {
-  return (op->opcode == OP_LOAD2D_TRANS_A || op->opcode == OP_LOAD2D_TRANS_B) && op->src_size != 2;
+static bool moves_squares(const Op *op) {
+  return op->opcode == OP_LOAD2D_TRANS_A || op->opcode == OP_LOAD2D_TRANS_B;
 }
+
+// A square is two fractals, unless its elements have 16 bits.
+static bool moves_pairs(const Op *op) { return moves_squares(op) && op->src_size != 2; }
 
 static void load2d_footprint(const Op *op, Footprint *footprint) {
   int64_t fractals = moves_pairs(op) ? 2 : 1, bytes = fractals * FRACTAL_BYTES;
@@ -51,9 +53,8 @@ static void transpose_pair(NpuSimd simd, unsigned size, uint8_t *first, uint8_t 
   }
 }
 
-ALWAYS_INLINE void load_fractals(NpuSimd simd, const Op *op, const Operands *data,
-                                 bool transposes) {
-  bool pairs = moves_pairs(op);
+ALWAYS_INLINE void load_fractals(NpuSimd simd, const Op *op, const Operands *data) {
+  bool pairs = moves_pairs(op), transposes = moves_squares(op) || op->load2d.transpose;
   for (int64_t i = 0; i < op->load2d.repeat; i++) {
     uint8_t *dst = data->at[SLOT(load2d, dst)] + i * op->load2d.dst_stride * FRACTAL_BYTES;
     const uint8_t *src =
@@ -66,25 +67,17 @@ ALWAYS_INLINE void load_fractals(NpuSimd simd, const Op *op, const Operands *dat
       copy_fractal(dst, src);
   }
 }
-PER_SIMD(load_fractals, (const Op *op, const Operands *data, bool transposes),
-         (simd, op, data, transposes));
+PER_SIMD(load_fractals, (const Op *op, const Operands *data), (simd, op, data));
 
 static void load2d_execute(const Op *op, const Operands *data) {
-  load_fractals_paths[data->bench->simd](op, data, op->load2d.transpose);
-}
-
-static void load2d_trans_execute(const Op *op, const Operands *data) {
-  load_fractals_paths[data->bench->simd](op, data, true);
+  load_fractals_paths[data->bench->simd](op, data);
 }
 
 static void load2d_propagate(const Op *op, const Operands *tags, const Operands *data,
                              TagTable *table) {
   (void)data, (void)table;
-  ROWS[op->opcode].handler->execute(op, tags);
+  load2d_execute(op, tags);
 }
 
 const Handler load2d_handler = {
     .footprint = load2d_footprint, .execute = load2d_execute, .propagate = load2d_propagate};
-
-const Handler load2d_trans_handler = {
-    .footprint = load2d_footprint, .execute = load2d_trans_execute, .propagate = load2d_propagate};
