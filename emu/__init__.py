@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 __all__ = [
     "AssemblyError",
+    "Debugger",
+    "DebuggerError",
     "Finding",
     "KernelError",
     "LaunchError",
@@ -28,6 +30,8 @@ __all__ = [
 # A name is imported at its first use, so that a command pays only for what it needs.
 _HOMES = {
     "AssemblyError": ".asm.findings",
+    "Debugger": ".debugger.debugger",
+    "DebuggerError": ".debugger.errors",
     "Finding": ".asm.findings",
     "KernelError": ".errors",
     "LaunchError": ".errors",
@@ -41,6 +45,8 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from .asm.findings import AssemblyError, Finding
+    from .debugger.debugger import Debugger
+    from .debugger.errors import DebuggerError
     from .errors import KernelError, LaunchError
     from .program import Program, assemble, load
     from .result import Result

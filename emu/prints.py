@@ -35,6 +35,12 @@ class PrintLog:
         self.lines.append(format_print(self._format_at(pc), values))
         self._characters += len(self.lines[-1])
 
+    def truncate(self, count: int) -> None:
+        """Goes back to when there had been `count` lines."""
+        self._characters -= sum(map(len, self.lines[count:]))
+        del self.lines[count:]
+        self.dropped = count - len(self.lines)
+
     def with_ending(self) -> list[str]:
         """The lines, and a last one that counts those that were dropped."""
         return self.lines + [f"... and {self.dropped} more lines"] * (self.dropped > 0)

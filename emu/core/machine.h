@@ -75,7 +75,7 @@ typedef struct {
   const Insn *next;
   Cycle cycle;
   uint64_t instructions;
-  uint64_t hook_passed; // `instructions` + 1 once the hook has let `next` go
+  uint64_t hook_passed; // `instructions` + 1 once `next` is past the point of stopping
   ScalarState state;
   NpuActivity blocked;
   uint8_t src, dst, id; // what it is blocked on

@@ -37,8 +37,8 @@ typedef enum {
   NPU_CORE_ID,
   NPU_CYCLE,
   NPU_PC,
-  NPU_PASS,  // as in NpuSite
-  NPU_DEPTH, // the followed core's calls, less its returns, since npu_arm
+  NPU_PASS,  // as in NpuSite, for an instruction that counts its passes
+  NPU_DEPTH, // of the followed core's calls
   NPU_CHOOSE,
   NPU_ADD,
   NPU_SUBTRACT,
@@ -86,6 +86,7 @@ typedef struct {
   NpuMoment after, before; // only moments strictly between these count
   bool find_last;          // do not stop, but remember the latest hit
   int32_t followed_core;   // whose calls to keep track of, or -1
+  int64_t depth;           // of those calls, at `after`
   // Remember the last completed write to these bytes by `writer_core`, or by any if that is -1.
   uint64_t written_address, written_length;
   int32_t writer_core;
@@ -100,6 +101,7 @@ typedef struct {
   NpuMoment previous; // for a trigger after an instruction, that instruction's
   uint32_t previous_pc;
   int64_t old_value; // of the register that it wrote
+  int64_t depth;
 } NpuHit;
 
 typedef struct {
@@ -128,12 +130,17 @@ typedef struct {
 // One for each core.
 void npu_progress(const NpuMachine *machine, NpuProgress *cores);
 
-// The cycle at which the oldest unfinished instruction was dispatched, or UINT64_MAX.
-uint64_t npu_oldest_unfinished(const NpuMachine *machine);
+typedef struct {
+  NpuSite site;
+  uint64_t done; // the cycle at which it will be; 0 if it has not started
+  uint8_t opcode;
+  uint8_t src, dst, id; // of a set_flag or wait_flag
+} NpuQueued;
 
-// Copies out up to `capacity` of a pipe's unfinished instructions, oldest first.
-uint32_t npu_queue(const NpuMachine *machine, uint32_t core, uint32_t pipe, NpuSite *sites,
-                   uint64_t *done, uint32_t capacity); // `done` is 0 for one that has not started
+// Copies out up to `capacity` of a pipe's unfinished instructions, oldest first, and returns how
+// many there are.
+uint32_t npu_queue(const NpuMachine *machine, uint32_t core, uint32_t pipe, NpuQueued *queued,
+                   uint32_t capacity);
 
 // Drains one core's pipes. Take a checkpoint first, and restore it afterwards.
 void npu_settle(NpuMachine *machine, uint32_t core);

@@ -59,6 +59,7 @@ static inline Outcome block_scalar(Core *core, NpuActivity why, int src, int dst
   Scalar *scalar = &core->scalar;
   scalar->state = SCALAR_BLOCKED;
   scalar->blocked = why;
+  scalar->hook_passed = scalar->instructions + 1; // a hook set later must not stop its retry
   scalar->src = src, scalar->dst = dst, scalar->id = id;
   return NOT_YET;
 }
@@ -77,6 +78,21 @@ Cycle icache_fetch(ICache *icache, const NpuChip *chip, uint32_t line, Cycle now
 uint64_t icache_misses(const ICache *icache);
 
 // ---- dispatch.c
+
+// Fills in the operands that registers give. False if one is out of range.
+ALWAYS_INLINE bool resolve(const Template *template, const int64_t *x, Op *op) {
+  const Row *row = &ROWS[template->op.opcode];
+  // Flags are the commonest instructions, and have few operands.
+  if (row->handler)
+    *op = template->op;
+  else
+    memcpy(op, &template->op, offsetof(Op, slots) + sizeof op->flag);
+  for (uint32_t index = 0; index < template->variable_count; index++) {
+    Affine value = template->variables[index];
+    op->slots[value.slot] = (uint64_t)x[value.reg] * value.scale + value.offset;
+  }
+  return row->complete(op);
+}
 
 Outcome dispatch(Machine *machine, Core *core, const Insn *insn);
 // DONE once every queue is empty.

@@ -5,20 +5,6 @@
 #include "memo.h"
 #include "shuffle.h"
 
-ALWAYS_INLINE bool resolve(const Template *template, const int64_t *x, Op *op) {
-  const Row *row = &ROWS[template->op.opcode];
-  // Flags are the commonest instructions, and have few operands.
-  if (row->handler)
-    *op = template->op;
-  else
-    memcpy(op, &template->op, offsetof(Op, slots) + sizeof op->flag);
-  for (uint32_t index = 0; index < template->variable_count; index++) {
-    Affine value = template->variables[index];
-    op->slots[value.slot] = (uint64_t)x[value.reg] * value.scale + value.offset;
-  }
-  return row->complete(op);
-}
-
 static Outcome bad_operand(Machine *machine, Core *core, const Op *op) {
   return scalar_fault(machine, core, finding_with_operands(NPU_BAD_OPERAND, op));
 }

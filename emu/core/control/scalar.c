@@ -54,9 +54,8 @@ static Outcome ask_debugger(Machine *machine, Core *core) {
   Scalar *scalar = &core->scalar;
   if (!machine->debug || scalar->hook_passed == scalar->instructions + 1) return DONE;
   bool stop = debug_before_instruction(machine, core);
-  if (stop && !has_turn(machine, core, SEEN_BY_ALL)) return NOT_YET;
-  scalar->hook_passed = scalar->instructions + 1;
-  machine->stopping |= stop;
+  if (stop) machine->stopping |= has_turn(machine, core, SEEN_BY_ALL);
+  if (!stop) scalar->hook_passed = scalar->instructions + 1;
   return stop ? NOT_YET : DONE;
 }
 

@@ -203,7 +203,6 @@ NpuStatus npu_run(NpuMachine *machine, uint64_t until, uint64_t effort) {
 void settle_core(Machine *machine, Core *core) {
   fenv_t callers = float_mode_enter();
   begin_call(machine, NEVER, INT64_MAX);
-  machine->watching = false;
   machine->acting = core;
   while (next_pipe_action(core) != NEVER) {
     core->wake[WAKE_SCALAR] = NEVER;

@@ -1,5 +1,7 @@
 #include "condition.h"
 
+#include "../control/windows.h"
+
 typedef struct {
   const NpuNode *nodes;
   const Core *core;
@@ -31,6 +33,13 @@ static int64_t apply(Evaluation *evaluation, NpuOperator op, int64_t a, int64_t 
   }
 }
 
+// Loads and stores are added to their count only when their window closes.
+static int64_t passes(const Scalar *scalar) {
+  const Insn *insn = scalar->next;
+  bool has_window = insn->kind == OP_LD || insn->kind == OP_ST;
+  return scalar->passes[insn->counter] + (has_window ? scalar->windows[insn->counter].count : 0);
+}
+
 static int64_t value_of(Evaluation *evaluation, uint32_t index) {
   const NpuNode *node = &evaluation->nodes[index];
   const Core *core = evaluation->core;
@@ -42,7 +51,7 @@ static int64_t value_of(Evaluation *evaluation, uint32_t index) {
   case NPU_CORE_ID: return core->index;
   case NPU_CYCLE: return core->scalar.cycle;
   case NPU_PC: return core->scalar.next->pc;
-  case NPU_PASS: return core->scalar.passes[core->scalar.next->counter];
+  case NPU_PASS: return passes(&core->scalar);
   case NPU_DEPTH: return evaluation->depth;
   default: break;
   }

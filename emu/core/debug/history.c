@@ -135,7 +135,6 @@ static bool copy_arena(const Arena *arena, Checkpoint *checkpoint) {
   return true;
 }
 
-// What was allocated since the checkpoint is zeroed, ready to be handed out again.
 static void restore_arena(Arena *arena, const Checkpoint *checkpoint) {
   const ChunkCopy *copy = checkpoint->chunks, *end = copy + checkpoint->chunk_count;
   for (Chunk *chunk = arena->first; chunk; chunk = chunk->next) {
@@ -144,7 +143,6 @@ static void restore_arena(Arena *arena, const Checkpoint *checkpoint) {
       used = copy->used;
       memcpy(chunk->bytes, copy++->bytes, used);
     }
-    memset(chunk->bytes + used, 0, chunk->used - used);
     chunk->used = used;
   }
 }

@@ -10,23 +10,15 @@ void npu_progress(const Machine *machine, NpuProgress *cores) {
   }
 }
 
-uint64_t npu_oldest_unfinished(const Machine *machine) {
-  Cycle oldest = NEVER;
-  for (const Core *core = machine->cores; core < machine->cores + machine->core_count; core++)
-    for (const Queue *queue = core->queues; queue < core->queues + PIPES; queue++)
-      if (queue->retired < queue->dispatched)
-        oldest = min_u64(oldest, queue_entry(queue, queue->retired)->site.cycle);
-  return oldest;
-}
-
-uint32_t npu_queue(const Machine *machine, uint32_t core, uint32_t pipe, NpuSite *sites,
-                   uint64_t *done, uint32_t capacity) {
+uint32_t npu_queue(const Machine *machine, uint32_t core, uint32_t pipe, NpuQueued *queued,
+                   uint32_t capacity) {
   const Queue *queue = &machine->cores[core].queues[pipe];
-  uint32_t count = min_u64(capacity, queue->dispatched - queue->retired);
-  for (uint32_t i = 0; i < count; i++) {
+  uint32_t count = queue->dispatched - queue->retired;
+  for (uint32_t i = 0; i < count && i < capacity; i++) {
     const Entry *entry = queue_entry(queue, queue->retired + i);
-    sites[i] = entry->site;
-    done[i] = queue->retired + i < queue->issued ? entry->done : 0;
+    const Op *op = &entry->op;
+    Cycle done = queue->retired + i < queue->issued ? entry->done : 0;
+    queued[i] = (NpuQueued){entry->site, done, op->opcode, op->flag.src, op->flag.dst, op->flag.id};
   }
   return count;
 }

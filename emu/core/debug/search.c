@@ -3,6 +3,7 @@
 //
 // A watchpoint follows the program, as stepping does: it fires just before the instruction that
 // comes after the writer, whose footprint is known from its dispatch.
+#include "../control/control.h"
 #include "condition.h"
 
 #include <stdlib.h>
@@ -58,14 +59,10 @@ static bool wrote_watched(Debug *debug, const NpuTrigger *trigger, const Insn *i
                           const int64_t *x) {
   if (insn->kind == OP_ST) {
     uint64_t address = (uint64_t)x[insn->a] * insn->second + insn->constant;
-    return span_is_watched(trigger, (Span){address, address + TYPE_SIZES[insn->dst_type]});
+    return span_is_watched(trigger, (Span){address, address + TYPE_SIZES[insn->src_type]});
   }
-  Op op = insn->template->op;
-  for (uint32_t i = 0; i < insn->template->variable_count; i++) {
-    const Affine *variable = &insn->template->variables[i];
-    op.slots[variable->slot] = (uint64_t)x[variable->reg] * variable->scale + variable->offset;
-  }
-  row_of(insn)->complete(&op);
+  Op op;
+  resolve(insn->template, x, &op);
   debug->footprint.count = 0;
   row_of(insn)->handler->footprint(&op, &debug->footprint);
   for (uint32_t i = 0; i < debug->footprint.count; i++)
@@ -114,7 +111,8 @@ static bool look_for_hit(Debug *debug, const Core *core, NpuMoment moment) {
                   .moment = moment,
                   .previous = previous->moment,
                   .previous_pc = previous->insn ? previous->insn->pc : 0,
-                  .old_value = previous->old_value};
+                  .old_value = previous->old_value,
+                  .depth = debug->found.depth};
   memcpy(hit->fired, fired, count * sizeof(fired[0]));
   return true;
 }
@@ -133,7 +131,8 @@ bool debug_before_instruction(Machine *machine, Core *core) {
   if (!is_before(moment, search->before)) return false;
   if (is_before(search->after, moment) && look_for_hit(debug, core, moment) && !search->find_last)
     return true;
-  if (moment.core == search->followed_core) follow_calls(&debug->found, insn);
+  if (moment.core == search->followed_core && !is_before(moment, search->after))
+    follow_calls(&debug->found, insn);
   debug->previous[core->index] =
       (Previous){insn, moment, scalar->x[insn->kind == OP_CALL ? 1 : insn->rd]};
   return false;
@@ -189,6 +188,7 @@ bool npu_arm(Machine *machine, const NpuSearch *search) {
   machine->debug = calloc(1, sizeof(Debug) + machine->core_count * sizeof(Previous));
   if (!machine->debug) return false;
   machine->debug->search = *search;
+  machine->debug->found.depth = search->depth;
   set_hooks(code, search);
   return true;
 }

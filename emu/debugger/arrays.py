@@ -1,0 +1,144 @@
+"""Buffers and tensors as logical arrays: which bytes a slice of one is, and what they hold."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..isa import layouts
+from ..isa.binary import Buffer
+from ..isa.elements import ElementType
+from ..isa.machine import Memory, memory_of
+from ..launch import Array, dtype_of
+from .errors import DebuggerError
+
+
+class Axis(NamedTuple):
+    """In every layout, an element's offset is a sum of one part for each of its indices."""
+
+    indices: range
+    stride: int = 0  # bytes for each index, in a row-major array
+    table: Array | None = None  # else the bytes by index
+    dropped: bool = False  # by an integer index
+
+    def bounds(self) -> tuple[int, int]:
+        ends = (self.indices[0], self.indices[-1])
+        offsets = [i * self.stride if self.table is None else int(self.table[i]) for i in ends]
+        return min(offsets), max(offsets)
+
+    def offsets(self) -> Array:
+        indices = np.arange(self.indices.start, self.indices.stop, self.indices.step)
+        return indices * self.stride if self.table is None else self.table[indices]
+
+
+class Contents(NamedTuple):
+    """Arrays of one shape."""
+
+    values: Array
+    undefined: Array
+    unfinished: Array  # an instruction that has been dispatched is still to write it
+
+
+class Selection(NamedTuple):
+    """A buffer or tensor, or part of one."""
+
+    name: str
+    address: int
+    element: ElementType
+    axes: tuple[Axis, ...]
+    layout: str = "nd"
+
+    @classmethod
+    def row_major(
+        cls, name: str, address: int, element: ElementType, shape: Sequence[int]
+    ) -> "Selection":
+        strides = [element.size * math.prod(shape[i + 1 :]) for i in range(len(shape))]
+        return cls(name, address, element, tuple(map(Axis, map(range, shape), strides)))
+
+    @classmethod
+    def of_buffer(cls, buffer: Buffer, raw: bool = False) -> "Selection":
+        """`raw` gives a fractal layout as it is stored: [..., fractal, line, element]."""
+        name, memory, element, shape, layout = buffer[:5]
+        if layout == "nd":
+            return cls.row_major(name, buffer.address, element, shape)
+        if raw:
+            fractal = layouts.fractal_shape(layout, element, memory)[:: -1 if layout == "zn" else 1]
+            padded = layouts.padded_shape(layout, element, shape, memory)
+            stored = (*shape[:-2], math.prod(padded[-2:]) // math.prod(fractal), *fractal)
+            return cls.row_major(name, buffer.address, element, stored)._replace(layout="raw")
+        axes = []
+        for axis, size in enumerate(shape):
+            index: list[Any] = [np.arange(size) if i == axis else 0 for i in range(len(shape))]
+            table = layouts.element_offset(layout, element, shape, index, memory) * element.size
+            axes.append(Axis(range(size), table=table))
+        return cls(name, buffer.address, element, tuple(axes), layout)
+
+    @property
+    def memory(self) -> Memory | None:
+        return memory_of(self.address)
+
+    @property
+    def kept(self) -> list[Axis]:
+        return [axis for axis in self.axes if not axis.dropped]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.indices) for axis in self.kept)
+
+    @property
+    def span(self) -> range:
+        """The addresses from its first byte to its last."""
+        if 0 in self.shape:
+            return range(self.address, self.address)
+        bounds = [axis.bounds() for axis in self.axes]
+        low, high = (self.address + sum(pair[end] for pair in bounds) for end in (0, 1))
+        return range(low, high + self.element.size)
+
+    def sliced(self, items: Sequence[int | slice]) -> "Selection":
+        """Indexes it as NumPy would."""
+        if len(items) > len(self.shape):
+            raise DebuggerError(f"too many indices: {self.name} has the shape {list(self.shape)}")
+        axes = list(self.axes)
+        free = [number for number, axis in enumerate(axes) if not axis.dropped]
+        for number, item in zip(free, items, strict=False):
+            indices = axes[number].indices
+            if isinstance(item, slice):
+                if item.step == 0:
+                    raise DebuggerError("the step of a slice cannot be zero")
+                axes[number] = axes[number]._replace(indices=indices[item])
+            elif -len(indices) <= item < len(indices):
+                chosen = range(indices[item], indices[item] + 1)
+                axes[number] = axes[number]._replace(indices=chosen, dropped=True)
+            else:
+                raise DebuggerError(
+                    f"index {item} is outside axis {number} of {self.name}, "
+                    f"which has {len(indices)} elements"
+                )
+        return self._replace(axes=tuple(axes))
+
+    def contents(self, data: Array, marks: Array, undefined: int, unfinished: int) -> Contents:
+        """From the bytes of the span, and their marks."""
+        marked = np.bitwise_or.reduce(self._bytes_in(marks), axis=-1)
+        values = np.ascontiguousarray(self._bytes_in(data)).view(dtype_of(self.element))
+        return Contents(values.reshape(self.shape), marked & undefined > 0, marked & unfinished > 0)
+
+    def mask(self) -> bytes | None:
+        """For each byte of the span, whether it is selected; None if all are."""
+        if math.prod(self.shape) * self.element.size == len(self.span):
+            return None
+        mask = np.zeros(len(self.span), np.uint8)
+        mask.reshape(-1, self.element.size)[self._positions()] = 1
+        return mask.tobytes()
+
+    def _positions(self) -> Array:
+        """Of each element within the span."""
+        offsets = sum(np.ix_(*(axis.offsets() for axis in self.axes)), np.array(self.address))
+        return np.reshape((offsets - self.span.start) // self.element.size, self.shape)
+
+    def _bytes_in(self, span: Array) -> Array:
+        """The selected part of the span's bytes, with one more axis for those of an element."""
+        in_order = self.layout in ("nd", "raw") and all(a.indices.step > 0 for a in self.axes)
+        if 0 in self.shape or (in_order and self.mask() is None):
+            return span.reshape(*self.shape, self.element.size)
+        return span.reshape(-1, self.element.size)[self._positions()]

@@ -1,0 +1,195 @@
+"""Moments of a run, and what to search it for, in the form that the core tests."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from .._core import ffi, lib
+from ..isa.expression import Expression
+from ..isa.machine import REGISTERS
+
+NEVER = 2**64 - 1
+ANY_CORE = -1
+
+
+class Moment(NamedTuple):
+    """Just before `core` starts its next instruction, or with no core the start of `cycle`."""
+
+    cycle: int
+    core: int = ANY_CORE
+    instructions: int = 0
+
+    @classmethod
+    def of(cls, raw: Any) -> "Moment":
+        return cls(raw.cycle, raw.core, raw.instructions)
+
+
+START, END = Moment(0), Moment(NEVER)
+
+
+class Trigger(NamedTuple):
+    """See NpuTrigger. The condition may name the `VARIABLES`."""
+
+    kind: int = lib.NPU_BEFORE
+    core: int = ANY_CORE
+    pcs: range = range(2**32 - 1)
+    instructions: int = 0
+    condition: Expression = 1
+    address: int = 0
+    length: int = 0
+    watched: bytes | None = None
+
+
+class Hit(NamedTuple):
+    moment: Moment
+    triggers: tuple[int, ...]
+    previous: Moment  # of the instruction that a watchpoint fired after
+    previous_pc: int
+    old_value: int
+    depth: int
+
+    @classmethod
+    def of(cls, raw: Any) -> "Hit | None":
+        if not raw.fired_count:
+            return None
+        triggers = tuple(raw.fired[0 : raw.fired_count])
+        moment, previous = Moment.of(raw.moment), Moment.of(raw.previous)
+        return cls(moment, triggers, previous, raw.previous_pc, raw.old_value, raw.depth)
+
+
+class Search(NamedTuple):
+    """See NpuSearch."""
+
+    triggers: Sequence[Trigger] = ()
+    after: Moment = START
+    before: Moment = END
+    find_last: bool = False
+    followed_core: int = ANY_CORE
+    depth: int = 0
+    written: range = range(0)
+    writer_core: int = ANY_CORE
+
+    @property
+    def until(self) -> int:
+        """The first cycle that it need not run."""
+        return self.before.cycle + (self.before.core != ANY_CORE)
+
+    @contextmanager
+    def armed(self, handle: Any) -> Iterator[Any]:
+        """Arms a machine with this search, and yields its NpuFound."""
+        nodes = _Nodes()
+        masks = [
+            ffi.from_buffer("uint8_t[]", t.watched) if t.watched else ffi.NULL
+            for t in self.triggers
+        ]
+        rows = [
+            (
+                t.kind,
+                t.core,
+                t.pcs.start,
+                t.pcs.stop,
+                min(t.instructions, NEVER),
+                -1 if t.condition == 1 else nodes.add(t.condition),
+                t.address,
+                t.length,
+                mask,
+            )
+            for t, mask in zip(self.triggers, masks, strict=True)
+        ]
+        triggers, tree = ffi.new("NpuTrigger[]", rows), ffi.new("NpuNode[]", nodes.rows)
+        search = (
+            triggers,
+            len(rows),
+            tree,
+            self.after,
+            self.before,
+            self.find_last,
+            self.followed_core,
+            self.depth,
+            self.written.start,
+            len(self.written),
+            self.writer_core,
+        )
+        if not lib.npu_arm(handle, ffi.new("NpuSearch *", search)):
+            raise MemoryError
+        try:
+            yield lib.npu_found(handle)
+        finally:
+            lib.npu_arm(handle, ffi.NULL)
+
+
+# The last three are not names that a user can write.
+VARIABLES = {f"x{number}": (lib.NPU_REGISTER, number) for number in range(REGISTERS)} | {
+    "block_idx": (lib.NPU_BLOCK_IDX, 0),
+    "sub_block_idx": (lib.NPU_SUB_BLOCK_IDX, 0),
+    "core_id": (lib.NPU_CORE_ID, 0),
+    "cycle": (lib.NPU_CYCLE, 0),
+    "<pc>": (lib.NPU_PC, 0),
+    "<pass>": (lib.NPU_PASS, 0),
+    "<depth>": (lib.NPU_DEPTH, 0),
+}
+_OPERATORS = {
+    ("?:", 3): lib.NPU_CHOOSE,
+    ("+", 2): lib.NPU_ADD,
+    ("-", 2): lib.NPU_SUBTRACT,
+    ("*", 2): lib.NPU_MULTIPLY,
+    ("/", 2): lib.NPU_DIVIDE,
+    ("%", 2): lib.NPU_REMAINDER,
+    ("&", 2): lib.NPU_AND,
+    ("|", 2): lib.NPU_OR,
+    ("^", 2): lib.NPU_XOR,
+    ("<<", 2): lib.NPU_SHIFT_LEFT,
+    (">>", 2): lib.NPU_SHIFT_RIGHT,
+    ("<", 2): lib.NPU_LESS,
+    ("==", 2): lib.NPU_EQUAL,
+}
+# The other operators, in terms of those.
+_ROUNDS_UP = ("&&", ("%", "a", "b"), ("==", ("<", "a", 0), ("<", "b", 0)))
+_DERIVED: dict[tuple[str, int], Expression] = {
+    ("+", 1): "a",
+    ("-", 1): ("-", 0, "a"),
+    ("~", 1): ("^", "a", -1),
+    ("!", 1): ("==", "a", 0),
+    ("!=", 2): ("!", ("==", "a", "b")),
+    (">", 2): ("<", "b", "a"),
+    ("<=", 2): ("!", ("<", "b", "a")),
+    (">=", 2): ("!", ("<", "a", "b")),
+    ("&&", 2): ("?:", "a", ("!=", "b", 0), 0),
+    ("||", 2): ("?:", "a", 1, ("!=", "b", 0)),
+    ("min", 2): ("?:", ("<", "a", "b"), "a", "b"),
+    ("max", 2): ("?:", ("<", "a", "b"), "b", "a"),
+    ("ceil_div", 2): ("+", ("/", "a", "b"), _ROUNDS_UP),
+    ("align_up", 2): ("*", ("ceil_div", "a", "b"), "b"),
+}
+
+
+def core_can_test(condition: Expression) -> bool:
+    """Whether a condition is made only of integers, `VARIABLES` and their operators."""
+    if isinstance(condition, tuple):
+        key = (str(condition[0]), len(condition) - 1)
+        return (key in _OPERATORS or key in _DERIVED) and all(map(core_can_test, condition[1:]))
+    return isinstance(condition, int) or (isinstance(condition, str) and condition in VARIABLES)
+
+
+class _Nodes:
+    """The rows of an NpuNode array."""
+
+    def __init__(self) -> None:
+        self.rows: list[tuple[int, list[int], int]] = []
+
+    def add(self, expression: Expression, bound: dict[str, int] | None = None) -> int:
+        """Returns the index of the root. `bound` gives the nodes of a derived operator's names."""
+        if isinstance(expression, str):
+            if bound:
+                return bound[expression]
+            operator, value = VARIABLES[expression]
+            self.rows.append((operator, [], value))
+        elif isinstance(expression, tuple):
+            operands = [self.add(operand, bound) for operand in expression[1:]]
+            key = (str(expression[0]), len(operands))
+            if key in _DERIVED:
+                return self.add(_DERIVED[key], dict(zip("ab", operands, strict=False)))
+            self.rows.append((_OPERATORS[key], operands, 0))
+        else:
+            self.rows.append((lib.NPU_CONSTANT, [], int(expression)))
+        return len(self.rows) - 1

@@ -1,0 +1,155 @@
+"""Trace files: all that is needed to replay a run, and nothing that could run on loading.
+
+A trace is a zip of uncompressed members; docs/trace-format.md describes them.
+"""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import __version__
+from ..errors import LaunchError
+from ..files import PathLike, blaming, write_whole
+from ..isa.chip import ChipError, parse_chip, to_toml
+from ..isa.elf import read_elf, write_elf
+from ..isa.sections import BinaryFormatError
+from ..launch import Launch, prepare
+from ..launch.limits import allocating
+from ..launch.tensors import Given
+
+FORMAT, VERSION = "npu-emu trace", 1
+_MANIFEST, _BINARY, _CHIP = "trace.json", "program.elf", "chip.toml"
+_MOST_TEXT_BYTES = 1 << 24
+_OPTIONS: dict[str, tuple[type, ...]] = {
+    "kernel": (str,),
+    "blocks": (int,),
+    "check": (bool,),
+    "allow": (list,),
+    "timing_only": (bool,),
+    "shuffle": (int, type(None)),
+    "max_cycles": (int,),
+}
+
+
+class Trace(NamedTuple):
+    launch: Launch
+    cycles: int  # of the recorded run
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def is_trace(path: PathLike) -> bool:
+    """Whether a file is meant as a trace. Only a regular one is opened: a pipe reads once."""
+    if Path(path).suffix == ".trace":
+        return True
+    if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it takes any string
+        return False
+    with blaming(path, "read"), Path(path).open("rb") as file:
+        return file.read(4) == b"PK\x03\x04"
+
+
+def save_trace(path: PathLike, launch: Launch, cycles: int) -> None:
+    """The same run always gives the same bytes."""
+    options = {"kernel": launch.kernel.name, "blocks": launch.blocks, **vars(launch.options)}
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": __version__,
+        "cycles": cycles,
+        "options": {key: options[key] for key in _OPTIONS},
+        # As text, which keeps every bit of a number, and inf and nan.
+        "values": {name: repr(value) for name, value in launch.values.items()},
+        "inputs": list(launch.inputs),
+    }
+    members: dict[str, Any] = {
+        _MANIFEST: json.dumps(manifest, indent=1).encode(),
+        _BINARY: write_elf(launch.binary),
+        _CHIP: to_toml(launch.chip).encode(errors="replace"),
+    }
+    for name, array in launch.inputs.items():
+        members[_input_member(name)] = array.reshape(-1).view(np.uint8)
+    with write_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, data in members.items():
+            info = zipfile.ZipInfo(name)
+            info.file_size, info.external_attr = len(data), 0o644 << 16
+            with archive.open(info, "w") as member:
+                member.write(data)
+
+
+def load_trace(path: PathLike) -> Trace:
+    """Raises LaunchError."""
+    damage = (zipfile.BadZipFile, EOFError, ValueError, RuntimeError, OverflowError)
+    try:
+        with blaming(path, "read"), Path(path).open("rb") as file:
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    return _read(archive, os.fstat(file.fileno()).st_size)
+            except (ChipError, BinaryFormatError) as error:
+                raise _Unreadable(error) from None
+            except damage as error:
+                raise _Unreadable(f"it is damaged, or not a trace: {error}") from None
+    except _Unreadable as error:
+        raise LaunchError.saying(f"cannot open {os.fspath(path)}: {error}") from None
+
+
+def _input_member(name: str) -> str:
+    return f"inputs/{name}.bin"
+
+
+def _read(archive: zipfile.ZipFile, size: int) -> Trace:
+    # With no compression and no overlap, a trace cannot take more memory than its own size.
+    if sum(info.file_size for info in archive.infolist()) > size:
+        raise _Unreadable("its members are compressed, or larger than the file")
+    manifest = _read_manifest(archive)
+    options = _field(manifest, "options", dict)
+    chosen = {key: _field(options, key, *kinds) for key, kinds in _OPTIONS.items()}
+    values = _field(manifest, "values", dict)
+    arguments: dict[str, object] = {name: _field(values, name, str) for name in values}
+    for name in dict.fromkeys(map(str, _field(manifest, "inputs", list))):
+        data = np.frombuffer(_member(archive, _input_member(name), size), np.uint8)
+        arguments[name] = Given(data, f"{name} in the trace", raw=True)
+    binary = read_elf(_member(archive, _BINARY, size))
+    chip = parse_chip(_member(archive, _CHIP).decode(), _CHIP)
+    # To `prepare`, text given for a tensor is the path of a file to read.
+    for kernel in binary.kernels:
+        for tensor in kernel.tensors:
+            if kernel.name == chosen["kernel"] and tensor.name in values:
+                raise _Unreadable(f"{_MANIFEST} has a value for the tensor {tensor.name}")
+    return Trace(prepare(binary, arguments, chip=chip, **chosen), _field(manifest, "cycles", int))
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
+    manifest = json.loads(_member(archive, _MANIFEST))
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise _Unreadable("it is not a trace")
+    if (version := _field(manifest, "version", int)) > VERSION:
+        raise _Unreadable(
+            f"it has trace format {version}, but this npu-emu reads up to format {VERSION}; "
+            "upgrade npu-emu"
+        )
+    return manifest
+
+
+def _member(archive: zipfile.ZipFile, name: str, limit: int = _MOST_TEXT_BYTES) -> bytes:
+    try:
+        info = archive.getinfo(name)
+    except KeyError:
+        raise _Unreadable(f"it is not a whole trace: {name} is missing") from None
+    if info.compress_type != zipfile.ZIP_STORED:
+        raise _Unreadable(f"{name} is compressed, which a trace's members never are")
+    if max(info.file_size, info.compress_size) > limit:
+        raise _Unreadable(f"{name} is too large")
+    with allocating(name, info.file_size):
+        return archive.read(info)
+
+
+def _field(table: dict[str, Any], key: str, *kinds: type) -> Any:
+    if key not in table or type(table[key]) not in kinds:
+        raise _Unreadable(f"'{key}' in {_MANIFEST} is missing or of the wrong type")
+    return table[key]
