@@ -23,7 +23,7 @@ NEVER = 2**64 - 1
 SIMD_PATHS = ("portable", "avx2", "avx512")  # in the order of NpuSimd
 # Python sees Ctrl-C and draws progress only between calls of the core.
 SLICE_SECONDS = 0.05
-EFFORT = 50_000_000
+EFFORT = 25_000_000
 _PRINT_BATCH = 1024
 
 Progress = Callable[["Machine"], None]
@@ -182,13 +182,9 @@ def _allocate(launch: Launch, tensor: Tensor) -> Array:
     if tensor.role == "inout":
         return launch.inputs[tensor.name].copy()
     shape, dtype = launch.shapes[tensor.name], dtype_of(tensor.element)
-    if tensor.role != "const":
-        return np.empty(shape, dtype)
-    if len(tensor.data) != size_of(tensor, shape):
-        raise LaunchError.saying(
-            f"the binary is damaged: the data of {tensor.name} does not fit it"
-        )
-    return np.frombuffer(tensor.data, dtype).reshape(shape)
+    if tensor.role == "const":
+        return np.frombuffer(tensor.data, dtype).reshape(shape)
+    return np.empty(shape, dtype)
 
 
 def _c_options(launch: Launch) -> Any:

@@ -23,7 +23,7 @@ class PrintLog:
         self.lines: list[str] = []
         self.dropped = 0
         self._kernel = kernel
-        self._words = array("I", kernel.code[: len(kernel.code) & ~3])
+        self._words = array("I", kernel.code)
         self._formats: dict[int, str] = {}
         self._characters = 0
 

@@ -60,6 +60,8 @@ def install_package() -> None:
     for core in built_cores():
         core.unlink()
     pip_install("--editable", ROOT)
+    # pip does this for other installs. Where Python may not write bytecode, it speeds start-up.
+    succeeds(PYTHON, "-m", "compileall", *(ROOT / name for name in ("asm", "emu", "isa")))
 
 
 def create_environment() -> None:
@@ -108,9 +110,9 @@ def find_pip() -> list[str | Path]:
     if succeeds(*own, "--version") or succeeds(PYTHON, "-I", "-m", "ensurepip"):
         return own
     system: list[str | Path] = [PYTHON.resolve(), "-P", "-m", "pip", "--python", PYTHON]
-    if succeeds(*system, "--version"):
-        return system
-    fail("this Python has neither ensurepip nor pip", "sudo apt install python3-venv")
+    if not succeeds(*system, "--version"):
+        fail("this Python has neither ensurepip nor pip", "sudo apt install python3-venv")
+    return system
 
 
 def succeeds(*command: str | Path) -> bool:

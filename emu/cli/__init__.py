@@ -1,5 +1,6 @@
 """The `npu-emu` command. Each subcommand is a module with `add_arguments` and `run`."""
 
+import gc
 import io
 import os
 import sys
@@ -33,8 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error, BrokenPipeError):
             return PIPE_CLOSED
         with suppress(OSError):
-            reason = f"{error.filename or 'cannot write the output'}: {error.strerror or error}"
-            print_findings([Finding("launch", reason)])
+            print_findings([Finding("launch", f"cannot write the output: {error.strerror}")])
         return COULD_NOT_START
     return status
 
@@ -47,6 +47,11 @@ def _run_and_report(words: list[str]) -> int:
     except FindingsError as error:
         _report(error, words)
         return KERNEL_IS_WRONG if isinstance(error, KernelError) else COULD_NOT_START
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        _report(LaunchError.saying(f"the system refused: {error}"), words)
+        return COULD_NOT_START
     except MemoryError:
         _report(LaunchError.saying("not enough memory"), words)
         return COULD_NOT_START
@@ -78,6 +83,8 @@ def _report(error: FindingsError, words: list[str]) -> None:
 def _set_up_process() -> None:
     # No command multiplies matrices in NumPy, and starting its thread pool costs time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up makes many objects and no garbage, so collecting it that often is wasted.
+    gc.set_threshold(100_000)
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:

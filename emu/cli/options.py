@@ -106,8 +106,10 @@ def launch_from(args: Namespace) -> "Launch":
 
 
 def run_options(args: Namespace) -> dict[str, Any]:
-    names = "kernel chip check allow timing_only random seed shuffle max_cycles threads"
-    return {name: getattr(args, name) for name in names.split()}
+    from ..launch.options import RUN_OPTIONS
+
+    allow = [kind for kinds in args.allow for kind in kinds.split(",")]
+    return {name: getattr(args, name) for name in RUN_OPTIONS} | {"allow": allow}
 
 
 def arguments_from(args: Namespace) -> dict[str, object]:

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 from dataclasses import replace
 
+from ..asm.render import harmless
 from ..compare import Expectations
 from ..errors import LaunchError
 from ..files import all_or_none, check_writable, is_standard_output
@@ -72,7 +73,7 @@ def _run_showing_prints(launch: Launch, quiet: bool) -> Result:
         nonlocal shown
         if len(lines) > shown and not quiet:
             progress.hide()
-            print("\n".join(lines[shown:]), flush=True)
+            print(*map(harmless, "\n".join(lines[shown:]).split("\n")), sep="\n", flush=True)
             shown = len(lines)
 
     def follow(machine: Machine) -> None:

@@ -11,7 +11,6 @@ from ..errors import LaunchError
 from ..isa.binary import Location
 
 MAX_TENSOR_BYTES = 1 << 36
-MAX_AXES = 32
 MAX_BLOCKS = 1 << 20
 MAX_CYCLES = 1 << 48
 MAX_THREADS = 256

@@ -28,6 +28,11 @@ CHECKS = (
     "layout-mismatch",
     "scalar-cache",
 )
+# The keywords of `prepare` that mean the same for every variant of a kernel.
+RUN_OPTIONS = (
+    *("kernel", "chip", "random", "seed"),
+    *("check", "allow", "timing_only", "shuffle", "max_cycles", "threads"),
+)
 
 
 @dataclass(frozen=True)

@@ -53,10 +53,10 @@ class Use(NamedTuple):
 
 def survey(kernel: Kernel) -> list[Use]:
     """The instructions that a kernel uses. Words that are none are left for the core to refuse."""
-    words = array("I", kernel.code[: len(kernel.code) & ~3])
+    words = array("I", kernel.code)
     uses: dict[int, Use] = {}
     for pc, location in kernel.locations.items():
-        if not 0 <= pc < len(words) or (row := BY_OPCODE.get(words[pc] & 0xFF)) is None:
+        if (row := BY_OPCODE.get(words[pc] & 0xFF)) is None:
             continue
         is_sync = row.form in _SYNC_FORMS
         key = words[pc] if is_sync else row.opcode

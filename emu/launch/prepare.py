@@ -137,9 +137,6 @@ def prepare(
 
 def select_kernel(binary: Binary, name: str | None) -> Kernel:
     kernels = {kernel.name: kernel for kernel in binary.kernels}
-    if not kernels:
-        fix = "put the code between `.kernel NAME` and `.end`"
-        raise LaunchError.saying("the program has no kernel", fix=fix)
     if name is None and len(kernels) > 1:
         message = f"the program has {len(kernels)} kernels: {', '.join(kernels)}"
         raise LaunchError.saying(message, fix="pick one with --kernel NAME, or kernel= in Python")

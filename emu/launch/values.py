@@ -13,7 +13,7 @@ from ..isa.binary import Kernel, Location, Scalar, Tensor
 from ..isa.elements import from_bits, to_bits, to_signed
 from ..isa.expression import Expression, ExpressionError, evaluate, names_in
 from ..isa.machine import tensor_address
-from .limits import MAX_AXES, MAX_TENSOR_BYTES, describe_bytes, integer_in
+from .limits import MAX_TENSOR_BYTES, describe_bytes, integer_in
 from .tensors import Given, Shape, describe, describe_declared
 
 Values = dict[str, float]
@@ -163,7 +163,6 @@ def check_requirements(kernel: Kernel, values: Values) -> None:
 
 def shape_of(tensor: Tensor, values: Values) -> Shape:
     name, location = tensor.name, tensor.location
-    integer_in(f"the number of axes of {name}", len(tensor.shape), 0, MAX_AXES, location)
     shape = tuple(
         integer_in(f"axis {i} of {name}", work_out(axis, values, location), 0, _MAX_DIM, location)
         for i, axis in enumerate(tensor.shape)

@@ -18,6 +18,7 @@ from ..errors import LaunchError
 from ..files import PathLike
 from ..isa.binary import Binary
 from ..launch import limits
+from ..launch.options import RUN_OPTIONS, allowed_checks
 from ..launch.prepare import open_chip, receive_arguments, select_kernel
 from ..launch.tensors import receive
 from ..program import load_binary, search_path
@@ -26,7 +27,6 @@ from .variant import Variant, Workload, try_variant
 
 MAX_VARIANTS = 100_000
 ATTEMPTS = 3
-_OPTIONS = "kernel chip check allow timing_only random seed shuffle max_cycles threads"
 
 Progress = Callable[[int, int], None]
 
@@ -53,13 +53,14 @@ def tune(
     options are those of `Program.run`. If no variant can start, and all for the same reason, that
     is raised as an AssemblyError or a LaunchError.
     """
-    if unknown := options.keys() - _OPTIONS.split():
+    if unknown := options.keys() - RUN_OPTIONS:
         raise TypeError(f"tune() got an unexpected keyword argument {min(unknown)!r}")
     if jobs is not None and executor is not None:
         raise LaunchError.saying("jobs counts local processes, so it cannot go with an executor")
     jobs = limits.host_cores() if jobs is None else jobs
     jobs = limits.integer_in("jobs", jobs, 1, limits.MAX_THREADS)
     options["chip"] = open_chip(options.get("chip", "davinci"))
+    options["allow"] = allowed_checks(options.get("allow", ()))
     if options.get("threads") is None:
         options["threads"] = 1
     variants = _grid(defines or {}, blocks)
