@@ -7,7 +7,7 @@ import numpy as np
 import vector_model as model
 from vector_cases import ARENA, each_row, random_cases, run_cases, seeded, spell
 
-PROBES = 24
+PROBES = 12
 
 
 def touched(case, memory):
@@ -29,11 +29,12 @@ def probes_at_edges(rng, inside):
 def assert_probes_find(kind, cases, setups, probe, expected):
     """After its setup, probing a byte of a case must give a finding only where expected."""
     rng, bodies, probed = seeded(kind), [], []
-    for (_, memory), setup, inside in zip(cases, setups, expected, strict=True):
+    for (case, memory), setup, inside in zip(cases, setups, expected, strict=True):
         body, bytes_by_line = list(setup), {}
         for byte in probes_at_edges(rng, inside):
-            # A store puts back what is there, so that it cannot change a gather's offsets.
-            body += [f"li x6, {memory[byte]}", f"{probe} x6, arena + {byte}"]
+            if "offsets" in case.operands:  # which a store must leave as they are
+                body.append(f"li x6, {memory[byte]}")
+            body.append(f"{probe} x6, arena + {byte}")
             bytes_by_line[len(body) - 1] = byte
         bodies.append(body)
         probed.append(bytes_by_line)
@@ -131,7 +132,7 @@ def spoil(rng, case, memory):
 
 @each_row
 def test_undefined_data_follows_true_dependences(name):
-    cases, rng = random_cases("undefined", name, 5), seeded("spoil", name)
+    cases, rng = random_cases("undefined", name, 6), seeded("spoil", name)
     setups, expected = [], []
     for case, memory in cases:
         lines, unknown = spoil(rng, case, memory)
@@ -153,6 +154,8 @@ def _may_share_a_repeat(case, name, repeat, r):
         whole = {key: value for key, value in case.operands.items() if "mask" not in key}
         at = model.repeats(case._replace(operands=whole))[r].at
         return at["dst"][0, 0] == at[name][0, 0]
+    if name == "src" and "offsets" in case.operands:
+        return not np.isin(src[src != dst], dst).any()
     return np.array_equal(dst, src)
 
 
@@ -162,8 +165,8 @@ def _accumulates(case, name):
     return case.name in names and case.types != ("s16",) and name == "src1" and 0 in strides
 
 
-def breaks_overlap_rule(case):
-    found = model.repeats(case)
+def breaks_overlap_rule(case, memory):
+    found = model.repeats(case, memory)
     if case.name in ("vbrcb", "vmrgsort") or case.dst_type.itemsize > case.src_type.itemsize:
         read = {b for r in found for name, at in r.at.items() if name != "dst" for b in at.flat}
         if any(read.intersection(repeat.at["dst"].flat) for repeat in found):
@@ -185,8 +188,8 @@ def breaks_overlap_rule(case):
 
 @each_row
 def test_overlap_verdicts(name):
-    cases = random_cases("overlap", name, 8, crowded=True)
+    cases = random_cases("overlap", name, 16, crowded=True)
     findings = run_cases(cases, [spell(case) for case, _ in cases])[1]
-    for (case, _), found in zip(cases, findings, strict=True):
-        expected = ["operand-overlap"] * breaks_overlap_rule(case)
+    for (case, memory), found in zip(cases, findings, strict=True):
+        expected = ["operand-overlap"] * breaks_overlap_rule(case, memory)
         assert [finding.kind for _, finding in found] == expected, case

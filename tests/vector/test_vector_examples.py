@@ -133,6 +133,7 @@ def test_src1_accumulates_across_repeats(simd):
         "vconv.f16.f32 d, d, repeat=8",
         "vcmps.f32 d, d, 0, lt, repeat=8",
         "vcadd.f32 d, d, repeat=8",
+        "vgather.f32 d, d, b, mask=1",
         "vcpadd.f16 d, d, repeat=8",
         "vtranspose.f16 d, d, repeat=4",
     ],
@@ -153,6 +154,7 @@ def test_allowed_overlaps(body):
         "vconv.f32.f16 d, d",
         "vcadd.f32 d + 256, d, repeat=2",
         "vbrcb.f32 d, d",
+        "vgather.f32 d, d, b",
         "vmrgsort.f32 d, a, 4, d + 56, 4",
     ],
 )

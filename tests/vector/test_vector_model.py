@@ -2,7 +2,7 @@
 
 import numpy as np
 import vector_model
-from vector_cases import ROWS, each_row, random_cases, run_cases, spell
+from vector_cases import ROWS, each_row, random_cases, run_cases, spell, variants
 
 from npu_emu.machine import available_simd
 
@@ -40,7 +40,7 @@ def assert_matches_model(cases, arenas):
 
 @each_row
 def test_random_operands(name, monkeypatch):
-    cases = random_cases("values", name, 16)
+    cases = random_cases("values", name, 8 * max(len(variants(name)), 4))
     assert_matches_model(cases, run_on_every_path(cases, monkeypatch))
 
 
@@ -57,7 +57,7 @@ def is_determined(case):
 
 @each_row
 def test_overlapping_operands_are_read_before_each_repeat_writes(name, monkeypatch):
-    cases = random_cases("crowded", name, 8, crowded=True)
+    cases = random_cases("crowded", name, 12, crowded=True)
     arenas = run_on_every_path(cases, monkeypatch)
     fixed = [index for index, (case, _) in enumerate(cases) if is_determined(case)]
     assert_matches_model([cases[index] for index in fixed], arenas[fixed])

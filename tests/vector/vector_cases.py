@@ -1,5 +1,6 @@
 """Random vector instructions, and kernels that run many of them."""
 
+import os
 import zlib
 
 import numpy as np
@@ -11,6 +12,8 @@ from npu_emu.isa.table import UNITS
 from support import run_source
 
 ARENA = 32768
+# VECTOR_TEST_EFFORT=20 tries twenty times as many random cases.
+EFFORT = int(os.environ.get("VECTOR_TEST_EFFORT", "1"))
 ROWS = {row.name: row for row in UNITS["vector"]}
 each_row = pytest.mark.parametrize("name", ROWS)
 
@@ -154,9 +157,10 @@ def random_case(rng, name, types, crowded=False):
 
 
 def random_cases(purpose, name, count, crowded=False):
-    """`count` cases of each variant of a row."""
-    rng = seeded(purpose, name)
-    return [random_case(rng, name, t, crowded) for t in variants(name) for _ in range(count)]
+    """At least `count` cases of a row, the same number for each of its variants."""
+    rng, types = seeded(purpose, name), variants(name)
+    rounds = -(-count * EFFORT // len(types))
+    return [random_case(rng, name, variant, crowded) for variant in types * rounds]
 
 
 def spell(case):

@@ -119,17 +119,16 @@ static bool a_read_meets_a_write(const Footprint *footprint) {
   const Access *end = footprint->items + footprint->count;
   for (const Access *write = footprint->items; write < end; write++)
     for (const Access *read = footprint->items; write->mode & ACCESS_WRITE && read < end; read++)
-      if (read->mode & ACCESS_READ && read->slot != write->slot &&
-          spans_meet(read->bounds, write->bounds))
-        return true;
+      if (read->mode & ACCESS_READ && spans_meet(read->bounds, write->bounds)) return true;
   return false;
 }
 
-bool check_overlap(Machine *machine, const NpuSite *site, const Op *op,
+bool check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Operands *data,
                    const Footprint *footprint) {
   const Handler *handler = ROWS[op->opcode].handler;
   Overlap overlap;
-  if (!handler->overlaps || !a_read_meets_a_write(footprint) || !handler->overlaps(op, &overlap))
+  if (!handler->overlaps || !a_read_meets_a_write(footprint) ||
+      !handler->overlaps(op, data, &overlap))
     return true;
   NpuFinding finding = finding_with_operands(NPU_OPERAND_OVERLAP, op);
   finding.reason = overlap.reason, finding.site = *site, finding.slot = overlap.source_slot;

@@ -27,7 +27,8 @@ Span check_buffer(Machine *machine, int32_t named, NpuFinding finding);
 bool check_buffers(Machine *machine, const NpuSite *site, const Template *template,
                    const Footprint *footprint, uint32_t first);
 
-bool check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Footprint *footprint);
+bool check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Operands *data,
+                   const Footprint *footprint);
 
 // A finding that carries the instruction's operands.
 NpuFinding finding_with_operands(NpuKind kind, const Op *op);

@@ -23,8 +23,8 @@ static bool check_operands(Machine *machine, const Template *template, const Ent
   const Footprint *footprint = &machine->footprint;
   bool fits = !checks(machine, NPU_BUFFER_OVERRUN) ||
               check_buffers(machine, &entry->site, template, footprint, 0);
-  bool apart = !checks(machine, NPU_OPERAND_OVERLAP) ||
-               check_overlap(machine, &entry->site, &entry->op, footprint);
+  bool apart = !checks(machine, NPU_OPERAND_OVERLAP) || ROWS[entry->op.opcode].handler->indirect ||
+               check_overlap(machine, &entry->site, &entry->op, NULL, footprint);
   return fits && apart;
 }
 

@@ -142,6 +142,8 @@ static bool add_indirect_reads(Machine *machine, Core *core, const Entry *entry)
     const Template *template = code_at(&machine->code, entry->site.pc)->template;
     if (checks(machine, NPU_BUFFER_OVERRUN))
       check_buffers(machine, &entry->site, template, footprint, direct);
+    if (checks(machine, NPU_OPERAND_OVERLAP))
+      check_overlap(machine, &entry->site, op, &data, footprint);
     return true;
   }
   fault.site = entry->site, fault.reason = NPU_GATHER_OFFSET;

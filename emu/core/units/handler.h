@@ -69,6 +69,7 @@ typedef struct Handler {
   // Optional: adds the reads whose addresses are in the data. False if one is bad.
   bool (*indirect)(const Op *op, const Operands *data, Footprint *footprint, BadOffset *bad);
 
-  // Optional: called only if the bounds of a read and of a write meet.
-  bool (*overlaps)(const Op *op, Overlap *overlap);
+  // Optional: called only if the bounds of a read and of a write meet. With `indirect` it is called
+  // after that; otherwise at dispatch, and `data` is NULL.
+  bool (*overlaps)(const Op *op, const Operands *data, Overlap *overlap);
 } Handler;

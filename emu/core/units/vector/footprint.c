@@ -4,7 +4,7 @@
 void regions_of(const Vector *vector, const Part *part, Regions *regions) {
   Mask cells = enabled_cells(vector, part->mask);
   uint64_t repeat_stride = vector->repeat_stride;
-  uint64_t base = vector->address + part->first * repeat_stride;
+  uint64_t base = repeat_address(vector, part->first);
   unsigned bytes = lanes_spanned(cells) * vector->cell_bytes;
   unsigned blocks = bytes / BLOCK_BYTES, rest = bytes % BLOCK_BYTES;
   Region *next = regions->items;

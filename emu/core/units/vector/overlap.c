@@ -26,8 +26,8 @@ static bool meets_anywhere(const Plan *plan, const Vector *source, Span *shared)
 // Whether one repeat uses the source in place, in the way that the instruction allows.
 static bool is_in_place(const Plan *plan, const Vector *source, Part repeat) {
   const Vector *dst = &plan->dst;
-  uint64_t to = dst->address + repeat.first * dst->repeat_stride;
-  uint64_t from = source->address + repeat.first * source->repeat_stride;
+  uint64_t to = repeat_address(dst, repeat.first);
+  uint64_t from = repeat_address(source, repeat.first);
   if (plan->sharing == SHARE_START) return to == from;
   if (dst->cell_bytes != source->cell_bytes) return false;
   if (dst->block_stride == source->block_stride) return to == from;
@@ -50,8 +50,7 @@ static bool meets_within_repeat(const Plan *plan, const Vector *source, Span *sh
   uint64_t dst_extent = repeat_extent(dst), source_extent = repeat_extent(source);
   for (const Part *part = plan->parts; part < plan->parts + plan->part_count; part++)
     for (int64_t r = first_to_check(plan, source, part); r < part->first + part->repeats; r++) {
-      uint64_t to = dst->address + r * dst->repeat_stride;
-      uint64_t from = source->address + r * source->repeat_stride;
+      uint64_t to = repeat_address(dst, r), from = repeat_address(source, r);
       Part repeat = {part->mask, r, 1};
       if (spans_meet((Span){to, to + dst_extent}, (Span){from, from + source_extent}) &&
           !is_in_place(plan, source, repeat) && parts_meet(dst, repeat, source, repeat, shared))
@@ -60,12 +59,17 @@ static bool meets_within_repeat(const Plan *plan, const Vector *source, Span *sh
   return false;
 }
 
+// With a repeat stride of 0, the first one's writes stand for them all.
+static Part repeats_before(const Plan *plan, int64_t repeat) {
+  return (Part){plan->parts[0].mask, 0, plan->dst.repeat_stride ? repeat : repeat != 0};
+}
+
 static bool reads_earlier_repeat(const Plan *plan, const Vector *source, Span *shared) {
   if (writes_trail(plan, source)) return false;
   for (const Part *part = plan->parts; part < plan->parts + plan->part_count; part++)
     for (int64_t r = first_to_check(plan, source, part); r < part->first + part->repeats; r++) {
-      Part earlier = {plan->parts[0].mask, 0, plan->dst.repeat_stride ? r : r != 0};
-      if (parts_meet(&plan->dst, earlier, source, (Part){part->mask, r, 1}, shared)) return true;
+      Part repeat = {part->mask, r, 1};
+      if (parts_meet(&plan->dst, repeats_before(plan, r), source, repeat, shared)) return true;
     }
   return false;
 }
@@ -98,12 +102,43 @@ static bool breaks_rule(const Op *op, const Plan *plan, const Vector *source, Ov
   return !accumulates(op, source) && reads_earlier_repeat(plan, source, &overlap->shared);
 }
 
-bool vector_overlaps(const Op *op, Overlap *overlap) {
+static bool writes_cell(const Vector *dst, Part part, Span cell, Span *shared) {
+  if (!part.repeats) return false;
+  Regions writes;
+  regions_of(dst, &part, &writes);
+  for (unsigned i = 0; i < writes.count; i++)
+    if (region_meets_span(&writes.items[i], cell, shared)) return true;
+  return false;
+}
+
+// A gather's source follows the rule lane by lane, wherever the offsets lead.
+static bool gathers_from_dst(const Op *op, const Plan *plan, const Operands *data,
+                             Overlap *overlap) {
+  const Vector *dst = &plan->dst;
+  const uint32_t *offsets = (const uint32_t *)data->at[SLOT(vector, extra)];
+  overlap->source_slot = SLOT(vector, src0);
+  for (const Part *part = plan->parts; part < plan->parts + plan->part_count; part++)
+    for (int64_t r = part->first; r < part->first + part->repeats; r++)
+      for (unsigned lane = 0; lane < plan->lanes; lane++) {
+        if (!(part->mask >> lane & 1)) continue;
+        uint64_t from = op->vector.src0 + offsets[r * plan->lanes + lane];
+        uint64_t to = repeat_address(dst, r) + byte_offset(dst, lane * dst->cell_bytes);
+        Span cell = {from, from + dst->cell_bytes};
+        overlap->reason = NPU_WITHIN_REPEAT;
+        if (from != to && writes_cell(dst, (Part){part->mask, r, 1}, cell, &overlap->shared))
+          return true;
+        overlap->reason = NPU_ACROSS_REPEATS;
+        if (writes_cell(dst, repeats_before(plan, r), cell, &overlap->shared)) return true;
+      }
+  return false;
+}
+
+bool vector_overlaps(const Op *op, const Operands *data, Overlap *overlap) {
   Plan plan;
   plan_of(op, &plan);
   if (!plan.part_count) return false;
   for (const Vector *source = plan.sources; source < plan.sources + SOURCES; source++)
     if (source->address && !lies_apart(&plan, source) && breaks_rule(op, &plan, source, overlap))
       return true;
-  return false;
+  return data && gathers_from_dst(op, &plan, data, overlap);
 }

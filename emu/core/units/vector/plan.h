@@ -65,6 +65,10 @@ static inline Mask enabled_cells(const Vector *vector, Mask lanes) {
   return vector->group_log2 ? grouped_cells(vector->group_log2, lanes) : lanes;
 }
 
+static inline uint64_t repeat_address(const Vector *vector, int64_t repeat) {
+  return vector->address + repeat * vector->repeat_stride;
+}
+
 // From the start of a repeat to one of its bytes.
 static inline uint64_t byte_offset(const Vector *vector, unsigned byte) {
   return (uint64_t)(byte / BLOCK_BYTES) * vector->block_stride + byte % BLOCK_BYTES;
@@ -85,9 +89,9 @@ static inline bool same_layout(const Vector *a, const Vector *b) {
 
 static inline bool lies_apart(const Plan *plan, const Vector *source) {
   const Vector *dst = &plan->dst;
-  uint64_t last = plan->repeats - 1;
-  return dst->address + last * dst->repeat_stride + repeat_extent(dst) <= source->address ||
-         source->address + last * source->repeat_stride + repeat_extent(source) <= dst->address;
+  int64_t last = plan->repeats - 1;
+  return repeat_address(dst, last) + repeat_extent(dst) <= source->address ||
+         repeat_address(source, last) + repeat_extent(source) <= dst->address;
 }
 
 static inline bool each_repeat_apart(const Plan *plan, const Vector *source) {
@@ -115,5 +119,5 @@ void regions_of(const Vector *vector, const Part *part, Regions *regions);
 
 // The `footprint` and `overlaps` of every handler that has a plan.
 void vector_footprint(const Op *op, Footprint *footprint);
-bool vector_overlaps(const Op *op, Overlap *overlap);
+bool vector_overlaps(const Op *op, const Operands *data, Overlap *overlap);
 #define PLANNED .footprint = vector_footprint, .overlaps = vector_overlaps

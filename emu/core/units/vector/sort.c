@@ -91,7 +91,8 @@ static void merge_footprint(const Op *op, Footprint *footprint) {
   footprint_add(footprint, MERGED, ACCESS_WRITE, region_run(op->merge.dst, merged_bytes(op)));
 }
 
-static bool merge_overlaps(const Op *op, Overlap *overlap) {
+static bool merge_overlaps(const Op *op, const Operands *data, Overlap *overlap) {
+  (void)data;
   Span merged = {op->merge.dst, op->merge.dst + merged_bytes(op)};
   for (unsigned list = 0; list < LISTS; list++) {
     Region region = list_region(op, list);
