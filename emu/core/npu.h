@@ -150,6 +150,7 @@ typedef enum {
   NPU_CROSS_COUNTER,    // flag-left-set: a counter is up
   NPU_CROSS_UNMATCHED,  // flag-left-set: the other cores never signalled
   NPU_BACKWARD,         // race, missing-barrier: the later access is not further down the code
+  NPU_MAYBE_REVERSED,   // race: a hint that earlier passes may race the other way round too
   NPU_ACROSS_CORES,     // race: within one block
   NPU_ACROSS_BLOCKS,    // race
   NPU_WITHIN_REPEAT,    // operand-overlap

@@ -40,9 +40,13 @@ class Oracle:
         found, history = set(), defaultdict(list)
         for access in accesses:
             for strand, earlier in history.items():
-                for other in earlier[access.clock[strand] :]:
-                    if kind := self._judge(access, other):
-                        found.add((kind, frozenset((access.executed.line, other.executed.line))))
+                for other in (
+                    earlier[access.clock[strand] :] if self._rivals(access, strand) else ()
+                ):
+                    kind = "missing-barrier" if strand == access.strand else "race"
+                    verdict = kind, frozenset((access.executed.line, other.executed.line))
+                    if verdict not in found and self._conflict(access, other):
+                        found.add(verdict)
             history[access.strand].append(access)
         return found
 
@@ -52,14 +56,15 @@ class Oracle:
             self._touches[key] = touched(access.executed, self._launch.kernel.buffers)
         return self._touches[key]
 
-    def _judge(self, access, other):
-        """The finding, if any, for two accesses that nothing orders."""
-        (core, pipe), (other_core, other_pipe) = access.strand, other.strand
-        one_pipe = access.strand == other.strand
+    def _rivals(self, access, strand):
+        (core, pipe), (other_core, other_pipe) = access.strand, strand
         if core == other_core and {pipe, other_pipe} <= SCALAR:
-            return None
-        if one_pipe and self._launch.chip.in_order_pipes:
-            return None
+            return False
+        return strand != access.strand or not self._launch.chip.in_order_pipes
+
+    def _conflict(self, access, other):
+        """Whether two accesses that nothing orders need to be ordered."""
+        one_core, one_pipe = access.strand[0] == other.strand[0], access.strand == other.strand
         for mine in self._touched(access):
             for theirs in self._touched(other):
                 if (
@@ -67,10 +72,10 @@ class Oracle:
                     and not (mine.atomic and mine.atomic == theirs.atomic)
                     and (not one_pipe or self._needs_barrier(access.executed, mine, theirs))
                     and mine.meets(theirs)
-                    and (core == other_core or memory_of(mine.start) == Memory.GM)
+                    and (one_core or memory_of(mine.start) == Memory.GM)
                 ):
-                    return "missing-barrier" if one_pipe else "race"
-        return None
+                    return True
+        return False
 
     def _needs_barrier(self, executed, mine, theirs):
         if executed.pipe == "m":

@@ -51,7 +51,7 @@ static void keep_record(Log *log, Arena *arena, Trail *trail, const Series *seri
     int order = reach.columns.low != column ? (reach.columns.low < column ? -1 : 1)
                                             : series_compare(series, &record->series);
     if (order == 0) {
-      record->series = *series;
+      record->series = *series, record->series.replaces = true;
       tree_extend(parent, reach.bytes, reach.tick);
       return;
     }

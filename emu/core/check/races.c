@@ -69,27 +69,35 @@ static bool is_news(Found *found, uint32_t pc, NpuReason reason) {
   return true;
 }
 
-// The values are the later and the earlier strand, and whether the later access finished first.
-static void report_pair(const Search *search, const Use *logged, const NpuSite *site, Span shared) {
-  const NpuSite *own = &search->actor->site;
-  bool overtaken = comes_later(site, own);
-  NpuReason reason = overtaken ? reason_for(site, own) : reason_for(own, site);
-  if (!is_news(search->found, logged->pc, reason) || search->silent) return;
-  const Use *later = overtaken ? logged : &search->use,
-            *earlier = overtaken ? &search->use : logged;
+// Returns whether the trail may also hold a race the other way round, which needs a fix of its own:
+// that is so if the logged access was dispatched later, and overtook this one.
+static bool report_pair(const Search *search, const Use *logged, const Series *member,
+                        Span shared) {
+  const NpuSite *own = &search->actor->site, *site = &member->site;
+  bool swap = comes_later(site, own), overtaken = swap && same_run(own, site);
+  const Use *later = swap ? logged : &search->use, *earlier = swap ? &search->use : logged;
+  NpuReason reason = swap ? reason_for(site, own) : reason_for(own, site);
+  bool is_new = is_news(search->found, logged->pc, reason);
+  bool hides =
+      overtaken && member->replaces && is_news(search->found, logged->pc, NPU_MAYBE_REVERSED);
+  if (search->silent || !(is_new || hides)) return overtaken;
   bool one_pipe = same_run(own, site) && later->strand == earlier->strand;
-  report(search->machine, &(NpuFinding){.kind = one_pipe ? NPU_MISSING_BARRIER : NPU_RACE,
-                                        .reason = reason,
-                                        .site = overtaken ? *site : *own,
-                                        .has_other = true,
-                                        .other = overtaken ? *own : *site,
-                                        .slot = later->slot,
-                                        .other_slot = earlier->slot,
-                                        .writes = later->writes,
-                                        .other_writes = earlier->writes,
-                                        .address = shared.low,
-                                        .length = shared.high - shared.low,
-                                        .values = {later->strand, earlier->strand, overtaken}});
+  NpuFinding finding = {.kind = one_pipe ? NPU_MISSING_BARRIER : NPU_RACE,
+                        .reason = reason,
+                        .site = swap ? *site : *own,
+                        .has_other = true,
+                        .other = swap ? *own : *site,
+                        .slot = later->slot,
+                        .other_slot = earlier->slot,
+                        .writes = later->writes,
+                        .other_writes = earlier->writes,
+                        .address = shared.low,
+                        .length = shared.high - shared.low,
+                        .values = {later->strand, earlier->strand}};
+  if (is_new) report(search->machine, &finding);
+  finding.reason = NPU_MAYBE_REVERSED;
+  if (hides) report(search->machine, &finding);
+  return overtaken;
 }
 
 // ---- Searching
@@ -105,6 +113,7 @@ static inline bool may_race(const Search *search, const Reach *reach) {
   return spans_meet(reach->bytes, search->access->bounds) && !is_ordered(search, reach->tick);
 }
 
+// These return whether the search of the trail is over.
 static bool search_series(const Search *search, const Trail *trail, const Series *series) {
   const Region *region = &search->access->region;
   uint32_t first, end;
@@ -116,10 +125,9 @@ static bool search_series(const Search *search, const Trail *trail, const Series
   while (end-- > first && !is_ordered(search, series_tick(series, end))) {
     Series member = series_member(series, end);
     Span shared;
-    if (regions_meet(&member.shape, region, &shared)) {
-      report_pair(search, &trail->use, &member.site, shared);
+    if (regions_meet(&member.shape, region, &shared) &&
+        !report_pair(search, &trail->use, &member, shared))
       return true;
-    }
   }
   return false;
 }

@@ -22,8 +22,9 @@ bool series_append(Series *series, const Series *more) {
 }
 
 Series series_member(const Series *series, uint32_t member) {
-  Series one = {series->shape, series->bounds, series->site, series_tick(series, member),
-                .count = 1};
+  Series one = {series->shape, series->bounds,
+                series->site,  series_tick(series, member),
+                .count = 1,    .replaces = series->replaces};
   uint64_t shift = (uint64_t)series->step * member;
   one.shape.base += shift, one.bounds.low += shift, one.bounds.high += shift;
   one.site.pass += member * series->pass_step;

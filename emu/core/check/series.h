@@ -14,6 +14,7 @@ typedef struct {
   uint32_t tick_step, pass_step;
   uint64_t order_step;
   Cycle last_cycle;
+  bool replaces; // an earlier pass over the same bytes
 } Series;
 
 static inline void series_start(Series *series, const Actor *actor, const Access *access) {
@@ -54,7 +55,7 @@ static inline bool series_absorb(Series *series, const Actor *actor, const Acces
     series->order_step = orders, series->pass_step = passes;
     series->count++;
   } else {
-    series->site = actor->site, series->tick = actor->tick;
+    series->site = actor->site, series->tick = actor->tick, series->replaces = true;
   }
   series->last_cycle = actor->site.cycle;
   return true;

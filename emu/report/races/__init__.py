@@ -43,7 +43,8 @@ def describe_all(raws: Iterable[Any], context: Context) -> list[tuple[Finding, A
     described = []
     for group in groups.values():
         finding = _DESCRIBERS[group[0].kind](group, workshop)
-        described.append((replace(finding, count=sum(raw.count for raw in group)), group[0]))
+        count = sum(raw.count for raw in group if raw.reason != lib.NPU_MAYBE_REVERSED)
+        described.append((replace(finding, count=max(count, 1)), group[0]))
     return described
 
 

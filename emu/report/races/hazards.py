@@ -44,7 +44,7 @@ class Hazard(NamedTuple):
         return self.earlier.pipe == self.later.pipe
 
 
-def hidden_reverse(hazard: Hazard, overtaken: bool, flow: Flow) -> Hazard | None:
+def hidden_reverse(hazard: Hazard, suspected: bool, flow: Flow) -> Hazard | None:
     """The same two accesses the other way round, if a loop leaves them unordered that way too.
 
     The core keeps only the newest pass over the same bytes, so when one pipe runs far ahead it may
@@ -53,7 +53,7 @@ def hidden_reverse(hazard: Hazard, overtaken: bool, flow: Flow) -> Hazard | None
     reverse = Hazard(hazard.later, hazard.earlier)
     fixed = not any(access.address(flow).register for access in hazard)
     unit_flags = any("unit_flag" in flow.instructions[access.pc].operands for access in hazard)
-    if hazard.in_one_pipe or unit_flags or not (fixed or overtaken):
+    if hazard.in_one_pipe or unit_flags or not (fixed or suspected):
         return None
     return reverse if _has_unordered_path(reverse, flow) else None
 

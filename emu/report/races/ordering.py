@@ -52,7 +52,7 @@ def describe_barrier(raws: list[Any], shop: Workshop) -> Finding:
 def _both_ways(raws: list[Any], shop: Workshop) -> Iterator[Hazard]:
     for raw in raws:
         yield (hazard := Hazard.of(raw))
-        if reverse := hidden_reverse(hazard, bool(raw.values[2]), shop.flow):
+        if reverse := hidden_reverse(hazard, raw.reason == lib.NPU_MAYBE_REVERSED, shop.flow):
             yield reverse
 
 
