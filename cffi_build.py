@@ -1,8 +1,10 @@
 """Generates the core's C tables and builds it, as part of `pip install`.
 
-`python cffi_build.py` rebuilds it in place, as emu/_core. CC and CFLAGS are honoured.
+`python cffi_build.py [FOLDER]` rebuilds it in place, as emu/_core, or into the folder. CC and
+CFLAGS are honoured, and NPU_EMU_OPTIMIZE replaces -O3.
 """
 
+import os
 import re
 import shutil
 import sys
@@ -18,8 +20,8 @@ from isa import cgen, chip  # noqa: E402
 CORE = Path("emu/core")
 GENERATED = Path("build/generated")
 # Contraction would fuse multiplies and adds on some hosts only, and so change the bits.
-FLAGS = ["-std=gnu11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
-FLAGS += ["-fvisibility=hidden", "-pthread", "-g1"]
+FLAGS = ["-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
+FLAGS += ["-fvisibility=hidden", "-pthread", "-g1", os.environ.get("NPU_EMU_OPTIMIZE", "-O3")]
 
 
 def generate() -> str:
@@ -69,4 +71,4 @@ ffibuilder = _builder(ROOT if __name__ == "__main__" else Path())
 
 if __name__ == "__main__":
     built = Path(ffibuilder.compile(tmpdir=str(ROOT / "build/in-place")))
-    shutil.move(built, ROOT / "emu" / built.name)
+    shutil.move(built, Path(sys.argv[1] if sys.argv[1:] else ROOT / "emu", built.name))

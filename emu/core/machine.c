@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // Marks are read two bytes at a time. Cycles share a word with a core's number.
-enum { MARK_SLACK = 8 };
+enum { MARK_SLACK = 8, GUARD_BYTES = 128 };
 static const Cycle LAST_CYCLE = 1ull << 50;
 
 static void *copy_of(const void *items, size_t size) {
@@ -79,7 +79,8 @@ static size_t lay_out_memories(Machine *machine) {
         if (!space->size || !kept[plane]) continue;
         size_t size = plane == 1 ? space->size / 8 + MARK_SLACK : space->size + ON_CHIP_SLACK;
         if (machine->on_chip) *arrays[plane] = (Paged){machine->on_chip + used, size, NULL};
-        used += align_up_i64(size, 64);
+        used += align_up_i64(size, 64) + GUARD_BYTES;
+        if (machine->on_chip) pages_forbid(machine->on_chip + used - GUARD_BYTES, GUARD_BYTES);
       }
   return used;
 }

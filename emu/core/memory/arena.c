@@ -3,6 +3,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)(bytes), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION ASAN_POISON_MEMORY_REGION
+#endif
+
 enum { CHUNK_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 void *pages_map(size_t size) {
@@ -12,8 +19,12 @@ void *pages_map(size_t size) {
 }
 
 void pages_unmap(void *pages, size_t size) {
-  if (pages) munmap(pages, size + !size);
+  if (!pages) return;
+  ASAN_UNPOISON_MEMORY_REGION(pages, size);
+  munmap(pages, size + !size);
 }
+
+void pages_forbid(void *bytes, size_t size) { ASAN_POISON_MEMORY_REGION(bytes, size); }
 
 void pages_expect_use(void *pages, size_t size) {
 #ifdef MADV_HUGEPAGE
