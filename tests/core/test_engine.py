@@ -7,11 +7,11 @@ import platform
 import numpy as np
 import pytest
 from snippets import kernel, run
-from support import PROGRAMS, run_source
 
 from npu_emu.asm import assemble_file, assemble_text
 from npu_emu.launch import prepare
 from npu_emu.machine import Machine
+from support import PROGRAMS, run_source
 
 SINGLE_BUFFERED = """
 .kernel add

@@ -4,12 +4,12 @@ import dataclasses
 
 import pytest
 from snippets import check, kernel, run
-from support import assert_findings_as_marked, run_source
 
 import npu_emu
 from npu_emu.asm import assemble_text
 from npu_emu.launch import prepare
 from npu_emu.machine import run_launch
+from support import assert_findings_as_marked, run_source
 
 FAULTS = [
     "copy_gm_to_ub xs, px + 4, 1024 ; finding: out-of-bounds 4 bytes past the end of x",

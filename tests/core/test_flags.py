@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from snippets import check, run
+
 from support import assert_findings_as_marked, run_source
 
 MISTAKES = [

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from snippets import check, run
+
 from support import run_source
 
 STORE = "pipe_barrier all\n copy_ub_to_gm py, zs, {}"
@@ -69,7 +70,11 @@ def test_a_repeated_mistake_is_one_finding_with_a_count():
 
 @pytest.mark.parametrize("checked", [True, False])
 def test_each_block_starts_with_fresh_memories(checked):
-    body = 'ld.u32 a, xs + 64\n ld.u8 b, sp - 1\n print "{x} {x}", a, b\n vdup.u32 xs, 0\n st.u8 x0, sp - 1'
+    body = """ld.u32 a, xs + 64
+        ld.u8 b, sp - 1
+        print "{x} {x}", a, b
+        vdup.u32 xs, 0
+        st.u8 x0, sp - 1"""
     result = run(body, blocks=70, check=checked, allow=["race"])
     assert {tuple(int(word, 16) for word in line.split()) for line in result.prints} == {
         (2**32 - 1, 255)

@@ -139,7 +139,7 @@ def converted(value, dst):
 
 
 @pytest.mark.parametrize(
-    ("dst", "src"), list(itertools.permutations("f16 bf16 f32 s32 s64".split(), 2))
+    ("dst", "src"), list(itertools.permutations(["f16", "bf16", "f32", "s32", "s64"], 2))
 )
 def test_cvt(dst, src):
     with np.errstate(all="ignore"):

@@ -59,7 +59,9 @@ def address(rng, operand, chip):
     else:
         size = STACK_BYTES if memory == Memory.STACK else getattr(chip.memory, str(memory))
         base = memory.base
-    offset = rng.choice([0, 0, rng.randrange(8192), rng.randrange(size), size - rng.randrange(9000)])
+    offset = rng.choice(
+        [0, 0, rng.randrange(8192), rng.randrange(size), size - rng.randrange(9000)]
+    )
     step = operand.multiple if isinstance(operand.multiple, int) else 32
     return base + max(offset, 0) // step * step
 
@@ -68,7 +70,9 @@ def number(rng, operand, types):
     if operand.low is None:
         return rng.choice([0, 1, -1, 2**63 - 1, -(2**63), 0x3C00, 0x3F800000, rng.getrandbits(63)])
     low, high, step = (evaluate(f, types) for f in (operand.low, operand.high, operand.multiple))
-    wanted = rng.choice([low, 1, 2, 16, 32, rng.randrange(9), rng.randrange(70), rng.randrange(300)])
+    wanted = rng.choice(
+        [low, 1, 2, 16, 32, rng.randrange(9), rng.randrange(70), rng.randrange(300)]
+    )
     if rng.random() < 0.03:
         wanted = rng.choice([high, rng.randint(low, high)])
     return max(low, min(high // step, wanted) * step)

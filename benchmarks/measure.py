@@ -1,0 +1,25 @@
+"""What the benchmarks share: medians of runs taken in turn, and Markdown tables."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+Work = Callable[[], object]
+
+
+def medians(*works: Work, rounds: int = 9) -> list[float]:
+    """Each one's median seconds. They take turns, so that the host's noise falls on all alike."""
+    times: list[list[float]] = [[] for _ in works]
+    for _ in range(rounds + 1):
+        for work, taken in zip(works, times, strict=True):
+            start = time.perf_counter()
+            work()
+            taken.append(time.perf_counter() - start)
+    return [statistics.median(taken[1:]) for taken in times]
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for row in (headings, ["---"] * len(headings)):
+        print(f"| {' | '.join(row)} |")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
