@@ -23,8 +23,6 @@ from .syntax import Name, Named, Node, Statement
 M = TypeVar("M", bound=Meaning)
 
 _MEMORIES = {str(memory): memory for memory in BUFFER_ALIGNMENT}
-# The vendor writes the order within a fractal first, and marks the outer order with a capital.
-_VENDOR_LAYOUTS = {"nZ": "zn", "zN": "nz", "Zn": "zn", "Nz": "nz"}
 _LARGEST = 2**63 - 1
 
 
@@ -227,8 +225,14 @@ class Declarations:
         def view() -> View:
             # Buffers are laid out in order, whichever is used first.
             while self._placed < position:
+                earlier = self._buffers[self._placed]
+                if earlier.in_progress:
+                    message = (
+                        f"{earlier.name.text} uses {name.text}, so it must be declared after it"
+                    )
+                    raise earlier.scope.mistake(earlier.name, message)
                 with self._diagnostics:
-                    self._buffers[self._placed].get()
+                    earlier.get()
                 self._placed += 1
             buffer = self._place(self._unique.of(name, home), given, scope)
             self._kernel.buffers.append(buffer)
@@ -241,7 +245,7 @@ class Declarations:
         element, shape = self._fixed_array(given["type"], scope)
         layout = DEFAULT_LAYOUTS.get(memory, "nd")
         if "layout" in given:
-            layout = _layout(given["layout"], scope)
+            layout = cast(Layout, keyword(given["layout"], scope, "layout", LAYOUTS))
         if layout != "nd" and len(shape) < 2:
             if "layout" in given:
                 raise scope.mistake(given["type"], f"the {layout} layout needs two dims or more")
@@ -313,11 +317,3 @@ def _unreserved(node: Node, scope: Scope) -> tuple[Name, Scope]:
     if name.text in LAUNCH_NAMES:
         raise home.mistake(name, f"{name.text} already has a meaning at launch")
     return name, home
-
-
-def _layout(node: Node, scope: Scope) -> Layout:
-    written, origin = scope.written(node)
-    if isinstance(written, Name) and (meant := _VENDOR_LAYOUTS.get(written.text)):
-        message = f"{written.text} is ambiguous, because layouts ignore case"
-        raise origin.mistake(written, message, f"the vendor's {written.text} is layout={meant}")
-    return cast(Layout, keyword(node, scope, "layout", LAYOUTS))

@@ -29,6 +29,9 @@ _BUILT_IN: dict[str, Meaning] = {
     **{f"{memory.name}_BASE": memory.base for memory in BUFFER_ALIGNMENT},
     **{name: Launch(name) for name in LAUNCH_NAMES},
 }
+# The vendor writes the order within a fractal first, which is the other way round from ours.
+_VENDOR_LAYOUTS = {"nZ": "zn", "zN": "nz"}
+_TOO_DEEP = f"the expression nests deeper than the limit of {MAX_EXPRESSION_DEPTH}"
 LOAD_IT = "load it into a register with ldarg, and use the register"
 
 
@@ -48,8 +51,7 @@ class Evaluator:
         if isinstance(node, Literal):
             return node.value
         if self._depth >= MAX_EXPRESSION_DEPTH:
-            message = f"the expression nests deeper than the limit of {MAX_EXPRESSION_DEPTH}"
-            raise scope.mistake(node, message)
+            raise scope.mistake(node, _TOO_DEEP)
         self._depth += 1
         try:
             match node:
@@ -69,6 +71,8 @@ class Evaluator:
             raise ExpressionError("this operand cannot go by name")
         except ExpressionError as error:
             raise scope.mistake(node, str(error)) from None
+        except RecursionError:  # our caller had already used much of Python's stack
+            raise scope.mistake(node, _TOO_DEEP) from None
         finally:
             self._depth -= 1
 
@@ -199,6 +203,10 @@ def keyword(
         return word if word in words else (synonyms or {}).get(word)
 
     written, origin = scope.written(node)
+    if what == "layout" and isinstance(written, Name) and written.text in _VENDOR_LAYOUTS:
+        message = f"{written.text} would mean the opposite here, because layouts ignore case"
+        fix = f"the vendor's {written.text} is layout={_VENDOR_LAYOUTS[written.text]}"
+        raise origin.mistake(written, message, fix)
     own, passed = spelled(node), spelled(written)
     if own and passed and own != passed and isinstance(written, Name) and origin.find(written.text):
         message = f"this could be the keyword {own}, or the parameter that stands for {passed}"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..isa.binary import Location
 from .diagnostics import Diagnostics, Mistake, Refusal
-from .limits import MAX_SOURCE_BYTES
+from .limits import MAX_LINES, MAX_SOURCE_BYTES
 from .parser import Parser
 from .source import TOO_LARGE, UnreadableSource, normalise, read_source
 from .spelling import did_you_mean, listed
@@ -26,6 +26,10 @@ class Files:
         if len(text) + sum(map(len, self.sources.values())) > MAX_SOURCE_BYTES:
             raise Refusal(Mistake(Location(name, 0), 0, TOO_LARGE))
         self.sources[name] = text = normalise(text)
+        if text.count("\n") > MAX_LINES:
+            raise Refusal(
+                Mistake(Location(name, 0), 0, f"a file is limited to {MAX_LINES:,} lines")
+            )
         statements = self._by_real_path[_real_path(name)] = self._parser.parse(name, text)
         return statements
 

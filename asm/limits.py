@@ -1,6 +1,7 @@
 """How much the assembler takes on. The limits are far above real use; the manual lists them."""
 
 MAX_SOURCE_BYTES = 16 << 20  # all files together
+MAX_LINES = 500_000  # of one file
 MAX_STATEMENTS = 500_000  # as written, and again after expansion
 TOKENS_PER_STATEMENT = 8  # a longer statement counts as several
 MAX_STATEMENT_TOKENS = 1 << 18

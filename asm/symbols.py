@@ -64,17 +64,19 @@ class Deferred(Generic[T]):
     def __init__(self, name: Name, scope: "Scope", work: Callable[[], T]):
         self.name, self.scope, self._work = name, scope, work
         self._result: tuple[T] | Mistake | None = None
-        self._busy = False
+        self.in_progress = False
 
     def get(self) -> T:
         if self._result is None:
-            if self._busy:
+            if self.in_progress:
                 raise self.scope.mistake(self.name, f"{self.name.text} depends on itself")
-            self._busy = True
+            self.in_progress = True
             try:
                 self._result = (self._work(),)
             except Mistake as mistake:
                 self._result = mistake
+            finally:
+                self.in_progress = False
         if isinstance(self._result, Mistake):
             raise self._result.with_traceback(None)
         return self._result[0]

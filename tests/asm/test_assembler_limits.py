@@ -9,6 +9,7 @@ DOUBLING = "".join(f".equ a{i + 1}, a{i} + a{i}\n" for i in range(60))
 CHAIN = "".join(f".equ a{i + 1}, a{i}\n" for i in range(1000))
 PAST_A_LIMIT = {
     "larger than the limit of 16 MiB": ";" * limits.MAX_SOURCE_BYTES,
+    "limited to 500,000 lines": "nop\n" * limits.MAX_LINES,
     "must be in 0..100000": ".rept 1 << 40\n.endr",
     "expands past the limit of 500,000": ".rept 100000\n.rept 100000\nnop\n.endr\n.endr",
     "macros nest deeper than the limit of 64": ".macro m\nm\nm\n.endm\nm",

@@ -17,6 +17,8 @@
 .buffer f, l1, f16[16], layout=nz       ; error: needs two dims
 .buffer g, l0a, f16[16, 16], at=32      ; error at 32: multiple of 512
 .buffer h, ub, f32[8192, 8192]          ; error: larger than 64 MiB
+.buffer early, ub, u8[sizeof(late)]     ; error at early: must be declared after it
+.buffer late, ub, u8[4]
 .const i, s8[3], 1, 2       ; error: has 3 elements, but 2 values
 .const j, u8[300], iota     ; error: 256 does not fit u8
 .const l, u8[1], n          ; error: must be a constant

@@ -26,5 +26,6 @@
     ldarg x5, x + 32                    ; error: load its address with ldarg, then add to it
     ldarg x5, n * 0.5                   ; error: must be an integer
     ldarg x5, n + x6                    ; error: cannot use a register
+    copy_l0c_to_gm.f32.f32 x5, x6, 16, 16, layout=zN    ; error at zN: is layout=nz
     trap oops                           ; error at oops: must be a string
 .end
