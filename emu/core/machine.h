@@ -123,6 +123,12 @@ typedef struct {
   uint64_t prints;
 } State;
 
+// The debugger has no use for a hooked instruction while x[reg] - low is below `span`, unsigned.
+typedef struct {
+  uint64_t low, span;
+  uint8_t reg;
+} Guard;
+
 struct Machine {
   NpuChip chip;
   NpuLaunch launch;
@@ -144,6 +150,7 @@ struct Machine {
   Memo *memos;
   History *history;
   Debug *debug;
+  Guard *guards;        // by pc, while `debug` is set
   pthread_mutex_t lock; // for what the data threads share
   Footprint footprint;  // the control thread's
   NpuPrint *prints;

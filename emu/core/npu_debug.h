@@ -76,6 +76,9 @@ typedef struct {
   int32_t condition;     // a node, or -1
   uint64_t address, length;
   const uint8_t *watched; // a byte for each of `length`, not zero if it counts; NULL if all do
+  // A quick test for NPU_BEFORE: the condition is false while x[guard] - low < span, unsigned.
+  uint8_t guard;
+  uint64_t low, span;
 } NpuTrigger;
 
 // The caller keeps what this points to alive while it is armed.
@@ -123,8 +126,8 @@ void npu_set_lockstep(NpuMachine *machine, bool lockstep);
 
 typedef struct {
   uint64_t instructions;
-  uint64_t block_started;
-  bool running; // its scalar unit is neither off nor waiting
+  uint64_t block_started, last_dispatch; // cycles
+  bool running;                          // its scalar unit is neither off nor waiting
 } NpuProgress;
 
 // One for each core.

@@ -101,7 +101,7 @@ class Cursor:
             core = next((event.core for event in self.navigator.events if event.is_fault), core)
         view = self._view(moment, core, settled=moment.core != ANY_CORE)
         if moment == END:
-            self.navigator.prepare_to_step_back()
+            self.navigator.prepare_to_step_back(core)
         return self._arrive(view, reason)
 
     def go_to_start(self) -> Stop:

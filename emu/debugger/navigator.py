@@ -190,10 +190,10 @@ class Navigator:
         """END as a cycle, which keeps the quick timeline from going on past a fault in the data."""
         return Moment(self.cycles + 1) if moment == END and self.cycles is not None else moment
 
-    def prepare_to_step_back(self) -> None:
-        """At the end of the run, brings the quick timeline there too."""
-        end = self.timed(END)
-        self.quickly(lambda line: line.seek(END if line is self.full else end))
+    def prepare_to_step_back(self, core: int) -> None:
+        """At the end of the run, leaves a checkpoint just before a core's last instructions."""
+        near = Moment(self.full.progress()[core].last_dispatch)
+        self.quickly(lambda line: None if line is self.full else line.keep(near))
 
 
 def _event(finding: Finding, raw: Any) -> Event:

@@ -39,6 +39,12 @@ class Trigger(NamedTuple):
     length: int = 0
     watched: bytes | None = None
 
+    def row(self, nodes: "_Nodes", mask: Any) -> tuple[object, ...]:
+        where = (self.core, self.pcs.start, self.pcs.stop, min(self.instructions, NEVER))
+        root = -1 if self.condition == 1 else nodes.add(self.condition)
+        guard = _guard(self.condition) if self.kind == lib.NPU_BEFORE else ()
+        return (self.kind, *where, root, self.address, self.length, mask or ffi.NULL, *guard)
+
 
 class Hit(NamedTuple):
     moment: Moment
@@ -78,24 +84,8 @@ class Search(NamedTuple):
     def armed(self, handle: Any) -> Iterator[Any]:
         """Arms a machine with this search, and yields its NpuFound."""
         nodes = _Nodes()
-        masks = [
-            ffi.from_buffer("uint8_t[]", t.watched) if t.watched else ffi.NULL
-            for t in self.triggers
-        ]
-        rows = [
-            (
-                t.kind,
-                t.core,
-                t.pcs.start,
-                t.pcs.stop,
-                min(t.instructions, NEVER),
-                -1 if t.condition == 1 else nodes.add(t.condition),
-                t.address,
-                t.length,
-                mask,
-            )
-            for t, mask in zip(self.triggers, masks, strict=True)
-        ]
+        masks = [t.watched and ffi.from_buffer("uint8_t[]", t.watched) for t in self.triggers]
+        rows = [t.row(nodes, mask) for t, mask in zip(self.triggers, masks, strict=True)]
         triggers, tree = ffi.new("NpuTrigger[]", rows), ffi.new("NpuNode[]", nodes.rows)
         search = (
             triggers,
@@ -169,6 +159,25 @@ def core_can_test(condition: Expression) -> bool:
         key = (str(condition[0]), len(condition) - 1)
         return (key in _OPERATORS or key in _DERIVED) and all(map(core_can_test, condition[1:]))
     return isinstance(condition, int) or (isinstance(condition, str) and condition in VARIABLES)
+
+
+def _guard(condition: Expression) -> tuple[int, ...]:
+    """A register, and a run of its values for which a condition is false; or nothing."""
+    match condition:
+        case ("&&", first, _):
+            return _guard(first)
+        case (operator, str(name), int(value)) if VARIABLES[name][0] == lib.NPU_REGISTER:
+            least, most = -(2**63), 2**63 - 1
+            low, high = {
+                "==": (value + 1, value + NEVER),
+                "!=": (value, value),
+                "<": (value, most),
+                "<=": (value + 1, most),
+                ">": (least, value),
+                ">=": (least, value - 1),
+            }.get(str(operator), (1, 0))
+            return VARIABLES[name][1], low % 2**64, min(high - low + 1, NEVER)
+    return ()
 
 
 class _Nodes:

@@ -71,6 +71,13 @@ class Timeline:
             self._run(NEVER, lockstep=True)
             self._at = END
 
+    def keep(self, moment: Moment) -> None:
+        """Goes to a moment, and takes a checkpoint there."""
+        self.seek(moment)
+        if self._unsaved_seconds and self._at == moment:
+            self._save()
+            self._thin()
+
     def _replay_to(self, moment: Moment) -> None:
         if self._at is None or moment < self._at:
             self._rewind(lambda checkpoint: checkpoint.moment <= moment)

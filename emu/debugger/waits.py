@@ -62,7 +62,8 @@ def _release(view: View, pipe: Pipe) -> tuple[str, Pipe | None]:
         if (queued.opcode, queued.flag) == (BY_NAME[name].opcode, flag) and not queued.done:
             return f"from {source.line_name(queued.pc)}", partner
     if lines := _lines_of(view, name, flag):
-        return f"not yet dispatched ({lines})", Pipe.S
+        # Once dispatched, it would still be behind whatever holds its pipe.
+        return f"not yet dispatched ({lines})", partner if is_waiting(view, partner) else Pipe.S
     return f"which no {name} names", None
 
 

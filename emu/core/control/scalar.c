@@ -293,9 +293,13 @@ halt:
   scalar->cycle += insn->cycles, scalar->instructions++;
   goto leave;
 
-hook:
-  ATTEMPT(ask_debugger(machine, core));
+hook : {
+  const Guard *guard = &machine->guards[insn->pc];
+  if ((uint64_t)x[guard->reg] - guard->low >= guard->span) {
+    ATTEMPT(ask_debugger(machine, core));
+  }
   goto *RUN[insn->kind];
+}
 
 trap:
   fault = (NpuFinding){.kind = NPU_TRAP};

@@ -16,11 +16,13 @@ typedef struct Journal {
   _Atomic uint32_t stamps[];
 } Journal;
 
+// A page that repeats one byte, as all do before their first use, keeps only that byte.
 typedef struct Page {
   struct Page *next;
   Journal *journal;
   size_t number;
-  uint8_t bytes[PAGE_BYTES];
+  bool is_uniform;
+  uint8_t bytes[];
 } Page;
 
 typedef struct {
@@ -33,7 +35,7 @@ typedef struct {
   ChunkCopy *chunks; // one allocation, with the bytes after the list
   size_t chunk_count, arena_bytes;
   Page *pages;
-  size_t page_count;
+  size_t page_bytes;
 } Checkpoint;
 
 struct History {
@@ -42,7 +44,7 @@ struct History {
   uint32_t count, capacity;
   uint32_t stamp; // of the newest checkpoint
   Journal *journals;
-  Page *spare;
+  Page *spare;     // whole pages, to use again
   bool incomplete; // a page could not be saved
 };
 
@@ -60,13 +62,15 @@ static Journal *journal_for(History *history, const Paged *array) {
   return history->journals = journal;
 }
 
-static uint8_t *page_home(const Page *page) {
-  return page->journal->bytes + page->number * PAGE_BYTES;
+static uint8_t *page_home(const Journal *journal, size_t number) {
+  return journal->bytes + number * PAGE_BYTES;
 }
 
-static size_t page_length(const Page *page) {
-  return min_u64(PAGE_BYTES, page->journal->size - page->number * PAGE_BYTES);
+static size_t page_length(const Journal *journal, size_t number) {
+  return min_u64(PAGE_BYTES, journal->size - number * PAGE_BYTES);
 }
+
+static size_t page_size(bool is_uniform) { return sizeof(Page) + (is_uniform ? 1 : PAGE_BYTES); }
 
 static void push_page(Page **list, Page *page) {
   page->next = *list;
@@ -79,18 +83,33 @@ static Page *pop_page(Page **list) {
   return page;
 }
 
+static void keep_page(Checkpoint *checkpoint, Page *page) {
+  push_page(&checkpoint->pages, page);
+  checkpoint->page_bytes += page_size(page->is_uniform);
+}
+
+static void discard_page(History *history, Page *page) {
+  if (page->is_uniform)
+    free(page);
+  else
+    push_page(&history->spare, page);
+}
+
 static void save_page(History *history, Journal *journal, size_t number) {
-  Page *page = history->spare ? pop_page(&history->spare) : malloc(sizeof(Page));
+  uint8_t *home = page_home(journal, number);
+  size_t length = page_length(journal, number);
+  // An untouched page that is read before it is written costs the host two faults, not one.
+  __atomic_fetch_or(home, 0, __ATOMIC_RELAXED);
+  bool is_uniform = !memcmp(home, home + 1, length - 1);
+  Page *page =
+      history->spare && !is_uniform ? pop_page(&history->spare) : malloc(page_size(is_uniform));
   if (!page) {
     history->incomplete = true;
     return;
   }
-  Checkpoint *newest = &history->checkpoints[history->count - 1];
-  page->journal = journal;
-  page->number = number;
-  memcpy(page->bytes, page_home(page), page_length(page));
-  push_page(&newest->pages, page);
-  newest->page_count++;
+  *page = (Page){NULL, journal, number, is_uniform};
+  memcpy(page->bytes, home, is_uniform ? 1 : length);
+  keep_page(&history->checkpoints[history->count - 1], page);
   atomic_store_explicit(&journal->stamps[number], history->stamp, memory_order_release);
 }
 
@@ -176,10 +195,15 @@ bool npu_checkpoint(Machine *machine) {
 
 static void undo_pages(History *history, Checkpoint *checkpoint) {
   for (Page *page; (page = pop_page(&checkpoint->pages));) {
-    memcpy(page_home(page), page->bytes, page_length(page));
-    push_page(&history->spare, page);
+    uint8_t *home = page_home(page->journal, page->number);
+    size_t length = page_length(page->journal, page->number);
+    if (page->is_uniform)
+      memset(home, page->bytes[0], length);
+    else
+      memcpy(home, page->bytes, length);
+    discard_page(history, page);
   }
-  checkpoint->page_count = 0;
+  checkpoint->page_bytes = 0;
 }
 
 bool npu_restore(Machine *machine, uint32_t number) {
@@ -206,9 +230,10 @@ static void stamp_pages(History *history, const Checkpoint *checkpoint) {
 static void hand_down_pages(History *history, Checkpoint *later, Checkpoint *earlier) {
   if (earlier) stamp_pages(history, earlier);
   for (Page *page; (page = pop_page(&later->pages));) {
-    bool needed = earlier && !is_saved(history, page->journal, page->number);
-    push_page(needed ? &earlier->pages : &history->spare, page);
-    if (needed) earlier->page_count++;
+    if (earlier && !is_saved(history, page->journal, page->number))
+      keep_page(earlier, page);
+    else
+      discard_page(history, page);
   }
 }
 
@@ -226,7 +251,7 @@ NpuHistoryBytes npu_history_bytes(const Machine *machine) {
   NpuHistoryBytes bytes = {0, 0};
   for (uint32_t i = 0; history && i < history->count; i++) {
     const Checkpoint *checkpoint = &history->checkpoints[i];
-    bytes.newest = checkpoint->arena_bytes + checkpoint->page_count * sizeof(Page);
+    bytes.newest = checkpoint->arena_bytes + checkpoint->page_bytes;
     bytes.total += bytes.newest;
   }
   return bytes;

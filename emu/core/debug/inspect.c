@@ -2,10 +2,18 @@
 #include "../machine.h"
 #include "../npu_debug.h"
 
+static Cycle last_dispatch(const Core *core) {
+  Cycle last = 0;
+  for (const Queue *queue = core->queues; queue < core->queues + PIPES; queue++)
+    if (queue->dispatched)
+      last = max_u64(last, queue_entry(queue, queue->dispatched - 1)->site.cycle);
+  return last;
+}
+
 void npu_progress(const Machine *machine, NpuProgress *cores) {
   for (uint32_t i = 0; i < machine->core_count; i++) {
     const Core *core = &machine->cores[i];
-    cores[i] = (NpuProgress){core->scalar.instructions, core->block_started,
+    cores[i] = (NpuProgress){core->scalar.instructions, core->block_started, last_dispatch(core),
                              core->scalar.state == SCALAR_RUNNING};
   }
 }

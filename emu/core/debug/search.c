@@ -156,19 +156,24 @@ bool debug_after_write(Machine *machine, Core *core, const NpuSite *site, const 
 
 // ---- Arming
 
-static void hook(Code *code, const Insn *insn) {
-  if (insn) code->insns[insn - code->insns].run = RUN_HOOK;
+// A guard holds only for an instruction that is hooked for a single reason.
+static void hook(Machine *machine, const Insn *insn, Guard guard) {
+  if (!insn) return;
+  machine->guards[insn->pc] = insn->run == RUN_HOOK ? (Guard){0} : guard;
+  machine->code.insns[insn - machine->code.insns].run = RUN_HOOK;
 }
 
-static void set_hooks(Code *code, const NpuSearch *search) {
+static void set_hooks(Machine *machine, const NpuSearch *search) {
+  const Code *code = &machine->code;
+  const NpuTrigger *end = search->triggers + search->trigger_count;
   for (const Insn *insn = code->insns; insn <= code->insns + code->count; insn++) {
     if (search->followed_core >= 0 && (insn->kind == OP_CALL || insn->kind == OP_RET))
-      hook(code, insn);
-    for (uint32_t i = 0; i < search->trigger_count; i++) {
-      if (!concerns(&search->triggers[i], insn)) continue;
-      hook(code, insn);
-      if (search->triggers[i].kind != NPU_BEFORE)
-        hook(code, insn->kind == OP_CALL ? insn->target : insn + 1);
+      hook(machine, insn, (Guard){0});
+    for (const NpuTrigger *trigger = search->triggers; trigger < end; trigger++) {
+      if (!concerns(trigger, insn)) continue;
+      hook(machine, insn, (Guard){trigger->low, trigger->span, trigger->guard});
+      if (trigger->kind != NPU_BEFORE)
+        hook(machine, insn->kind == OP_CALL ? insn->target : insn + 1, (Guard){0});
     }
   }
 }
@@ -185,11 +190,14 @@ bool npu_arm(Machine *machine, const NpuSearch *search) {
   debug_free(machine->debug);
   machine->debug = NULL;
   if (!search) return true;
-  machine->debug = calloc(1, sizeof(Debug) + machine->core_count * sizeof(Previous));
-  if (!machine->debug) return false;
-  machine->debug->search = *search;
-  machine->debug->found.depth = search->depth;
-  set_hooks(code, search);
+  size_t size = sizeof(Debug) + machine->core_count * sizeof(Previous);
+  Debug *debug = calloc(1, size + (code->words + 1) * sizeof(Guard));
+  if (!debug) return false;
+  debug->search = *search;
+  debug->found.depth = search->depth;
+  machine->debug = debug;
+  machine->guards = (Guard *)(debug->previous + machine->core_count);
+  set_hooks(machine, search);
   return true;
 }
 
