@@ -54,6 +54,8 @@ def deletions(streams):
 def mutate(example, chip, sample):
     """Asserts that the checker and the oracle agree on every mutant, and counts the outcomes."""
     source = npu_emu.load(example.path).disassemble()
+    if "_flag" not in source and "pipe_barrier" not in source:
+        return Counter()
     arguments, options = example.arguments(sample), {"chip": two_cores(chip)}
     streams = record(source, arguments, **options)
     oracle, lines = Oracle(streams), source.split("\n")
@@ -67,7 +69,6 @@ def mutate(example, chip, sample):
         # The oracle only bounds a gather's reads, and stale offsets may end the run early.
         assert found <= expected, f"{what}: invented {found - expected}"
         assert bool(found) == bool(expected), f"{what}: missed {expected}"
-        tally["same lines"] += found == expected
         cured = found and not findings_after_edits(mutant, findings, arguments, **options)
         outcome = "cured" if cured else "not cured" if found else "redundant"
         tally[outcome] += 1

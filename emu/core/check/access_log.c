@@ -1,5 +1,7 @@
 #include "access_log.h"
 
+enum { MOST_SCATTERED = 64 };
+
 // The strand and the kind of atomic follow from the pc.
 static uint64_t key_of(Use use) {
   return (uint64_t)use.pc << 32 | use.space << 7 | use.slot << 4 | use.part << 1 | use.writes;
@@ -63,8 +65,18 @@ static void keep_record(Log *log, Arena *arena, Trail *trail, const Series *seri
   tree_insert(&trail->records, parent, place, &record->node, ++log->insertions);
 }
 
+// Blocks that take turns at the tiles of a matrix leave short series whose bounds and columns all
+// overlap. Searches can tell only their members apart.
+static bool is_scattered(const Trail *trail) {
+  const Series *series = &trail->open;
+  if (trail->use.space < MEMORIES || series->count > MOST_SCATTERED) return false;
+  uint64_t pitch = trail->records ? trail->pitch : series_pitch(series);
+  uint64_t stride = series_stride(series);
+  return stride > series->bounds.high - series->bounds.low && (!pitch || stride % pitch);
+}
+
 static void close_series(Log *log, Arena *arena, Trail *trail) {
-  if (trail->open.count >= SHORTEST_SERIES) {
+  if (trail->open.count >= SHORTEST_SERIES && !is_scattered(trail)) {
     keep_record(log, arena, trail, &trail->open);
     return;
   }

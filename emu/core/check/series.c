@@ -1,9 +1,5 @@
 #include "series.h"
 
-static uint64_t stride_of(const Series *series) {
-  return series->step < 0 ? -(uint64_t)series->step : (uint64_t)series->step;
-}
-
 bool series_append(Series *series, const Series *more) {
   const NpuSite *first = &series->site, *next = &more->site;
   uint32_t count = series->count;
@@ -56,7 +52,7 @@ int series_compare(const Series *a, const Series *b) {
 uint64_t series_pitch(const Series *series) {
   const Region *shape = &series->shape;
   if (shape->inner > 1 && shape->inner_stride > shape->length) return shape->inner_stride;
-  return stride_of(series) > shape->length ? stride_of(series) : 0;
+  return series_stride(series) > shape->length ? series_stride(series) : 0;
 }
 
 // Of `count` copies of a region, `stride` apart, the lowest of which starts at `base`.
@@ -72,7 +68,7 @@ static Span columns(const Region *shape, uint64_t base, uint64_t count, uint64_t
 
 Span series_columns(const Series *series, uint64_t pitch) {
   uint64_t lowest = series->shape.base - (series->bounds.low - series_bounds(series).low);
-  return columns(&series->shape, lowest, series->count, stride_of(series), pitch);
+  return columns(&series->shape, lowest, series->count, series_stride(series), pitch);
 }
 
 Span region_columns(const Region *region, uint64_t pitch) {
@@ -91,7 +87,7 @@ void series_near(const Series *series, Span span, uint32_t *first, uint32_t *end
     int64_t mirrored = -below;
     below = -above, above = mirrored;
   }
-  int64_t stride = (int64_t)stride_of(series);
+  int64_t stride = (int64_t)series_stride(series);
   *first = above < 0 ? 0 : above / stride + 1;
   *end = min_i64(series->count, ceil_div_i64(below, stride));
 }

@@ -26,6 +26,10 @@ static inline uint32_t series_tick(const Series *series, uint32_t member) {
   return series->tick + member * series->tick_step;
 }
 
+static inline uint64_t series_stride(const Series *series) {
+  return series->step < 0 ? -(uint64_t)series->step : (uint64_t)series->step;
+}
+
 static inline Span series_bounds(const Series *series) {
   uint64_t shift = (uint64_t)series->step * (series->count - 1);
   return span_union(series->bounds,

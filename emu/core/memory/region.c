@@ -2,26 +2,46 @@
 
 #include <stdlib.h>
 
-static bool lane_is_on(const Region *region, unsigned lane) {
-  return lane < 128 && region->lanes[lane / 64] >> lane % 64 & 1;
+__extension__ typedef unsigned __int128 Lanes;
+
+static unsigned lowest_lane(Lanes lanes) {
+  return (uint64_t)lanes ? __builtin_ctzll(lanes) : 64 + __builtin_ctzll(lanes >> 64);
+}
+
+static unsigned highest_lane(Lanes lanes) {
+  return lanes >> 64 ? 127 - __builtin_clzll(lanes >> 64) : 63 - __builtin_clzll(lanes);
+}
+
+// The enabled lanes from `first` up to, but without, `end`, with `first` as bit 0.
+static Lanes lanes_in(const Region *region, unsigned first, unsigned end) {
+  if (first >= end || first >= 128) return 0;
+  Lanes lanes = ((Lanes)region->lanes[1] << 64 | region->lanes[0]) >> first;
+  return end - first < 128 ? lanes & (((Lanes)1 << (end - first)) - 1) : lanes;
+}
+
+// The first stretch of enabled lanes, which must exist.
+static Span first_stretch(Lanes lanes) {
+  unsigned low = lowest_lane(lanes);
+  Lanes gaps = ~(lanes >> low);
+  return (Span){low, gaps ? low + lowest_lane(gaps) : 128};
 }
 
 bool runs_next_masked(Runs *runs, Span *run) {
   const Region *region = runs->region;
-  unsigned per_run = region->length / region->lane_bytes, lanes = per_run * region->inner;
-  for (; runs->outer < region->outer; runs->outer++, runs->lane = 0) {
-    while (runs->lane < lanes && !lane_is_on(region, runs->lane))
-      runs->lane++;
-    if (runs->lane == lanes) continue;
-    unsigned first = runs->lane;
-    do
-      runs->lane++;
-    while (runs->lane % per_run && lane_is_on(region, runs->lane));
-    run->low = region->base + runs->outer * region->outer_stride +
-               first / per_run * region->inner_stride + first % per_run * region->lane_bytes;
-    run->high = run->low + (runs->lane - first) * region->lane_bytes;
-    return true;
-  }
+  unsigned per_run = region->length / region->lane_bytes;
+  for (; runs->outer < region->outer; runs->outer++, runs->inner = 0)
+    for (; runs->inner < region->inner; runs->inner++, runs->lane = 0) {
+      unsigned first = runs->inner * per_run;
+      Lanes lanes = lanes_in(region, first + runs->lane, first + per_run);
+      if (!lanes) continue;
+      Span stretch = first_stretch(lanes);
+      uint64_t start = region->base + runs->outer * region->outer_stride +
+                       runs->inner * region->inner_stride + runs->lane * region->lane_bytes;
+      *run = (Span){start + stretch.low * region->lane_bytes,
+                    start + stretch.high * region->lane_bytes};
+      runs->lane += stretch.high;
+      return true;
+    }
   return false;
 }
 
@@ -30,9 +50,15 @@ static Span group_bounds(const Region *region) {
   if (!region->lane_bytes)
     return (Span){region->base,
                   region->base + (region->inner - 1) * region->inner_stride + region->length};
-  Span bounds = {UINT64_MAX, 0}, run;
-  for (Runs runs = runs_of(region); runs_next(&runs, &run) && runs.outer == 0;)
-    bounds = (Span){min_u64(bounds.low, run.low), max_u64(bounds.high, run.high)};
+  Span bounds = {UINT64_MAX, 0};
+  unsigned size = region->lane_bytes, per_run = region->length / size;
+  for (unsigned inner = 0; inner < region->inner; inner++) {
+    Lanes lanes = lanes_in(region, inner * per_run, (inner + 1) * per_run);
+    if (!lanes) continue;
+    uint64_t start = region->base + inner * region->inner_stride;
+    bounds.low = min_u64(bounds.low, start + lowest_lane(lanes) * size);
+    bounds.high = max_u64(bounds.high, start + (highest_lane(lanes) + 1) * size);
+  }
   return bounds;
 }
 
@@ -53,13 +79,24 @@ static bool intersect(Span a, Span b, Span *shared) {
   return true;
 }
 
-static bool group_meets_span(const Region *region, uint64_t shift, Span span, Span *shared) {
-  if (region->lane_bytes) {
-    Span run;
-    for (Runs runs = runs_of(region); runs_next(&runs, &run) && runs.outer == 0;)
-      if (intersect((Span){run.low + shift, run.high + shift}, span, shared)) return true;
-    return false;
+static bool lanes_meet_span(const Region *region, uint64_t shift, Span span, Span *shared) {
+  unsigned size = region->lane_bytes, per_run = region->length / size;
+  for (unsigned inner = 0; inner < region->inner; inner++) {
+    uint64_t start = region->base + shift + inner * region->inner_stride;
+    Span part;
+    if (!intersect((Span){start, start + region->length}, span, &part)) continue;
+    unsigned low = (part.low - start) / size, high = ceil_div_i64(part.high - start, size);
+    Lanes lanes = lanes_in(region, inner * per_run + low, inner * per_run + high);
+    if (!lanes) continue;
+    Span stretch = first_stretch(lanes);
+    Span bytes = {start + (low + stretch.low) * size, start + (low + stretch.high) * size};
+    return intersect(bytes, span, shared);
   }
+  return false;
+}
+
+static bool group_meets_span(const Region *region, uint64_t shift, Span span, Span *shared) {
+  if (region->lane_bytes) return lanes_meet_span(region, shift, span, shared);
   Span first = {region->base + shift, region->base + shift + region->length};
   uint64_t index = first_above(first, region->inner_stride, region->inner, span.low);
   if (index >= region->inner) return false;
@@ -87,14 +124,23 @@ static bool in_other_columns(const Region *a, const Region *b) {
   return distance >= a->length && distance + b->length <= pitch;
 }
 
-bool regions_meet(const Region *a, const Region *b, Span *shared) {
-  if (in_other_columns(a, b)) return false;
-  bool walk_a = a->lane_bytes != b->lane_bytes ? a->lane_bytes : run_count(a) <= run_count(b);
-  const Region *walked = walk_a ? a : b, *other = walk_a ? b : a;
+static bool walk_meets(const Region *walked, const Region *other, Span *shared) {
   Span bounds = region_bounds(other), run;
   for (Runs runs = runs_of(walked); runs_next(&runs, &run);)
     if (spans_meet(run, bounds) && region_meets_span(other, run, shared)) return true;
   return false;
+}
+
+bool regions_meet(const Region *a, const Region *b, Span *shared) {
+  if (in_other_columns(a, b)) return false;
+  if (a->outer > 1 && b->outer > 1 && a->outer_stride == b->outer_stride) {
+    // If any two groups meet, they still do when both move back until one is its region's first.
+    Region first_of_a = *a, first_of_b = *b;
+    first_of_a.outer = first_of_b.outer = 1;
+    return walk_meets(&first_of_a, b, shared) || walk_meets(&first_of_b, a, shared);
+  }
+  bool walk_a = a->lane_bytes != b->lane_bytes ? a->lane_bytes : run_count(a) <= run_count(b);
+  return walk_a ? walk_meets(a, b, shared) : walk_meets(b, a, shared);
 }
 
 static void join_touching_runs(Region *region) {
