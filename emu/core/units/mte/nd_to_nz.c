@@ -2,7 +2,7 @@
 #include "moves.h"
 #include "pieces.h"
 
-enum { CACHE_LINE = 64, PREFETCH_BYTES = 2048 };
+enum { CACHE_LINE = 64, PREFETCH_BYTES = 4096, BAND = 4 };
 
 static void nd_to_nz_footprint(const Op *op, Footprint *footprint) {
   int64_t rows = op->nd_to_nz.rows, bytes = op->nd_to_nz.cols * op->src_size;
@@ -15,25 +15,34 @@ static void nd_to_nz_footprint(const Op *op, Footprint *footprint) {
                                op->nd_to_nz.dst_rows * BLOCK_BYTES));
 }
 
+// A band of rows, block by block. `soon` is where a later band starts.
+ALWAYS_INLINE void scatter_band(const Op *op, uint8_t *dst, const uint8_t *src, const uint8_t *soon,
+                                const int rows) {
+  int64_t bytes = op->nd_to_nz.cols * op->src_size, stride = op->nd_to_nz.src_stride * op->src_size;
+  int64_t pitch = op->nd_to_nz.dst_rows * BLOCK_BYTES, done = 0;
+  for (; done + BLOCK_BYTES <= bytes; done += BLOCK_BYTES, dst += pitch)
+    for (int row = 0; row < rows; row++) {
+      __builtin_prefetch(soon + row * stride + done, 0, 2);
+      memcpy(dst + row * BLOCK_BYTES, src + row * stride + done, BLOCK_BYTES);
+    }
+  if (done == bytes) return;
+  memset(dst, 0, rows * BLOCK_BYTES);
+  for (int row = 0; row < rows; row++)
+    memcpy(dst + row * BLOCK_BYTES, src + row * stride + done, bytes - done);
+}
+
+// Bands fill whole cache lines. The rows of one band must not overwrite one another.
 ALWAYS_INLINE void scatter_rows(const Op *op, uint8_t *dst, const uint8_t *src) {
-  int64_t rows = op->nd_to_nz.rows, bytes = op->nd_to_nz.cols * op->src_size;
+  int64_t rows = op->nd_to_nz.rows, bytes = op->nd_to_nz.cols * op->src_size, row = 0;
   int64_t stride = op->nd_to_nz.src_stride * op->src_size;
-  int64_t pitch = op->nd_to_nz.dst_rows * BLOCK_BYTES;
   if (!bytes) return;
   // The rows of a tile lie too far apart for the host to see them coming.
-  int64_t ahead = PREFETCH_BYTES / max_i64(bytes, CACHE_LINE) + 1;
-  for (int64_t row = 0; row < rows; row++) {
-    const uint8_t *from = src + row * stride, *soon = from + (row + ahead < rows) * ahead * stride;
-    uint8_t *to = dst + row * BLOCK_BYTES;
-    int64_t done = 0;
-    for (; done + BLOCK_BYTES <= bytes; done += BLOCK_BYTES, to += pitch) {
-      __builtin_prefetch(soon + done);
-      memcpy(to, from + done, BLOCK_BYTES);
-    }
-    if (done == bytes) continue;
-    memset(to, 0, BLOCK_BYTES);
-    memcpy(to, from + done, bytes - done);
-  }
+  int64_t ahead = BAND + PREFETCH_BYTES / max_i64(bytes, CACHE_LINE);
+  for (; row + BAND <= rows && op->nd_to_nz.dst_rows >= BAND; row += BAND)
+    scatter_band(op, dst + row * BLOCK_BYTES, src + row * stride,
+                 src + min_i64(row + ahead, rows - BAND) * stride, BAND);
+  for (; row < rows; row++)
+    scatter_band(op, dst + row * BLOCK_BYTES, src + row * stride, src + row * stride, 1);
 }
 PER_SIMD(scatter_rows, (const Op *op, uint8_t *dst, const uint8_t *src), (op, dst, src));
 
