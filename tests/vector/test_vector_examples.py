@@ -210,3 +210,35 @@ def test_a_gather_that_overwrites_its_offsets_stays_inside_memory(simd):
 def test_disabled_blocks_may_lie_outside_memory(simd):
     body = "vabs.f32 d, a, mask=8, src_bs=65535, dst_bs=65535\nvcadd.f32 d, d, mask=8, src_bs=65535"
     assert list(results(body, np.float32, a=-PRIMES)[:9]) == [77, *PRIMES[1:], 0]
+
+
+def test_the_index_of_an_extreme(simd):
+    def lane(name, *values):
+        body = f"{name}.f32 d, a, mask_lo=0b11110, order=index"
+        return results(body, np.uint32, a=np.float32(values))[0]
+
+    assert lane("vcmax", 9, 1, 5, 5, 2) == 2
+    assert lane("vcmax", 0, -0.0, -0.0, 0, 0) == 3
+    assert lane("vcmin", -0.0, 0, -0.0, 0, -0.0) == 2
+    assert lane("vcmin", np.nan, -np.inf, 1, -np.nan, np.nan) == 3
+    assert lane("vcmax", *[-np.inf] * 5) == 1
+
+
+def test_disabled_lanes_leave_a_sum_of_negative_zeros_negative(simd):
+    assert results("vcadd.f16 d, a, mask=3", np.uint16, a=np.float16([-0.0] * 3))[0] == 0x8000
+
+
+def test_sorting_puts_nan_first_and_keeps_ties_in_order():
+    scores = np.float16([-0.0, 1, np.inf, 0, -np.nan, 1, np.nan] + [-np.inf] * 25)
+    records = results("vsort32.f16 d, a, b", np.uint32, a=scores, b=np.uint32(range(32)))
+    assert list(records[1:64:2]) == [4, 6, 2, 1, 5, 0, 3, *range(7, 32)]
+
+
+def test_rounding_toward_zero_never_overflows(simd):
+    def convert(mode):
+        body = f"vconv.f16.f32 d, a, round={mode}"
+        return list(results(body, np.float16, a=np.float32([1e6, -1e6, np.inf]))[:3])
+
+    assert convert("rint") == [np.inf, -np.inf, np.inf]
+    assert convert("floor") == [65504, -np.inf, np.inf]
+    assert convert("trunc") == [65504, -65504, np.inf]

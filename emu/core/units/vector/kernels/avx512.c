@@ -5,6 +5,7 @@
 #define PACK 16
 #define TARGET TARGET_AVX512
 #define HOST_KERNELS AVX512_KERNELS
+#define HOST_SCALES_AND_FIXES_NAN
 #include "all.h"
 
 PACKED Ints load_words(const uint8_t *at, int64_t block_stride) {
@@ -23,6 +24,13 @@ PACKED Floats from_f16(Halves x) { return _mm512_cvtph_ps((__m256i)x); }
 
 PACKED Halves to_f16(Floats x) {
   return (Halves)_mm512_maskz_cvtps_ph(0xFFFF, x, _MM_FROUND_TO_NEAREST_INT);
+}
+
+PACKED Floats scaled(Floats x, Ints exponent) { return _mm512_scalef_ps(x, to_floats(exponent)); }
+
+// A digit for each class of value: the two kinds of NaN take the first operand, and the rest stay.
+PACKED Floats with_one_nan(Floats x) {
+  return _mm512_fixupimm_ps((Floats)ints(F32_NAN), x, (__m512i)ints(0x11111100), 0);
 }
 
 PACKED Floats square_root(Floats x) { return _mm512_sqrt_ps(x); }

@@ -13,14 +13,6 @@
 // To nearest even, below 2^22 in magnitude: next to this constant, floats are whole numbers.
 PACKED Floats nearest_whole(Floats x) { return x + 0x1.8p23f - 0x1.8p23f; }
 
-PACKED Floats power_of_two(Ints exponent) { return (Floats)((Words)(exponent + 127) << 23); }
-
-// x * 2^exponent. The first step is exact, so a subnormal result is rounded once.
-PACKED Floats scaled(Floats x, Ints exponent) {
-  Ints half = exponent >> 1;
-  return x * power_of_two(half) * power_of_two(exponent - half);
-}
-
 // x = fraction * 2^exponent, with the fraction in [lowest, 2 * lowest), for finite x > 0.
 typedef struct {
   Floats fraction;
@@ -44,8 +36,9 @@ PACKED Floats exponential(Floats x) {
   // A minimax fit of (exp(r) - 1 - r) / r^2
   Floats series = (0.5f + r * 0x1.555556p-3f) + square * (0x1.5554e6p-5f + r * 0x1.111094p-7f) +
                   square * square * (0x1.6d4f14p-10f + r * 0x1.a19c5cp-13f);
-  Floats result = scaled(1.0f + (high + (square * series - low)), truncated(n));
-  return choose(in_range, result, (Floats)((Ints)(x + INF) & ~vanishes));
+  // Out of range all the other terms are zero, so the first one can be the result: 0, inf or NaN.
+  Floats first = choose(in_range, floats(1.0f), (Floats)((Ints)(x + INF) & ~vanishes));
+  return scaled(first + (high + (square * series - low)), truncated(n));
 }
 
 // ln(x) = n ln 2 + ln(1 + f), and ln(1 + f) = 2 atanh(s) for s = f / (2 + f).

@@ -42,7 +42,21 @@ PACKED Floats choose(Ints condition, Floats yes, Floats no) {
   return (Floats)choose_ints(condition, (Ints)yes, (Ints)no);
 }
 
+PACKED Floats power_of_two(Ints exponent) { return (Floats)((Words)(exponent + 127) << 23); }
+
+// A host that has one instruction for each of these two says so, and supplies them.
+PACKED Floats with_one_nan(Floats x);
+PACKED Floats scaled(Floats x, Ints exponent); // x * 2^exponent, rounded once
+
+#ifndef HOST_SCALES_AND_FIXES_NAN
 PACKED Floats with_one_nan(Floats x) { return choose(x == x, x, (Floats)ints(F32_NAN)); }
+
+// The first step is exact for every x that the kernels scale.
+PACKED Floats scaled(Floats x, Ints exponent) {
+  Ints half = exponent >> 1;
+  return x * power_of_two(half) * power_of_two(exponent - half);
+}
+#endif
 
 // Rounds an intermediate result to the element type.
 PACKED Floats rounded_to(int type, Floats x) { return type == TYPE_F16 ? from_f16(to_f16(x)) : x; }

@@ -1,4 +1,4 @@
-// Packs of four lanes in plain C, which compilers turn into SSE2 or NEON.
+// Packs of four lanes in C, which compilers turn into SSE2 or NEON.
 #define PACK 4
 #define TARGET
 #define HOST_KERNELS PORTABLE_KERNELS
@@ -19,6 +19,12 @@ PACKED void store_words(uint8_t *at, int64_t block_stride, Ints x) {
 PACKED Ints extend(Halves x) { return __builtin_convertvector(x, Ints); }
 PACKED Halves shorten(Ints x) { return __builtin_convertvector(x, Halves); }
 
+#if defined(__aarch64__)
+#include <arm_neon.h>
+
+PACKED Floats from_f16(Halves x) { return (Floats)vcvt_f32_f16((float16x4_t)x); }
+PACKED Halves to_f16(Floats x) { return (Halves)vcvt_f16_f32((float32x4_t)x); }
+#else
 // This and the next are f16_to_f32 and f32_to_f16 without their branches.
 PACKED Floats from_f16(Halves x) {
   Ints bits = extend(x), size = bits & (F16_SIGN - 1);
@@ -36,6 +42,7 @@ PACKED Halves to_f16(Floats x) {
   Ints finite = choose_ints(size < 0x1p-14f, subnormal, normal);
   return shorten(choose_ints(size < 0x1p16f, finite, special) | sign_bit(x) >> 16);
 }
+#endif
 
 PACKED Floats square_root(Floats x) {
   return (Floats){__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
