@@ -49,7 +49,7 @@ class Cursor:
         self.source = SourceMap(launch.binary, launch.kernel)
         self.probes: list[Probe] = []
         self.recorded_cycles: int | None = None
-        self.passed: list[Event] = []  # findings that a stop has shown, or gone beyond
+        self.passed: dict[object, Event] = {}  # by key: those that a stop has shown, or gone beyond
         self._printed = 0
         self.view: View
         self.stop: Stop
@@ -65,10 +65,15 @@ class Cursor:
         navigator, moment = self.navigator, view.moment
         moments = [(event, navigator.moment_of(event.execution)) for event in navigator.events]
         here = [e for e, at in moments if at == moment or (moment == END and e.is_fault)]
-        behind = [e for e, at in moments if at < moment and e not in (*here, *self.passed)]
+        shown = {event.key for event in here}
+        behind = [
+            e
+            for e, at in moments
+            if at < moment and e.key not in shown and e.key not in self.passed
+        ]
         notes = [*messages, *self._replay_warning()]
         notes += [f"Passed a finding: {e.finding.kind}, line {e.finding.line}" for e in behind[:5]]
-        self.passed += [event for event in here + behind if event not in self.passed]
+        self.passed |= {event.key: event for event in here + behind}
         location = self.source.statement(view.pc)
         file, line = location.file, location.line
         if moment == END:
@@ -94,7 +99,7 @@ class Cursor:
             f"{replayed or 'more'}: its timing differs from that run's"
         ]
 
-    def _go(self, moment: Moment, reason: Reason) -> Stop:
+    def _go(self, moment: Moment, reason: Reason, messages: Sequence[str] = ()) -> Stop:
         """A moment of a core is shown settled, and that core is selected."""
         core = self.view.core if moment.core == ANY_CORE else moment.core
         if moment == END:
@@ -102,10 +107,10 @@ class Cursor:
         view = self._view(moment, core, settled=moment.core != ANY_CORE)
         if moment == END:
             self.navigator.prepare_to_step_back(core)
-        return self._arrive(view, reason)
+        return self._arrive(view, reason, messages)
 
-    def go_to_start(self) -> Stop:
-        return self._arrive(self._view(self._first, max(self._first.core, 0)), "start")
+    def go_to_start(self, messages: Sequence[str] = ()) -> Stop:
+        return self._arrive(self._view(self._first, max(self._first.core, 0)), "start", messages)
 
     def go_to_cycle(self, cycle: int, reason: Reason = "goto") -> Stop:
         moment = min(Moment(max(cycle, 0)), END)
@@ -155,17 +160,18 @@ class Cursor:
             if goals and not event.is_fault and event.core != core:
                 return False
             # One that only the end of a block shows may be found after it was passed.
-            is_late = not goals and event not in self.passed
+            is_late = not goals and event.key not in self.passed
             return is_late or navigator.moment_of(event.execution) > start
 
         armed = self._armed(core)
         probes, triggers = [probe for probe, _ in armed], [trigger for _, trigger in armed]
         search = Search([*triggers, *goals], start, followed_core=core)
         while True:
+            cut = navigator.full.last_cut
             try:
                 moment, hit = navigator.forward(search, stops_on)
             except KeyboardInterrupt:
-                if navigator.full.last_cut > search.after:
+                if cut != navigator.full.last_cut > search.after:
                     self.go_to_cycle(navigator.full.last_cut.cycle, "interrupt")
                 raise
             if hit and (stop := self._confirm(hit, probes)):
@@ -180,7 +186,7 @@ class Cursor:
         while True:
             moment, hit = self.navigator.backward([probe.trigger for probe in probes], moment)
             if moment == START:
-                return self.go_to_start()
+                return self.go_to_start(["Back at the start of the run"])
             if hit and (stop := self._confirm(hit, probes)):
                 return stop
             if self._has_event(moment):
@@ -198,7 +204,9 @@ class Cursor:
     def step_back(self, count: int) -> Stop:
         target = self.view.state.instructions - count
         moment = self.navigator.line_moment(self.view.core, max(target, 0))
-        return self._go(self.navigator.clamp(moment), "step" if target >= 0 else "start")
+        if target < 0:
+            return self._go(self.navigator.clamp(moment), "start", ["No earlier instruction"])
+        return self._go(moment, "step")
 
     def step_over(self) -> Stop:
         pc = self.view.pc

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -268,8 +268,8 @@ class Debugger:
         return result
 
     def _event(self, finding: Finding) -> Event:
-        for event in (*self._cursor.navigator.events, *self._cursor.passed):
-            if event.finding == finding:
+        for event in (*self._cursor.navigator.events, *self._cursor.passed.values()):
+            if replace(event.finding, count=finding.count) == finding:
                 return event
         raise DebuggerError("that is not one of this debugger's findings")
 

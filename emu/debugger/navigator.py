@@ -49,6 +49,11 @@ class Event(NamedTuple):
     other: Execution | None
     core: int
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What stays the same while the finding's count grows."""
+        return self.finding.kind, self.finding.line, self.execution, self.other
+
 
 class _NotQuick(Exception):
     pass
@@ -157,11 +162,11 @@ class Navigator:
             # A hit at the very moment of the event counts too.
             before = bound if bound == END else bound._replace(instructions=bound.instructions + 1)
             hit = self._first_hit(search._replace(before=before))
-            if hit:
-                self.explore(hit.moment)
-            if hit or self.events is events:
-                moment = min(hit.moment if hit else END, self._first_event(stops_on))
-                moment = self.clamp(moment)
+            searched = before if self.events is events else self.full.last_cut
+            found = min(hit.moment if hit else END, self._first_event(stops_on))
+            if hit or found <= searched:
+                # Looking ahead from there may bring an earlier event to light.
+                moment = min(self.clamp(found), self._first_event(stops_on))
                 return moment, hit if hit and hit.moment == moment else None
 
     def _first_event(self, stops_on: Callable[[Event], bool]) -> Moment:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._core import ffi, lib
 from ..launch import Launch
-from ..machine import Machine
+from ..machine import EFFORT, Machine
 from .interrupts import Interrupts
 from .search import ANY_CORE, END, NEVER, START, Hit, Moment, Search, Trigger
 
@@ -15,6 +15,8 @@ MOST_CHECKPOINTS = 128
 # A checkpoint is due when the run since the last has cost this many times as much as that did.
 RUN_PER_CHECKPOINT = 16
 SECONDS_PER_BYTE = 0.5e-9
+# A unit of effort writes at most 8 bytes, so one call of the core fits a quarter of the budget.
+BUDGET_PER_EFFORT = 32
 # The run is cut into slices of whole cycles. Between two slices it stands at an exact moment.
 FIRST_SLICE_CYCLES = 64
 SHORTEST_SLICE, LONGEST_SLICE = 0.0003, 0.05
@@ -107,15 +109,17 @@ class Timeline:
     @contextmanager
     def settled(self, core: int) -> Iterator[None]:
         """Inside, the core's pipes have finished all that they can. Then that is undone."""
+        unsaved = self._unsaved_seconds
         self._save()
-        at, self._at = self._at, None
+        self._at = None
         lib.npu_settle(self.machine.handle, core)
         try:
             yield
         finally:
             self._rewind(lambda _: True)
-            self._forget(len(self._checkpoints) - 1)
-            self._at = at
+            if self._checkpoints:
+                self._forget(len(self._checkpoints) - 1)
+                self._unsaved_seconds = unsaved
 
     # ---- Searching
 
@@ -227,7 +231,9 @@ class Timeline:
         self._interrupts.check()
         self._at, self._in_lockstep = None, lockstep
         lib.npu_set_lockstep(self.machine.handle, lockstep)
-        while (status := self.machine.run(until)) == lib.NPU_PAUSED:
+        effort = min(max(self.budget // BUDGET_PER_EFFORT, 100_000), EFFORT)
+        while (status := self.machine.run(until, effort)) == lib.NPU_PAUSED:
+            self._thin()
             self._interrupts.check()
         return status
 
@@ -241,9 +247,8 @@ class Timeline:
         self._unsaved_seconds = 0.0
 
     def _forget(self, index: int) -> None:
-        if self._checkpoints:
-            lib.npu_forget(self.machine.handle, index)
-            del self._checkpoints[index]
+        lib.npu_forget(self.machine.handle, index)
+        del self._checkpoints[index]
 
     def _rewind(self, is_early_enough: Callable[[Checkpoint], bool]) -> None:
         """Restores the latest such checkpoint, or starts the machine again."""

@@ -56,7 +56,10 @@ def _release(view: View, pipe: Pipe) -> tuple[str, Pipe | None]:
     needs_set = state.activity == lib.NPU_WAITS_FOR_FLAG
     known = view.state.flags[src][dst][event]
     if needs_set and known.sets != known.waits:
-        return f"set by {source.line_name(known.set_pc)} for cycle {known.up_at}", None
+        # The set takes effect once the work before it has finished.
+        is_behind_work = any(0 < queued.done <= known.up_at for queued in view.queues[Pipe(src)])
+        arrival = f"from {source.line_name(known.set_pc)} at cycle {known.up_at}"
+        return arrival, Pipe(src) if is_behind_work else None
     name, partner = ("set_flag", Pipe(src)) if needs_set else ("wait_flag", Pipe(dst))
     for queued in view.queues[partner]:
         if (queued.opcode, queued.flag) == (BY_NAME[name].opcode, flag) and not queued.done:

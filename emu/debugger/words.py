@@ -47,6 +47,8 @@ def locate(launch: Launch, address: int) -> tuple[str, ElementType] | None:
     count, extra = divmod(address - tensor_address(number), element.size)
     if 0 <= count < np.prod(shape):
         return indexed(name, np.unravel_index(count, shape)) + f"+{extra}" * bool(extra), element
+    if (count, extra) == (np.prod(shape), 0):
+        return f"the end of {name}", element
     distance = address - tensor_address(number)
     # A pointer that has left its tensor is still worth naming, but not any large number.
     return (f"{name}{distance:+} bytes", element) if abs(distance) < 1 << 32 else None

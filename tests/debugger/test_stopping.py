@@ -222,6 +222,18 @@ class TestFindings:
         assert debugger.resume().line == 3
         assert debugger.resume().reason == "finished"
 
+    def test_one_that_recurs_stops_only_at_its_first_time(self, monkeypatch):
+        monkeypatch.setattr(navigator, "LOOK_AHEAD_CORE_CYCLES", 100)
+        debugger = debug_source(""".kernel k
+            .buffer b, ub, s32[8]
+            loop: ld.s32 x6, b
+                add x5, x5, 1
+                blt x5, 500, loop
+                halt
+            .end""")
+        assert [debugger.resume().reason for _ in range(2)] == ["finding", "finished"]
+        assert debugger.findings[0].count == 500
+
     def test_settling_reports_nothing(self):
         source = ".kernel k\nwait_flag v, m, 0\nnop\nset_flag v, m, 0\nhalt\n.end"
         debugger = debug_source(source)

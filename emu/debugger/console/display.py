@@ -1,6 +1,7 @@
 """What a stop shows, and the tables and listings that commands share."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 
 from ...asm import format_instruction
 from ...asm.spelling import counted
@@ -74,7 +75,9 @@ def stop_lines(cursor: Cursor, registers_before: Sequence[int], width: int) -> I
 def _heading(stop: Stop, view: View) -> str:
     core = f"core {stop.core}, " * (view.launch.cores > 1)
     block = f"block {stop.block}, " * (view.launch.blocks > 1)
-    return f"{stop.file}:{stop.line}, {core}{block}cycle {stop.cycle}, {state_name(stop)}"
+    # The library's folder is long, and of no interest.
+    file = stop.file if stop.file == view.launch.kernel.location.file else PurePath(stop.file).name
+    return f"{file}:{stop.line}, {core}{block}cycle {stop.cycle}, {state_name(stop)}"
 
 
 def _instruction(view: View, stop: Stop) -> Iterator[str]:

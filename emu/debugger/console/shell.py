@@ -42,7 +42,7 @@ class Shell:
     @property
     def saw_error(self) -> bool:
         """Whether the run has come to a finding that is an error."""
-        return any(event.finding.severity == "error" for event in self.cursor.passed)
+        return any(event.finding.severity == "error" for event in self.cursor.passed.values())
 
     # ---- Input
 
@@ -96,6 +96,9 @@ class Shell:
         before = self.debugger.stop
         try:
             motion()
+        except KeyboardInterrupt:
+            print("\nInterrupted")
+            raise
         finally:
             # An interrupted motion stops somewhere too.
             if self.debugger.stop is not before:
@@ -104,7 +107,7 @@ class Shell:
     def show_stop(self) -> None:
         stop, view = self.debugger.stop, self.view
         self.listed = None
-        self.show([*stop.prints, *stop.messages, *["Interrupted"] * (stop.reason == "interrupt")])
+        self.show([*stop.prints, *stop.messages])
         if stop.findings:
             self.finding = stop.findings[0]
             sources = view.launch.binary.sources

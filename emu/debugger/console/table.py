@@ -70,7 +70,7 @@ def _help(shell: "Shell", text: str) -> None:
     for title, commands in GROUPS.items():
         shell.say(Strong(title))
         for command in commands:
-            shell.say(f"  {command.usage:23}{command.aliases:5}{command.summary}")
+            shell.say(f"  {command.usage:25}{command.aliases:5}{command.summary}")
     shell.say("`help COMMAND` says more. Enter repeats a motion, and Ctrl-C interrupts one.")
 
 
@@ -90,7 +90,7 @@ GROUPS = {
             "watch WHAT [if EXPR]",
             "w",
             moving.watch,
-            "stop after a register or a slice is written",
+            "stop after a register or slice is written",
             "As in `watch left` or `watch xs[0:16]`. A register must change, while any write "
             "to a slice counts. Registers and buffers are those of the selected core.",
             "names",
@@ -149,7 +149,7 @@ GROUPS = {
             "reverse-continue",
             "rc",
             moving.plain(Debugger.reverse_continue),
-            "go back to a breakpoint, a finding or the start",
+            "go back to a breakpoint, finding or the start",
             repeats=True,
         ),
     ),
