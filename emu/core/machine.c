@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // Marks are read two bytes at a time. Cycles share a word with a core's number.
-enum { MARK_SLACK = 8, GUARD_BYTES = 128 };
+enum { MARK_SLACK = 8 };
 static const Cycle LAST_CYCLE = 1ull << 50;
 
 static void *copy_of(const void *items, size_t size) {
@@ -15,9 +15,9 @@ static void *copy_of(const void *items, size_t size) {
   return copy && size ? memcpy(copy, items, size) : copy;
 }
 
-static bool map_array(Paged *array, size_t size) {
-  array->size = size;
-  return (array->bytes = pages_map(size));
+static bool give(Paged *array, void *bytes, size_t size) {
+  *array = (Paged){bytes, size, NULL};
+  return bytes;
 }
 
 // A timing-only run keeps only what a scalar load could read.
@@ -30,21 +30,41 @@ static bool keeps_marks(const Machine *machine, int memory) {
   return machine->options.timing_only ? keeps_data(machine, memory) : machine->origins != NULL;
 }
 
+// Tags are mapped, as most runs touch none. The rest comes from malloc, which can hand the next
+// run the same pages: a fresh page costs more than the work done on it.
+static bool create_shadow(Machine *machine, Space *space) {
+  size_t marks = space->size / 8 + MARK_SLACK, tags = space->size + ON_CHIP_SLACK;
+  if (!keeps_marks(machine, space->memory)) return true;
+  return give(&space->marks, calloc(marks, 1), marks) &&
+         (!machine->origins || give(&space->tags, pages_map(tags), tags));
+}
+
+static void destroy_space(Space *space) {
+  if (space->owns_data) free(space->data.bytes);
+  free(space->steps);
+  free(space->marks.bytes);
+  pages_unmap(space->tags.bytes, space->tags.size);
+}
+
 static bool create_tensor(Machine *machine, uint32_t index, NpuTensor tensor) {
   Space *space = &machine->tensors[index];
   *space = (Space){(index + 1ull) << TENSOR_SHIFT, tensor.size, MEMORY_GM, tensor.role,
                    .data = {tensor.bytes, tensor.size, NULL}};
   if (!space_is_writable(space)) return true;
-  bool timing_only = machine->options.timing_only;
-  if (tensor.bytes && tensor.role != NPU_INOUT) memset(tensor.bytes, 0xFF, tensor.size);
+  if (tensor.bytes && tensor.role != NPU_INOUT &&
+      !(space->steps = calloc(tensor.size / FILL_STEP + 1, sizeof *space->steps)))
+    return false;
   space->owns_data = !tensor.bytes && keeps_data(machine, MEMORY_GM);
-  if (space->owns_data && !map_array(&space->data, tensor.size)) return false;
-  if (!keeps_marks(machine, MEMORY_GM)) return true;
-  if (!map_array(&space->marks, tensor.size / 8 + MARK_SLACK)) return false;
-  pages_expect_use(space->marks.bytes, space->marks.size);
-  if (timing_only ? !tensor.bytes : tensor.role == NPU_INOUT)
-    memset(space->marks.bytes, 0xFF, space->marks.size);
-  return timing_only || map_array(&space->tags, tensor.size);
+  if (space->owns_data && !(space->data.bytes = calloc(tensor.size + 1, 1))) return false;
+  if (!create_shadow(machine, space)) return false;
+  bool marked = machine->options.timing_only ? !tensor.bytes : tensor.role == NPU_INOUT;
+  if (marked && space->marks.bytes) memset(space->marks.bytes, 0xFF, space->marks.size);
+  return true;
+}
+
+void fill_outputs(Machine *machine) {
+  for (uint32_t index = 0; index < machine->launch.tensor_count; index++)
+    space_fill_rest(&machine->tensors[index]);
 }
 
 static bool create_tensors(Machine *machine, const NpuLaunch *launch) {
@@ -67,29 +87,18 @@ static uint64_t memory_size(const NpuChip *chip, int kind, int memory) {
   return kind == (memory == MEMORY_UB ? CORE_CUBE : CORE_VECTOR) ? 0 : sizes[memory];
 }
 
-// Gives each array of each core's memories its part of `on_chip`, and returns the bytes needed.
-static size_t lay_out_memories(Machine *machine) {
-  size_t used = 0;
-  for (int plane = 0; plane < 3; plane++)
-    for (Core *core = machine->cores; core < machine->cores + machine->core_count; core++)
-      for (int memory = MEMORY_UB; memory < MEMORIES; memory++) {
-        Space *space = &core->memories[memory];
-        Paged *arrays[] = {&space->data, &space->marks, &space->tags};
-        bool kept[] = {keeps_data(machine, memory), keeps_marks(machine, memory), machine->origins};
-        if (!space->size || !kept[plane]) continue;
-        size_t size = plane == 1 ? space->size / 8 + MARK_SLACK : space->size + ON_CHIP_SLACK;
-        if (machine->on_chip) *arrays[plane] = (Paged){machine->on_chip + used, size, NULL};
-        used += align_up_i64(size, 64) + GUARD_BYTES;
-        if (machine->on_chip) pages_forbid(machine->on_chip + used - GUARD_BYTES, GUARD_BYTES);
-      }
-  return used;
-}
-
 static bool create_memories(Machine *machine) {
-  machine->on_chip_size = lay_out_memories(machine);
-  machine->on_chip = pages_map(machine->on_chip_size);
-  if (machine->on_chip) lay_out_memories(machine);
-  return machine->on_chip;
+  for (Core *core = machine->cores; core < machine->cores + machine->core_count; core++)
+    for (int memory = MEMORY_UB; memory < MEMORIES; memory++) {
+      Space *space = &core->memories[memory];
+      size_t size = space->size + ON_CHIP_SLACK;
+      if (!space->size || !(machine->code.memories >> memory & 1) || !keeps_data(machine, memory))
+        continue;
+      space->owns_data = true;
+      if (!give(&space->data, aligned_alloc(64, size), size) || !create_shadow(machine, space))
+        return false;
+    }
+  return true;
 }
 
 static int core_kind(const Machine *machine, uint32_t index) {
@@ -211,13 +220,11 @@ void npu_destroy(NpuMachine *machine) {
   if (machine->coherence) coherence_destroy(machine->coherence);
   if (machine->gm) gm_destroy(machine->gm);
   batch_destroy(machine->batch);
-  for (uint32_t index = 0; machine->tensors && index < machine->launch.tensor_count; index++) {
-    Space *space = &machine->tensors[index];
-    if (space->owns_data) pages_unmap(space->data.bytes, space->data.size);
-    pages_unmap(space->marks.bytes, space->marks.size);
-    pages_unmap(space->tags.bytes, space->tags.size);
-  }
-  pages_unmap(machine->on_chip, machine->on_chip_size);
+  for (uint32_t index = 0; machine->tensors && index < machine->launch.tensor_count; index++)
+    destroy_space(&machine->tensors[index]);
+  for (uint32_t index = 0; machine->cores && index < machine->core_count; index++)
+    for (int memory = MEMORY_UB; memory < MEMORIES; memory++)
+      destroy_space(&machine->cores[index].memories[memory]);
   arena_free(&machine->arena);
   code_free(&machine->code);
   footprint_free(&machine->footprint);

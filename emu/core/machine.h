@@ -138,9 +138,7 @@ struct Machine {
   State *state;
   Core *cores; // in the arena
   uint32_t core_count, cores_per_block;
-  Space *tensors;   // in the arena: the launch's, then the argument block
-  uint8_t *on_chip; // holds the arrays of all cores' memories
-  size_t on_chip_size;
+  Space *tensors; // in the arena: the launch's, then the argument block
   GmModel *gm;
   Races *races;
   Pitches *pitches;
@@ -177,6 +175,9 @@ static inline Space *space_at(const Machine *machine, Core *core, uint64_t addre
   if (window - MEMORY_UB <= MEMORY_STACK - MEMORY_UB) return &core->memories[window];
   return tensor <= machine->launch.tensor_count ? &machine->tensors[tensor] : NULL;
 }
+
+// Outputs get their 0xFF bytes as the run reaches them. This gives them to all the rest.
+void fill_outputs(Machine *machine);
 
 // Whether `clock`, which belongs to `core`, knows that a tick of another core's block has
 // finished. For the core's own block, compare with clock->ticks.

@@ -54,7 +54,7 @@ def _one_for_each_line(described: list[tuple[Finding, Any]]) -> list[tuple[Findi
     """A line in a `.rept` is many instructions, but one mistake."""
     merged: dict[object, tuple[Finding, Any]] = {}
     for index, (finding, raw) in enumerate(described):
-        places = tuple((note.file, note.line) for note in (finding, *finding.related))
+        places = (finding.file, finding.line, *((n.file, n.line) for n in finding.related))
         key = (finding.kind, raw.reason, places) if raw.kind in _DESCRIBERS else index
         count = raw.count if raw.kind in _DESCRIBERS else finding.count
         first, first_raw = merged.get(key, (replace(finding, count=0), raw))

@@ -218,6 +218,8 @@ static bool decode_next(Code *code, const NpuChip *chip, Reader *reader, Insn *i
     return true;
   }
   insn->cycles = scalar_cycles(chip, insn);
+  for (unsigned slot = 0; slot < MAX_ADDRESSES; slot++)
+    code->memories |= ROWS[insn->kind].memories[slot];
   if (!ROWS[insn->kind].slot_count) {
     place_scalar_operands(insn, operands);
     if (insn->kind == OP_LD || insn->kind == OP_ST) insn->counter = code->scalar_sites++;

@@ -54,7 +54,8 @@ typedef struct {
   uint32_t words;
   uint32_t *index_of; // by pc; UINT32_MAX inside an instruction
   uint32_t counters, scalar_sites;
-  uint8_t pipes; // bit p: something may be queued on pipe p
+  uint8_t pipes;    // bit p: something may be queued on pipe p
+  uint8_t memories; // bit m: some instruction may address memory m
   bool has_unit_flags, has_cross_flags, has_cross_all;
 } Code;
 

@@ -196,6 +196,7 @@ NpuStatus npu_run(NpuMachine *machine, uint64_t until, uint64_t effort) {
   begin_call(machine, until, effort);
   NpuStatus status = run(machine, until);
   batch_flush(machine);
+  if (status == NPU_FINISHED || status == NPU_FAULTED) fill_outputs(machine);
   float_mode_leave(&callers);
   return out_of_memory(machine) ? NPU_OUT_OF_MEMORY : status;
 }

@@ -4,8 +4,6 @@
 #include "../data/batch.h"
 #include "../data/undefined.h"
 
-enum { JOURNAL_STEP = 4096 };
-
 static Actor scalar_actor(const Core *core, NpuSite site, bool stores) {
   const Scalar *scalar = &core->scalar;
   uint32_t tick = stores ? scalar->store_tick : scalar->clock.ticks[STRAND_LOADS];
@@ -105,9 +103,11 @@ static Span check_window(Machine *machine, Core *core, const Insn *insn, Space *
     space_fill(space, machine->history, bytes.high - space->base);
     narrow(&reach, (Span){space->base, space->base + space->filled});
   }
-  if (stores && machine->history) {
-    narrow(&reach, aligned_around(bytes, JOURNAL_STEP));
-    Access all = {.region = region_run(reach.low, reach.high - reach.low), .bounds = reach};
+  bool journaled = stores && machine->history;
+  if (journaled || space->steps) narrow(&reach, aligned_around(bytes, FILL_STEP));
+  Access all = {.region = region_run(reach.low, reach.high - reach.low), .bounds = reach};
+  if (space->steps) space_fill_around(space, &all);
+  if (journaled) {
     space_touch(space, &space->data, 0, machine->history, &all);
     if (space->marks.bytes) space_touch(space, &space->marks, 3, machine->history, &all);
   }

@@ -81,6 +81,7 @@ static Space *prepare(Machine *machine, Core *core, const Access *access) {
   Space *space = space_of(machine, core, access);
   if (space->memory != MEMORY_GM && access->bounds.high - space->base > space->filled)
     space_fill(space, machine->history, access->bounds.high - space->base);
+  if (space->steps) space_fill_around(space, access);
   return space;
 }
 

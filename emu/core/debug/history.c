@@ -185,6 +185,7 @@ static bool make_room(Machine *machine) {
 }
 
 bool npu_checkpoint(Machine *machine) {
+  fill_outputs(machine);
   if (!make_room(machine)) return false;
   History *history = machine->history;
   if (!copy_arena(&machine->arena, &history->checkpoints[history->count])) return false;

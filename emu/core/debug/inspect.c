@@ -64,6 +64,7 @@ void npu_read(Machine *machine, uint32_t core, uint64_t address, uint64_t length
               uint8_t *marks) {
   const Space *space = space_at(machine, &machine->cores[core], address);
   uint64_t offset = address - space->base;
+  fill_outputs(machine);
   uint64_t filled = is_gm(address) ? space->size : space->filled;
   uint64_t held = space->data.bytes && offset < filled ? min_u64(length, filled - offset) : 0;
   if (held) memcpy(bytes, space->data.bytes + offset, held);

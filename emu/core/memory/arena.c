@@ -3,14 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)(bytes), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION ASAN_POISON_MEMORY_REGION
-#endif
-
-enum { CHUNK_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+enum { CHUNK_BYTES = 1 << 20 };
 
 void *pages_map(size_t size) {
   int flags = MAP_PRIVATE | MAP_ANON | MAP_NORESERVE;
@@ -19,19 +12,7 @@ void *pages_map(size_t size) {
 }
 
 void pages_unmap(void *pages, size_t size) {
-  if (!pages) return;
-  ASAN_UNPOISON_MEMORY_REGION(pages, size);
-  munmap(pages, size + !size);
-}
-
-void pages_forbid(void *bytes, size_t size) { ASAN_POISON_MEMORY_REGION(bytes, size); }
-
-void pages_expect_use(void *pages, size_t size) {
-#ifdef MADV_HUGEPAGE
-  if (size >= 2 * HUGE_PAGE_BYTES) madvise(pages, size, MADV_HUGEPAGE);
-#else
-  (void)pages, (void)size;
-#endif
+  if (pages) munmap(pages, size + !size);
 }
 
 static Chunk *new_chunk(size_t size) {

@@ -22,9 +22,3 @@ void arena_free(Arena *arena);
 // Zeroed pages that cost nothing until they are touched, or NULL.
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
-
-// A hint that most of the pages will be touched, so that fewer, larger faults serve.
-void pages_expect_use(void *pages, size_t size);
-
-// In a build with AddressSanitizer, makes touching these mapped bytes an error.
-void pages_forbid(void *bytes, size_t size);

@@ -1,6 +1,8 @@
 #include "space.h"
 
-enum { FILL_STEP = 4096 };
+#include <stdlib.h>
+
+enum { STEP_FRESH, STEP_FILLING, STEP_READY };
 
 void space_fill(Space *space, History *history, uint64_t end) {
   if (end <= space->filled) return;
@@ -10,6 +12,35 @@ void space_fill(Space *space, History *history, uint64_t end) {
     memset(space->data.bytes + space->filled, 0xFF, end - space->filled);
   }
   space->filled = end;
+}
+
+static void fill_step(Space *space, uint64_t step, Span overwritten) {
+  unsigned char state = STEP_FRESH;
+  uint64_t low = step * FILL_STEP, high = min_u64(low + FILL_STEP, space->size);
+  if (atomic_compare_exchange_strong(&space->steps[step], &state, STEP_FILLING)) {
+    if (overwritten.low > low || overwritten.high < high)
+      memset(space->data.bytes + low, 0xFF, high - low);
+    atomic_store_explicit(&space->steps[step], STEP_READY, memory_order_release);
+  }
+  while (space->steps[step] != STEP_READY) {
+  }
+}
+
+void space_fill_around(Space *space, const Access *access) {
+  Span run;
+  for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);) {
+    run = (Span){run.low - space->base, run.high - space->base};
+    for (uint64_t step = run.low / FILL_STEP; step * FILL_STEP < run.high; step++)
+      if (space->steps[step] != STEP_READY)
+        fill_step(space, step, access->mode == ACCESS_WRITE ? run : (Span){0, 0});
+  }
+}
+
+void space_fill_rest(Space *space) {
+  for (uint64_t step = 0; space->steps && step * FILL_STEP < space->size; step++)
+    if (space->steps[step] != STEP_READY) fill_step(space, step, (Span){0, 0});
+  free(space->steps);
+  space->steps = NULL;
 }
 
 static void clear(Paged *array, History *history, size_t length) {

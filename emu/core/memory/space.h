@@ -4,6 +4,10 @@
 #include "../debug/history.h"
 #include "../units/handler.h"
 
+#include <stdatomic.h>
+
+enum { FILL_STEP = 4096 };
+
 typedef struct {
   uint64_t base, size;
   uint8_t memory; // MEMORY_*
@@ -16,6 +20,9 @@ typedef struct {
   Paged tags; // for the bytes that are not defined; zero stands for never written
   // A core's memory is filled with 0xFF only as far as its block reaches.
   uint64_t filled;
+  // An output is filled a step at a time, and not where the first access overwrites a whole step.
+  // These are the steps' states, or NULL once none is left.
+  atomic_uchar *steps;
   bool tagged; // some tag may be set
 } Space;
 
@@ -38,6 +45,10 @@ static inline bool is_gm(uint64_t address) { return address >> TENSOR_SHIFT; }
 
 // Gives a core's memory its 0xFF bytes at least up to offset `end`.
 void space_fill(Space *space, History *history, uint64_t end);
+
+// Gives an output its 0xFF bytes around an access that is about to be made, from any thread.
+void space_fill_around(Space *space, const Access *access);
+void space_fill_rest(Space *space);
 
 // Makes a core's memory as new, for the next block.
 void space_reset(Space *space, History *history);
