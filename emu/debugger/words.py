@@ -1,5 +1,6 @@
 """Values and addresses as the debugger writes them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,9 +46,9 @@ def locate(launch: Launch, address: int) -> tuple[str, ElementType] | None:
     name, _, element, *_ = launch.kernel.tensors[number]
     shape = launch.shapes[name]
     count, extra = divmod(address - tensor_address(number), element.size)
-    if 0 <= count < np.prod(shape):
+    if 0 <= count < math.prod(shape):
         return indexed(name, np.unravel_index(count, shape)) + f"+{extra}" * bool(extra), element
-    if (count, extra) == (np.prod(shape), 0):
+    if (count, extra) == (math.prod(shape), 0):
         return f"the end of {name}", element
     distance = address - tensor_address(number)
     # A pointer that has left its tensor is still worth naming, but not any large number.

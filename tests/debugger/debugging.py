@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-from support import cli
 
 import npu_emu
+from support import cli
 
 KERNELS = Path(__file__).parent / "kernels"
 X = np.arange(512, dtype=np.float16)

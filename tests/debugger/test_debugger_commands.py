@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from debugging import KERNELS, X, Y, answer, batch, debug_source, line_of
-from support import PROGRAMS, cli
 
 from npu_emu.debugger.console.table import COMMANDS, find_command
+from support import PROGRAMS, cli
 
 VADD = line_of("tiles.s", "vadd")
 LAYOUTS = """.kernel layouts
@@ -81,7 +81,10 @@ def test_in_flight_a_stop_says_who_waits_for_whom():
         ("p xs[left / TILE] * 2", ["xs[left / TILE] * 2 = 262.0"]),
         ("p z[128]", ["z[128] = undefined"]),
         ("p xs[3::-2]", ["xs[3::-2] = f16[2] in UB", "  [3] 131.0  129.0"]),
-        ("p z[127:129]", ["z[127:129] = f16[2] in GM", "  [127] 127.5      ?", "  ? undefined: 1 of 2"]),
+        (
+            "p z[127:129]",
+            ["z[127:129] = f16[2] in GM", "  [127] 127.5      ?", "  ? undefined: 1 of 2"],
+        ),
         ("p ys[5:5]", ["ys[5:5] = f16[0] in UB", "  no elements"]),
         ("x/2 px", ["2 f16 in GM, from x[128]", "  0x10000000100: 128.0  129.0"]),
         ("x/2u16 ys[1]", ["2 u16 in UB, from ys[1]", "  0x10000102: 14336  14336"]),
@@ -89,7 +92,7 @@ def test_in_flight_a_stop_says_who_waits_for_whom():
         ("x/1 sp - 1", ["1 u8 in STACK", "  0x70003fff: ??", "  ? undefined: 1 of 1"]),
         ("why", ["No pipe is waiting once all has settled; `tick 0` shows what is in flight"]),
     ],
-)  # fmt: skip
+)
 def test_values(command, expected, counting):
     assert answer(f"b {VADD} if left == 384", "c", command, **counting) == expected
 

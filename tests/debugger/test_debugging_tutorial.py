@@ -7,11 +7,10 @@ import runpy
 import shlex
 from pathlib import Path
 
-from support import ROOT, cli
-
 from npu_emu.cli import debug
 from npu_emu.debugger.console.display import state_name
 from npu_emu.debugger.console.shell import Shell
+from support import ROOT, cli
 
 PAGE = (ROOT / "docs/debugging-tutorial.md").read_text()
 INPUT_LINE = re.compile(r"^(\$|\([a-z-]+\)) (.*)\n", re.MULTILINE)

@@ -5,11 +5,11 @@ import random
 import numpy as np
 import pytest
 from debugging import KERNELS
-from support import PROGRAMS
 
 import npu_emu
 from npu_emu.debugger import navigator, timeline
 from npu_emu.debugger.search import END
+from support import PROGRAMS
 
 MATMUL = {"M": 200, "N": 300, "K": 160}
 RUNS = {

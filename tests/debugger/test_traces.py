@@ -7,9 +7,9 @@ import zipfile
 import numpy as np
 import pytest
 from debugging import KERNELS, X, Y, answer, batch
-from support import cli
 
 import npu_emu
+from support import cli
 
 SCALARS = """.kernel k
 .scalar tiny, f32

@@ -21,12 +21,12 @@ from npu_emu.isa.sections import pack_sections
 from npu_emu.launch import prepare
 
 SOURCES = sorted(ROOT.glob("tests/debugger/kernels/*.s"))
-COMMANDS = (
-    "step 3, next, finish, reverse-step, tick 300, continue, reverse-continue, goto end, why, "
-    "goto finding, goto other, backtrace, list, disassemble all, break 20 if x5 > 1, watch xs[3], "
-    "watch x5, print xs, print/r xs, print x, x x3, who xs[0], who z[0], goto writer, core 1, "
-    "info registers, info pipes, info flags, info buffers, info cores, info findings"
-).split(", ")
+SCRIPT = """\
+step 3; next; finish; reverse-step; tick 300; continue; reverse-continue; goto end; why
+goto finding; goto other; backtrace; list; disassemble all; break 20 if x5 > 1; watch xs[3]
+watch x5; print xs; print/r xs; print x; x x3; who xs[0]; who z[0]; goto writer; core 1
+info registers; info pipes; info flags; info buffers; info cores; info findings"""
+COMMANDS = SCRIPT.replace("\n", "; ").split("; ")
 MOST_CYCLES, MOST_ELEMENTS = 20_000, 1 << 24
 
 
