@@ -210,6 +210,42 @@ class TestFindings:
             stop = debugger.resume()
             assert (stop.findings[0].kind, stop.line, debugger.registers["i"]) == (kind, line, i)
 
+    def test_a_fault_in_the_data_is_a_wall_for_the_quick_timeline_too(self, monkeypatch):
+        monkeypatch.setattr(navigator, "WORTH_A_QUICK_TIMELINE", -1)
+        monkeypatch.setattr(navigator, "WARM_UP", 1e9)
+        debugger = debug_source(""".kernel k
+            .buffer b, ub, s32[3, 64]
+                vdup.s32 b[1], 0
+                vdup.s32 b[2], 1 << 24
+                vgather.s32 b[0], b[1], b[2]
+            spin: add x5, x5, 1
+                blt x5, 9999, spin
+                halt
+            .end""")
+        stop = debugger.resume()
+        assert (stop.findings[0].kind, stop.line) == ("out-of-bounds", 5)
+        assert debugger.evaluate("b[2, 0]") == 1 << 24
+        assert debugger.step(9999).reason == debugger.goto(9999).reason == "faulted"
+
+    def test_an_endless_loop_ends_where_it_spins(self):
+        debugger = debug_source(".kernel k\nl: add x5, x5, 1\nj l\n.end", max_cycles=5000, blocks=2)
+        stop = debugger.resume()
+        assert (stop.reason, stop.findings[0].kind, stop.cycle) == ("faulted", "timeout", 5000)
+        count = debugger.registers["x5"]
+        debugger.reverse_step(20)
+        assert debugger.registers["x5"] == count - 10
+
+    def test_why_names_the_core_that_never_signals(self):
+        source = (
+            "getspr x5, block_idx\nbeq x5, 2, end\ncross_set_flag mte3, all, 0\ncross_wait_flag 0"
+        )
+        debugger = debug_source(f".kernel k\n{source}\nend: halt\n.end", blocks=4)
+        assert debugger.resume().reason == "faulted"
+        assert debugger.why("s") == [
+            "s is waiting at line 5 for cross-core flag 0",
+            "  core 2 is running no block",
+        ]
+
     def test_one_at_the_first_instruction_stops_too(self):
         stop = debug_source(".kernel k\nset_flag v, m, 0\nnop\nhalt\n.end").resume()
         assert (stop.findings[0].kind, stop.line) == ("flag-left-set", 2)

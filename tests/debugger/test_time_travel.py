@@ -19,6 +19,7 @@ RUNS = {
     "steered": (KERNELS / "steered.s", {}, {}, {}),
     "add": (PROGRAMS / "add.s", {"TILE": 256}, {"n": 20000}, {"blocks": 3}),
     "shuffled": (PROGRAMS / "add.s", {"TILE": 256}, {"n": 20000}, {"blocks": 35, "shuffle": 5}),
+    "mixed": (PROGRAMS / "matmul_gelu.s", {}, MATMUL, {"chip": "910b"}),
     "matmul": (PROGRAMS / "matmul.s", {"TILE_M": 64, "TILE_N": 64}, MATMUL, {"chip": "910b"}),
 }
 
@@ -53,7 +54,8 @@ def state(debugger):
     view, stop = debugger._cursor.view, debugger.stop
     memory = {}
     for name in [*(buffer.name for buffer in view.launch.kernel.buffers), *view.launch.shapes]:
-        memory[name] = [array.tobytes() for array in view.read(view.scope.array(name))]
+        if view.extent((whole := view.scope.array(name)).address):
+            memory[name] = [array.tobytes() for array in view.read(whole)]
     cores = [(core.pc, core.instructions, list(core.registers)) for core in view.all_cores()]
     place = (stop.line, stop.core, stop.block, stop.cycle, stop.settled, view.printed)
     return place, debugger.registers, debugger.pipes, view.queues, cores, memory
