@@ -20,7 +20,8 @@ ROWS = (
          optional(address("bias", Memory.BT, 64, "a row of n values that C starts from")),
          integer("gemv", 0, 1, "1 reads A as one plain row", 0),
          UNIT_FLAG),
-        "C = start + A x B; floats add up in f32 in ascending k, one fused multiply-add a step",
+        "C = start + A x B. Floats add up in f32 in ascending k, one fused multiply-add a step;"
+        " s8 adds up exactly and saturates once. The rest of C's last fractals becomes undefined",
         "mmad.f16 c0, a0, b0, 32, 32, 32",
         each(F16, BF16, F32, S8),
         (Rule("not (given(bias) and acc)", "bias", "C starts from bias or from itself, not both"),

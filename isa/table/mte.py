@@ -128,17 +128,15 @@ LOAD3D_RULES = (
          "c is {c}, but the channels must fill whole 32-byte groups, or leave 4, 8 or 16 over"
          " that fill at most half of one"),
     Rule(f"{SPARE_H} >= 0", "kh",
-         "a filter of kh={kh} with dilation_h={dilation_h} is taller than the padded image,"
-         " which has {pad_top} + {h} + {pad_bottom} rows"),
+         "kh is {kh}, but the dilated filter must be no taller than the padded image"),
     Rule(f"{SPARE_W} >= 0", "kw",
-         "a filter of kw={kw} with dilation_w={dilation_w} is wider than the padded image,"
-         " which has {pad_left} + {w} + {pad_right} columns"),
+         "kw is {kw}, but the dilated filter must be no wider than the padded image"),
     Rule(f"m == 0 or k == 0 or m_start + m <= {PATCH_ROWS}", "m",
-         "m_start + m is {m_start} + {m}, past the last row of the patch matrix: it has one for"
-         " each position of the {kh} x {kw} filter on the {h} x {w} image and its padding"),
+         "m is {m}, but the window from row {m_start} must end within the patch matrix, which has"
+         " a row for each position of the {kh} x {kw} filter on the padded {h} x {w} image"),
     Rule(f"m == 0 or k == 0 or k_start + k <= {PATCH_COLUMNS}", "k",
-         "k_start + k is {k_start} + {k}, past the last column of the patch matrix:"
-         " it has kh * kw * c = {kh} * {kw} * {c}"),
+         "k is {k}, but the window from column {k_start} must end within the patch matrix, which"
+         " has {kh} x {kw} x {c} columns"),
     Rule(f"m % 16 == 0 or k == 0 or src_size == 4 or m_start + m == {PATCH_ROWS}", "m",
          "m is {m}, but must be a multiple of 16 unless the window ends at the last output"),
     Rule(f"k * src_size % 32 == 0 or m == 0 or k_start + k == {PATCH_COLUMNS}", "k",
@@ -245,7 +243,7 @@ ROWS = (
     _copy(0xA5, Pipe.MTE1, L1, Memory.BT, ".f32 biases, tile, 128",
           written="len * 4 // src_size")._replace(
         variants=each(F32, S32, F16),
-        summary="copy bursts of biases from L1 to BT; f16 is widened to f32, so it doubles `len`"),
+        summary="copy biases from L1 to BT; len counts the source; f16 widens to f32"),
     _copy(0xA6, Pipe.MTE3, UB, L1, " tile, xs, 512")._replace(
         instead="copy_ub_to_gm into a workspace, then copy_gm_to_l1 on the cube core"),
     Instruction(

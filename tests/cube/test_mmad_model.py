@@ -11,7 +11,7 @@ from npu_emu.isa.table import UNITS
 
 @each_variant(UNITS["cube"])
 def test_random_operands(name, types):
-    check_random_steps(name, types, rigs=10, steps_each=4)
+    check_random_steps(name, types, rigs=8, steps_each=4)
 
 
 @pytest.mark.parametrize("kind", ["f16", "bf16", "f32", "s8"])

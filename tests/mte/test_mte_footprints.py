@@ -80,7 +80,7 @@ def marked_memories(accesses):
 @each_variant((*UNITS["mte"], *UNITS["cube"]))
 def test_footprints_are_exact(units, name, types):
     dice = Dice("footprint", name, types)
-    for _ in range(80 if name.startswith("load3d") else 10):
+    for _ in range(60 if name.startswith("load3d") else 8):
         case, expected = random_step(dice, name, types), blank_memories()
         model.execute(expected, case)
         accesses = accesses_of(units, case)

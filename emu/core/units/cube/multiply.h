@@ -20,7 +20,7 @@ enum {
   PACKED_BYTES = SCRATCH_BYTES / 2, // for each of A and B
 };
 
-#define EACH(index, count) _Pragma("GCC unroll 8") for (int index = 0; index < (count); index++)
+#define EACH(index, count) UNROLLED for (int index = 0; index < (count); index++)
 
 // The corner of a tile, in packed A and B, in the start values and in C.
 typedef struct {

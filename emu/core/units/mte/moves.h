@@ -2,15 +2,9 @@
 #pragma once
 
 #include "../handler.h"
+#include "../vector/tags.h" // first_tag
 
-// The tag of a value that depends on `size` bytes.
-static inline Tag first_tag(const Tag *tags, int64_t size) {
-  for (int64_t i = 0; i < size; i++)
-    if (tags[i]) return tags[i];
-  return 0;
-}
-
-// The same for four bytes, with the result in each of them.
+// The first tag among a word's four, in each of its bytes.
 static inline uint32_t word_tag(uint32_t tags) {
   tags = tags & 0xFFFF ? tags : tags >> 16;
   tags = tags & 0xFF ? tags : tags >> 8;
