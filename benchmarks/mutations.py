@@ -30,7 +30,7 @@ def main() -> None:
     for name in sys.argv[1:] or EXAMPLES:
         example = EXAMPLES[name]
         for chip in example.chips:
-            tally = mutate(example, chip, example.samples[-1])
+            tally = mutate(example, chip)
             print(_row(name, chip, tally), flush=True)
             total += tally
     print(_row("all", "", total))

@@ -13,8 +13,9 @@ if __name__ == "__main__":
 from executed import record
 from oracle import Oracle
 from random_programs import generate
-from support import run_source
 from verdicts import FLAG_TROUBLE, ORDERING, findings_after_edits, racing_pairs
+
+from support import run_source
 
 _UNRELATED = ("undefined-data", "operand-overlap", "layout-mismatch", "scalar-cache")
 

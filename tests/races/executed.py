@@ -4,9 +4,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from npu_emu._core import ffi, lib
-
 import npu_emu
+from npu_emu._core import ffi, lib
 from npu_emu.isa.instruction import Kind
 from npu_emu.isa.operands import with_defaults
 from npu_emu.launch import prepare

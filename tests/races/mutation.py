@@ -8,13 +8,13 @@ from collections import Counter, defaultdict, deque
 
 from executed import record
 from oracle import Oracle
-from support import run_source
 from verdicts import findings_after_edits, racing_pairs
 
 import npu_emu
 from npu_emu.isa.chip import load_chip, parse_chip
+from support import run_source
 
-_PARTNERS = {"wait_flag": "set_flag", "cross_wait_flag": "cross_set_flag"}
+_MOST_INSTRUCTIONS = 40_000
 
 
 def two_cores(chip):
@@ -23,7 +23,7 @@ def two_cores(chip):
 
 
 def deletions(streams):
-    """The lines of each barrier that the chip may need, and of each set with the waits that take it.
+    """The lines of each barrier that the chip may need, and of each set with its waits.
 
     A flag that guards a buffer around a loop goes with its priming sets and closing waits.
     """
@@ -51,12 +51,19 @@ def deletions(streams):
     return sorted(set(groups.values()), key=sorted)
 
 
-def mutate(example, chip, sample):
+def _arguments(example, program, options):
+    """The largest sample that the oracle, which compares all pairs, can bear."""
+    for sample in reversed(example.samples):
+        arguments = example.arguments(sample)
+        if program.run(arguments, check=False, **options).instructions <= _MOST_INSTRUCTIONS:
+            break
+    return arguments
+
+
+def mutate(example, chip):
     """Asserts that the checker and the oracle agree on every mutant, and counts the outcomes."""
-    source = npu_emu.load(example.path).disassemble()
-    if "_flag" not in source and "pipe_barrier" not in source:
-        return Counter()
-    arguments, options = example.arguments(sample), {"chip": two_cores(chip)}
+    program, options = npu_emu.load(example.path), {"chip": two_cores(chip)}
+    source, arguments = program.disassemble(), _arguments(example, program, options)
     streams = record(source, arguments, **options)
     oracle, lines = Oracle(streams), source.split("\n")
     assert oracle.races() == set(), example.name

@@ -4,12 +4,13 @@ It gives every executed access a full vector clock, and then compares accesses p
 byte by byte.
 """
 
+from bisect import bisect_right
 from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
 from touched import touched
 
-from npu_emu.isa.machine import Memory, memory_of
+from npu_emu.isa.machine import Memory, memory_of, tensor_index
 
 PIPES = ("v", "m", "mte1", "mte2", "mte3", "fix")
 SCALAR = {"ld", "st"}
@@ -26,6 +27,8 @@ class Oracle:
     def __init__(self, streams):
         self._streams, self._launch = streams.by_core, streams.launch
         self._touches = {}
+        tensors = enumerate(streams.launch.kernel.tensors)
+        self._inputs = {index for index, tensor in tensors if tensor.role == "in"}
 
     def races(self, without=()):
         """Each (kind, pair of lines) that races once the lines in `without` are deleted.
@@ -38,11 +41,12 @@ class Oracle:
         if accesses is None:
             return None
         found, history = set(), defaultdict(list)
-        for access in accesses:
+        for access in filter(self._touched, accesses):
             for strand, earlier in history.items():
-                for other in (
-                    earlier[access.clock[strand] :] if self._rivals(access, strand) else ()
-                ):
+                if not self._rivals(access, strand):
+                    continue
+                ordered = bisect_right(earlier, access.clock[strand], key=lambda each: each.number)
+                for other in earlier[ordered:]:
                     kind = "missing-barrier" if strand == access.strand else "race"
                     verdict = kind, frozenset((access.executed.line, other.executed.line))
                     if verdict not in found and self._conflict(access, other):
@@ -53,7 +57,8 @@ class Oracle:
     def _touched(self, access):
         key = id(access.executed)
         if key not in self._touches:
-            self._touches[key] = touched(access.executed, self._launch.kernel.buffers)
+            touches = touched(access.executed, self._launch.kernel.buffers)
+            self._touches[key] = [t for t in touches if tensor_index(t.start) not in self._inputs]
         return self._touches[key]
 
     def _rivals(self, access, strand):

@@ -58,15 +58,10 @@ def _both_ways(raws: list[Any], shop: Workshop) -> Iterator[Hazard]:
 
 def _message(raw: Any, shop: Workshop) -> str:
     earlier, later = hazard = Hazard.of(raw)
-    action = (
-        f"{shop.name(raw.site)} {'writes' if later.writes else 'reads'} {shop.shared_bytes(raw)}"
-    )
-    doing = "writing" if earlier.writes else "reading"
+    verb, doing = "writes" if later.writes else "reads", "writing" if earlier.writes else "reading"
+    action, rival = f"{shop.name(raw.site)} {verb} {shop.shared_bytes(raw)}", shop.name(raw.other)
     if raw.reason in _ACROSS:
-        block = raw.reason == lib.NPU_ACROSS_BLOCKS
-        rival = f"block {raw.other.block}" if block else f"core {raw.other.core}"
         return f"{action} while {rival} may be {doing} it"
-    rival = "an earlier pass" if earlier.pc == later.pc else shop.name(raw.other)
     if hazard.in_one_pipe:
         return f"{action} while {rival} may still be {doing} it"
     return f"{action} on {later.pipe!s} while {rival} may still be {doing} it on {earlier.pipe!s}"

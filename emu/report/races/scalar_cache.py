@@ -18,10 +18,8 @@ def describe_cache(raws: list[Any], shop: Workshop) -> Finding:
 
 
 def _unflushed(raws: list[Any], shop: Workshop) -> Wording:
-    message = (
-        f"the store to {shop.shared_bytes(raws[0])} stays in the scalar unit's cache:"
-        " no dcci follows it"
-    )
+    store = f"{shop.name(raws[0].site)} to {shop.shared_bytes(raws[0])}"
+    message = f"{store} stays in the scalar unit's cache: no dcci follows it"
     pc, flow = raws[0].site.pc, shop.flow
     onward = sorted(flow.after(pc))
     reasons = {
@@ -37,12 +35,10 @@ def _unflushed(raws: list[Any], shop: Workshop) -> Wording:
 
 def _shared(raws: list[Any], shop: Workshop) -> Wording:
     raw, size = raws[0], shop.context.launch.chip.dcache.line
-    who, number = ("core", raw.other.core)
-    if raw.other.block != raw.site.block:
-        who, number = "block", raw.other.block
+    who = "core" if raw.other.block == raw.site.block else "block"
     message = (
-        f"the store to {shop.shared_bytes(raw)} shares its {size}-byte cache line with a store of"
-        f" {who} {number}; lines are written back whole, so one of them can be lost"
+        f"{shop.name(raw.site)} to {shop.shared_bytes(raw)} shares its {size}-byte cache line with"
+        f" {shop.name(raw.other)}; lines are written back whole, so one store can be lost"
     )
     notes = [shop.other(raw, "the other store")]
     advice = (
@@ -55,9 +51,11 @@ def _shared(raws: list[Any], shop: Workshop) -> Wording:
 
 def _stale(raws: list[Any], shop: Workshop) -> Wording:
     raw = raws[0]
-    effect = "would write the old line back" if raw.writes else "can return an old value"
+    link, effect = "to", "would write old bytes back"
+    if not raw.writes:
+        link, effect = "of", "can return an old value"
     message = (
-        f"{shop.name(raw.site)} of {shop.shared_bytes(raw)} {effect}: its line is still in the"
+        f"{shop.name(raw.site)} {link} {shop.shared_bytes(raw)} {effect}: its line is still in the"
         " scalar unit's cache, and has been written since"
     )
     notes = [shop.other(raw, "this wrote to the line")]

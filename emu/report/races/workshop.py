@@ -35,7 +35,8 @@ class Workshop:
         return {id for core in cores for id, flag in enumerate(core.flags[src][dst]) if flag.sets}
 
     def name(self, site: Any) -> str:
-        return self.flow.name(site.pc)
+        """The instruction, with its pass and block: `vadd (pass 2, block 7)`."""
+        return self.flow.name(site.pc) + self.context.aside(site)
 
     def shared_bytes(self, raw: Any) -> str:
         return self.context.name_bytes(raw.address, raw.length, raw.site.pc, raw.slot)
@@ -47,6 +48,5 @@ class Workshop:
     def finding(
         self, raw: Any, message: str, notes: list[Related], fix: Fix, **details: Any
     ) -> Finding:
-        message += self.context.aside(raw.site)
         details |= {"fix": fix.advice, "edits": list(fix.edits)}
         return self.context.finding(raw.site, kind_of(raw), message, notes, **details)

@@ -1,0 +1,112 @@
+"""Each file in cases/ holds kernels whose findings are marked in comments.
+
+A `; options:` line in a kernel gives the options of its run. Unless it has a `; no edits` line, the
+edits of its findings must cure it.
+"""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+from verdicts import edited
+
+from support import assert_findings_as_marked, run_source
+
+HEAD = """\
+.macro handoff src, dst, id=0
+        set_flag  src, dst, id
+        wait_flag src, dst, id
+.endm
+.kernel case
+.in     x, f32[4096]
+.workspace w, f32[4096]
+.buffer xs, ub, f32[2, 64]
+.buffer ys, ub, f32[2, 64]
+.buffer tile, l1, f16[4096]
+.buffer a0, l0a, f16[64, 16]
+.buffer b0, l0b, f16[16, 64]
+.buffer c0, l0c, f32[64, 64]
+.reg    px, pw, i, j, slot, t
+        ldarg   px, x
+        ldarg   pw, w
+"""
+
+
+def _cases():
+    for path in sorted(Path(__file__).with_name("cases").glob("*.s")):
+        _, *parts = re.split(r"(?m)^; case: (.*)\n", path.read_text(encoding="utf-8"))
+        for name, body in zip(parts[::2], parts[1::2], strict=True):
+            yield pytest.param(body, id=f"{path.stem}: {name}")
+
+
+def kernel(body):
+    return f"{HEAD}{body}\n        halt\n.end\n"
+
+
+def run(source, **options):
+    allow = ("undefined-data", *options.pop("allow", ()))
+    return run_source(source, random=True, allow=allow, **options).findings
+
+
+@pytest.mark.parametrize("body", list(_cases()))
+def test_findings_are_as_marked_and_their_edits_cure_them(body):
+    written = re.search(r"(?m)^; options: (.*)", body)
+    source, options = kernel(body), ast.literal_eval(written[1]) if written else {}
+    findings = run(source, **options)
+    assert_findings_as_marked(source, findings)
+    assert all(finding.fix for finding in findings)
+    if "; no edits" in body:
+        assert not any(finding.edits for finding in findings)
+    elif findings:
+        assert run(edited(source, findings), **options) == []
+
+
+NO_FLAGS = kernel("""\
+again:
+        copy_gm_to_ub xs, px, 256
+        copy_gm_to_ub ys, px, 256
+        vadd.f32 xs, xs, ys
+        copy_ub_to_gm pw, xs, 256
+        add     pw, pw, 256
+        add     i, i, 1
+        blt     i, 5, again""")
+
+
+def test_each_findings_edits_also_work_alone():
+    findings = run(NO_FLAGS)
+    assert len(findings) == 4
+    for finding in findings:
+        left = run(edited(NO_FLAGS, [finding]))
+        assert {each.kind for each in left} == {"race"} and len(left) < len(findings)
+
+
+def test_a_report_gives_both_passes_the_elements_and_a_count():
+    source = kernel("""\
+again:  copy_gm_to_ub xs[1], px, 64
+        handoff mte2, v
+        vabs.f32 ys, xs[1, 8], count=16
+        add     i, i, 1
+        blt     i, 2, again""")
+    (finding,) = run(source)
+    assert finding.message == (
+        "copy_gm_to_ub (pass 2) writes xs[1, 8:16] on mte2"
+        " while vabs (pass 1) may still be reading it on v"
+    )
+    assert (finding.line, finding.related[0].line, finding.count) == (17, 19, 1)
+    assert finding.related[0].message == "the other access is this read (pass 1)"
+
+
+def test_allow_drops_one_kind_and_keeps_the_other():
+    source = kernel("vdup.f32 xs, 0\nvdup.f32 xs, 1\ncopy_ub_to_gm pw, ys, 32\nvdup.f32 ys, 0")
+    source = re.sub(r"(?m)^\.buffer .*, l[01].*$", "", source)
+    for allowed, kept in (("race", "missing-barrier"), ("missing-barrier", "race")):
+        assert [each.kind for each in run(source, chip="910b", allow=[allowed])] == [kept]
+
+
+def test_a_library_macro_is_never_edited(tmp_path):
+    (tmp_path / "lib.inc").write_text(
+        ".macro both\ncopy_gm_to_ub xs, px, 32\nvabs.f32 ys, xs\n.endm"
+    )
+    (finding,) = run(kernel(f'.include "{tmp_path / "lib.inc"}"\nboth'))
+    assert finding.edits == [] and "set_flag mte2, v, 0" in finding.fix
