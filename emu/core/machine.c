@@ -216,6 +216,7 @@ NpuMachine *npu_create(const NpuChip *chip, const NpuLaunch *launch, const NpuOp
 void npu_destroy(NpuMachine *machine) {
   if (!machine) return;
   if (machine->debug) debug_free(machine->debug);
+  if (machine->profiler) profile_free(machine->profiler);
   if (machine->history) history_free(machine->history);
   if (machine->coherence) coherence_destroy(machine->coherence);
   if (machine->gm) gm_destroy(machine->gm);

@@ -18,6 +18,7 @@ typedef struct Coherence Coherence;
 typedef struct Findings Findings;
 typedef struct Batch Batch;
 typedef struct Debug Debug;
+typedef struct Profiler Profiler;
 typedef struct ICache ICache;
 typedef struct Cross Cross;
 typedef struct Unit Unit;
@@ -148,6 +149,7 @@ struct Machine {
   Memo *memos;
   History *history;
   Debug *debug;
+  Profiler *profiler;
   Guard *guards;        // by pc, while `debug` is set
   pthread_mutex_t lock; // for what the data threads share
   Footprint footprint;  // the control thread's

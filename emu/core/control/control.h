@@ -6,6 +6,7 @@
 #pragma once
 
 #include "../check/check.h"
+#include "../profile/hooks.h"
 
 // ---- scheduler.c
 
@@ -76,6 +77,8 @@ ICache *icache_create(Arena *arena, const NpuChip *chip);
 // The cycle at which the line is there to be read.
 Cycle icache_fetch(ICache *icache, const NpuChip *chip, uint32_t line, Cycle now);
 uint64_t icache_misses(const ICache *icache);
+// The cycles that all fetches so far have waited.
+Cycle icache_waits(const ICache *icache);
 
 // ---- dispatch.c
 

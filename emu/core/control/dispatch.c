@@ -98,6 +98,7 @@ static Outcome enqueue(Machine *machine, Core *core, const Insn *insn) {
   count_dispatch(scalar, insn);
   entry->clock = scalar->clock;
   entry->tick = ++queue->dispatched - queue->block_start;
+  if (UNLIKELY(machine->profiler)) profile_dispatch(machine, core, template->pipe);
   if (queue->dispatched - queue->issued == 1) schedule_issue(core, template->pipe);
   return DONE;
 }
@@ -156,6 +157,8 @@ static Outcome synchronise(Machine *machine, Core *core, const Op *op) {
   if (op->opcode != OP_CROSS_WAIT_FLAG) return scalar_flag(machine, core, op);
   if (!has_turn(machine, core, SEEN_BY_ALL)) return NOT_YET;
   Cycle up = cross_wait(machine, core, op->cross.id);
+  if (UNLIKELY(machine->profiler) && up <= core->scalar.cycle)
+    profile_cross_wait(machine, core, op->cross.id, up);
   return wait_until(core, up, NPU_WAITS_FOR_CROSS, PIPE_S, op->cross.id);
 }
 
@@ -168,6 +171,7 @@ Outcome dispatch(Machine *machine, Core *core, const Insn *insn) {
   Op op;
   if (!resolve(template, core->scalar.x, &op)) return bad_operand(machine, core, &op);
   if (synchronise(machine, core, &op) != DONE) return NOT_YET;
+  if (UNLIKELY(machine->profiler)) profile_scalar_sync(machine, core, &op);
   count_dispatch(&core->scalar, insn);
   machine->effort -= 20;
   return DONE;

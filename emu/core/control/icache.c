@@ -10,6 +10,7 @@ typedef struct {
 
 struct ICache {
   uint64_t uses, misses;
+  Cycle waits;
   uint32_t sets;
   Way ways[];
 };
@@ -37,9 +38,11 @@ Cycle icache_fetch(ICache *icache, const NpuChip *chip, uint32_t line, Cycle now
   Way *way = find_way(icache, chip, line, &present);
   if (present) {
     way->last_use = ++icache->uses;
+    icache->waits += max_u64(now, way->arrives) - now;
     return max_u64(now, way->arrives);
   }
   icache->misses++;
+  icache->waits += chip->icache.miss_cycles;
   Cycle arrives = now + chip->icache.miss_cycles;
   *way = (Way){++icache->uses, arrives, line};
   for (uint32_t ahead = 1; ahead <= chip->icache.prefetch; ahead++) {
@@ -51,3 +54,5 @@ Cycle icache_fetch(ICache *icache, const NpuChip *chip, uint32_t line, Cycle now
 }
 
 uint64_t icache_misses(const ICache *icache) { return icache->misses; }
+
+Cycle icache_waits(const ICache *icache) { return icache->waits; }

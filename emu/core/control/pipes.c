@@ -117,6 +117,7 @@ void issue(Machine *machine, Core *core, int pipe) {
   Entry *entry = queue_entry(queue, queue->issued);
   clock_join(&queue->clock, &entry->clock);
   if (!(entry->moves_data ? start_data : start_sync)(machine, core, pipe, entry)) return;
+  if (UNLIKELY(machine->profiler)) profile_issue(machine, core, pipe);
   queue->issued++;
   prefetch_entry(queue_entry(queue, queue->issued + 1));
   schedule_retire(machine, core, pipe);

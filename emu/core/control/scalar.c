@@ -50,8 +50,9 @@ static Outcome halt(Core *core) {
 }
 
 // A stop, like a fault, counts only once all that comes before it has happened.
-static Outcome ask_debugger(Machine *machine, Core *core) {
+static Outcome run_hooks(Machine *machine, Core *core) {
   Scalar *scalar = &core->scalar;
+  if (machine->profiler) profile_instruction(machine, core);
   if (!machine->debug || scalar->hook_passed == scalar->instructions + 1) return DONE;
   bool stop = debug_before_instruction(machine, core);
   if (stop) machine->stopping |= has_turn(machine, core, SEEN_BY_ALL);
@@ -296,7 +297,7 @@ halt:
 hook : {
   const Guard *guard = &machine->guards[insn->pc];
   if ((uint64_t)x[guard->reg] - guard->low >= guard->span) {
-    ATTEMPT(ask_debugger(machine, core));
+    ATTEMPT(run_hooks(machine, core));
   }
   goto *RUN[insn->kind];
 }

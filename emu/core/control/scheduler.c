@@ -85,6 +85,7 @@ static void scalar_action(Machine *machine, Core *core) {
     machine->effort = 0;
   } else {
     Core *freed = end_block(machine, core);
+    if (machine->profiler) profile_end_block(machine, core, freed);
     if (freed)
       start_next_block(machine, freed, core->now + machine->chip.launch.block_cycles, false);
     machine->effort -= 50 * ACTION_EFFORT;

@@ -1,8 +1,6 @@
 // What an instruction costs on its own core, and what a launch costs.
 #include "rates.h"
 
-enum { SORT_RECORDS = 32 }; // what the sorter takes in one repeat
-
 const NpuPath *path_of(const NpuChip *chip, const Op *op) {
   switch (op->opcode) {
   case OP_COPY_GM_TO_UB: return &chip->paths.gm_to_ub;
@@ -42,7 +40,7 @@ static uint64_t bytes_written(const Footprint *footprint) {
   return bytes;
 }
 
-static double macs_per_cycle(const NpuChip *chip, unsigned type) {
+double macs_per_cycle(const NpuChip *chip, unsigned type) {
   switch (type) {
   case TYPE_BF16: return chip->cube.macs.bf16;
   case TYPE_F32: return chip->cube.macs.f32;
@@ -59,7 +57,7 @@ static Cost mmad_cost(const NpuChip *chip, const Op *op) {
   return cost_of(chip->cube.setup + macs / macs_per_cycle(chip, op->src_type), chip->cube.latency);
 }
 
-static double repeat_cycles(const NpuChip *chip, const Op *op) {
+double repeat_cycles(const NpuChip *chip, const Op *op) {
   return chip->vector.cycles[op->opcode][op->dst_size > 2 || op->src_size > 2];
 }
 

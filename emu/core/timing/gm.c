@@ -29,6 +29,7 @@ struct GmModel {
   double l2_free_at, hbm_free_at;
   double hbm_work; // recent cycles of service, fading with age
   Cycle hbm_work_at;
+  GmTransfer last;
   Reader readers[1 << READER_BITS];
   Port ports[]; // by core
 };
@@ -137,8 +138,11 @@ static double serve(GmModel *gm, const Transfer *transfer, Cycle now, double wei
   double l2_bytes = weight * requests->bytes + (chip->l2.miss_cost - 1) * requests->missed_bytes;
   double l2_time = transfer->bypasses ? 0 : l2_bytes / chip->l2.rate;
   double served = reserve(&gm->l2_free_at, now, l2_time);
+  gm->last = (GmTransfer){requests->missed_bytes, requests->written_bytes, l2_time,
+                          .bypasses = transfer->bypasses};
   if (!requests->misses && !requests->writes) return served;
   double hbm_time = hbm_cycles(chip, requests) * (transfer->bypasses ? weight : 1);
+  gm->last.hbm_cycles = hbm_time;
   *congestion = hbm_congestion(gm, now, hbm_time);
   // Evicted lines are buffered: only a backlog holds up a copy that needs nothing from HBM.
   double slack = requests->misses ? 0 : chip->hbm.latency + chip->hbm.queue_cycles;
@@ -180,12 +184,16 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   double path_time = weight * max_f64(cost->interval, path_cycles(path, transfer.requests.bytes));
   bool fills_l1 = path == &chip->paths.nd_to_nz || path == &chip->paths.gm_to_l1;
   if (fills_l1 && port->l1_free_at > now) path_time += port->l1_free_at - now;
+  Latency latency = latency_of(chip, &transfer, congestion);
   *cost = pass_window(chip, &port->window_free_at[transfer.writes], now, transfer.requests.requests,
-                      path_time, latency_of(chip, &transfer, congestion), served);
+                      path_time, latency, served);
   cost->duration += path->latency;
   if (fills_l1) port->l1_free_at = now + cost->interval;
   *reader = (Reader){transfer.first_line, now + cost->duration, core};
+  gm->last.idle_latency = latency.idle + path->latency, gm->last.contended = contended;
 }
+
+const GmTransfer *gm_last_transfer(const GmModel *gm) { return &gm->last; }
 
 void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost) {
   Port *port = &gm->ports[core];

@@ -12,6 +12,11 @@ static inline Cycle whole_cycles(double time) {
   return cycles + ((double)cycles < time);
 }
 
+enum { SORT_RECORDS = 32 }; // what the sorter takes in one repeat
+
+double macs_per_cycle(const NpuChip *chip, unsigned type);
+double repeat_cycles(const NpuChip *chip, const Op *op);
+
 // The path that a copy, a load or a Fixpipe takes; NULL for an instruction that computes.
 const NpuPath *path_of(const NpuChip *chip, const Op *op);
 

@@ -26,6 +26,16 @@ void gm_destroy(GmModel *gm);
 void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
                  const Footprint *footprint, Cycle now, Cost *cost);
 
+// What the latest gm_transfer asked of the memory system.
+typedef struct {
+  uint64_t missed_bytes, written_bytes; // from and to HBM
+  double l2_cycles, hbm_cycles;         // of service
+  Cycle idle_latency;                   // from its last request to its end, without load
+  bool bypasses, contended;
+} GmTransfer;
+
+const GmTransfer *gm_last_transfer(const GmModel *gm);
+
 // Adds what an MTE1 instruction loses to a copy from GM that is writing L1, and slows that copy.
 void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost);
 
