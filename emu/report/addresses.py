@@ -150,14 +150,14 @@ def operand_overlap(raw: Any, context: Context) -> Finding:
     pc = raw.site.pc
     source = context.operand(pc, raw.slot).name
     shared = context.name_bytes(raw.address, raw.length, pc, raw.slot)
+    mnemonic = context.mnemonic(pc)
+    fix = "write to another buffer, or make source and destination coincide exactly in each repeat"
     if raw.reason == lib.NPU_ACROSS_REPEATS:
-        message = f"a later repeat of {context.mnemonic(pc)} reads {shared} through {source}"
-        message += " after an earlier one wrote it"
+        message = f"a repeat of {mnemonic} reads {shared} through {source} after an earlier one"
+        message += " wrote it"
+    elif raw.reason == lib.NPU_WITHIN_REPEAT:
+        message = f"dst and {source} of {mnemonic} overlap in {shared}, but do not coincide"
     else:
-        message = f"dst and {source} of {context.mnemonic(pc)} share {shared} in a way that the"
-        message += " vector unit cannot handle"
-    fix = (
-        "write to another buffer. Element-wise work may be done in place only if source and "
-        "destination coincide exactly in each repeat"
-    )
+        message = f"dst and {source} of {mnemonic} overlap in {shared}"
+        fix = f"write to another buffer: {mnemonic} cannot work in place"
     return context.describe(raw, message, fix=fix)

@@ -39,10 +39,7 @@ struct Batch {
 };
 
 static bool equip(Worker *worker, NpuSimd simd) {
-  if (!worker->bench.scratch) {
-    uint8_t *pages = pages_map(SCRATCH_BYTES + TABLE_BYTES);
-    if (pages) worker->bench = (Workbench){simd, pages, pages + SCRATCH_BYTES};
-  }
+  if (!worker->bench.scratch) worker->bench = (Workbench){simd, pages_map(SCRATCH_BYTES)};
   return worker->bench.scratch;
 }
 
@@ -64,7 +61,7 @@ void batch_destroy(Batch *batch) {
   for (uint32_t index = 0; batch->effects && index < batch->core_count; index++)
     free(batch->effects[index].bytes);
   for (uint32_t index = 0; index < batch->worker_count; index++)
-    pages_unmap(batch->workers[index].bench.scratch, SCRATCH_BYTES + TABLE_BYTES);
+    pages_unmap(batch->workers[index].bench.scratch, SCRATCH_BYTES);
   pthread_mutex_destroy(&batch->gm_lock);
   free(batch->effects);
   free(batch);

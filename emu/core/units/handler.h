@@ -15,13 +15,12 @@
 #define SLOT(form, operand) ((offsetof(Op, form.operand) - offsetof(Op, slots)) / sizeof(int64_t))
 #define GIVEN(op, form, operand) ((op)->given >> SLOT(form, operand) & 1)
 
-enum { ON_CHIP_SLACK = 1024, SCRATCH_BYTES = 1 << 20, TABLE_BYTES = 1 << 20 };
+enum { ON_CHIP_SLACK = 1024, SCRATCH_BYTES = 1 << 20 };
 
-// What one host thread owns. Both areas are 64-byte aligned.
+// What one host thread owns. 
 typedef struct {
   NpuSimd simd;
-  uint8_t *scratch; // for one call
-  uint8_t *tables;  // zero at first, then kept: for the vector unit's look-up tables
+  uint8_t *scratch; // 64-byte aligned; nothing in it lasts from one call to the next
 } Workbench;
 
 // Host pointers to where the address operands point, by slot.
