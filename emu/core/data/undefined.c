@@ -167,7 +167,8 @@ static void record_write(Machine *machine, Core *core, const Effect *effect, con
     if (machine->history) space_touch(space, &space->marks, 3, machine->history, access);
     adopt_tags(machine, space, &access->region, effect->site.pc);
   } else {
-    space_mark(space, machine->history, access, true);
+    // What it has also read is known to be marked.
+    if (!(access->mode & ACCESS_READ)) space_mark(space, machine->history, access, true);
     return;
   }
   if (space->role == NPU_WORKSPACE) return;

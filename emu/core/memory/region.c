@@ -167,7 +167,7 @@ static void simplify(Region *region) {
   if (region->outer == 1) region->outer_stride = 0;
 }
 
-static bool grow(Footprint *footprint) {
+bool footprint_grow(Footprint *footprint) {
   uint32_t capacity = footprint->capacity ? 2 * footprint->capacity : 16;
   Access *items = realloc(footprint->items, capacity * sizeof *items);
   if (items)
@@ -177,14 +177,11 @@ static bool grow(Footprint *footprint) {
   return items;
 }
 
-Access *footprint_add(Footprint *footprint, unsigned slot, unsigned mode, Region region) {
-  if (!region.length || !region.inner || !region.outer) return NULL;
-  if (region.lane_bytes && !group_bounds(&region).high) return NULL;
-  if (footprint->count == footprint->capacity && !grow(footprint)) return NULL;
-  simplify(&region);
-  Access *access = &footprint->items[footprint->count++];
-  *access = (Access){region, region_bounds(&region), slot, mode, 0, 0};
-  return access;
+bool access_simplify(Access *access) {
+  if (access->region.lane_bytes && !group_bounds(&access->region).high) return false;
+  simplify(&access->region);
+  access->bounds = region_bounds(&access->region);
+  return true;
 }
 
 void footprint_free(Footprint *footprint) { free(footprint->items); }

@@ -93,8 +93,21 @@ typedef struct {
   bool out_of_memory;
 } Footprint;
 
+// For footprint_add, which is inline so that the region is built where it will stay.
+bool footprint_grow(Footprint *footprint);
+bool access_simplify(Access *access);
+
 // Adds a region in its simplest form: runs that touch are joined, and one with a single level
 // of runs has `outer` = 1. Returns NULL, and adds nothing, if the region is empty.
-Access *footprint_add(Footprint *footprint, unsigned slot, unsigned mode, Region region);
+ALWAYS_INLINE Access *footprint_add(Footprint *footprint, unsigned slot, unsigned mode,
+                                    Region region) {
+  if (!region.length || !region.inner || !region.outer) return NULL;
+  if (UNLIKELY(footprint->count == footprint->capacity) && !footprint_grow(footprint)) return NULL;
+  Access *access = &footprint->items[footprint->count];
+  *access = (Access){region, {0, 0}, slot, mode, 0, 0};
+  if (!access_simplify(access)) return NULL;
+  footprint->count++;
+  return access;
+}
 
 void footprint_free(Footprint *footprint);

@@ -62,15 +62,13 @@ static uint8_t bits_in(uint64_t index, uint64_t low, uint64_t high) {
   return (1u << end) - (1u << first);
 }
 
+// The C library compares with the host's widest vectors.
 static bool all_ones(const uint8_t *bytes, uint64_t count) {
-  uint64_t all = UINT64_MAX, word, index = 0;
-  for (; index + 8 <= count; index += 8) {
-    memcpy(&word, bytes + index, 8);
-    all &= word;
-  }
-  for (; index < count; index++)
-    all &= bytes[index] | ~0xFFull;
-  return all == UINT64_MAX;
+  if (count > 16) return bytes[0] == 0xFF && !memcmp(bytes, bytes + 1, count - 1);
+  uint8_t all = 0xFF;
+  for (uint64_t index = 0; index < count; index++)
+    all &= bytes[index];
+  return all == 0xFF;
 }
 
 static bool run_is_marked(const uint8_t *marks, uint64_t low, uint64_t high) {
