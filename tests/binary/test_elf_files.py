@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from npu_emu.asm import assemble_text
 from npu_emu.isa import elf
 from npu_emu.isa.elf import BinaryFormatError, is_elf, read_elf, write_elf
 from npu_emu.isa.sections import pack_sections
+from support import need_program
 
 SOURCE = """\
 .macro twice
@@ -32,7 +32,6 @@ top: twice
     halt
 .end
 """
-needs_binutils = pytest.mark.skipif(not shutil.which("addr2line"), reason="needs binutils")
 
 
 @pytest.fixture
@@ -59,9 +58,8 @@ def test_a_file_reads_back_and_is_always_the_same(binary):
     assert write_elf(read_elf(data)) == write_elf(assemble_text(SOURCE, name="k.s")) == data
 
 
-@needs_binutils
 def test_readelf_has_no_complaint(path):
-    text = output_of("readelf", "-a", "-w", "-W", path)
+    text = output_of(need_program("readelf"), "-a", "-w", "-W", path)
     assert "warning" not in text.lower()
     symbols = {
         (w[-1], int(w[1], 16))
@@ -71,10 +69,9 @@ def test_readelf_has_no_complaint(path):
     assert symbols == {("first", 0), ("top", 16), ("empty", 28), ("second", 28)}
 
 
-@needs_binutils
 def test_addr2line_gives_the_kernels_own_line(path):
     addresses = [hex(address) for address in (0, 12, 16, 20, 24, 28)]
-    words = output_of("addr2line", "-f", "-e", path, *addresses).split()
+    words = output_of(need_program("addr2line"), "-f", "-e", path, *addresses).split()
     assert words[1::2] == ["k.s:10", "k.s:10", "k.s:11", "k.s:11", "k.s:12", "k.s:17"]
     assert words[::2] == ["first"] * 5 + ["second"]
 
