@@ -18,6 +18,7 @@ __all__ = [
     "Finding",
     "KernelError",
     "LaunchError",
+    "Profile",
     "Program",
     "Result",
     "Variant",
@@ -35,6 +36,7 @@ _HOMES = {
     "Finding": ".asm.findings",
     "KernelError": ".errors",
     "LaunchError": ".errors",
+    "Profile": ".profile",
     "Program": ".program",
     "Result": ".result",
     "Variant": ".tuning",
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from .debugger.debugger import Debugger
     from .debugger.errors import DebuggerError
     from .errors import KernelError, LaunchError
+    from .profile import Profile
     from .program import Program, assemble, load
     from .result import Result
     from .tuning import Variant, tune

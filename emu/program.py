@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import asm
 from .asm.findings import AssemblyError, Finding
@@ -16,6 +16,7 @@ from .result import Result
 
 if TYPE_CHECKING:
     from .isa.chip import Chip
+    from .profile import Profile
 
 # Found by path: importing that package would load NumPy, for the kernels' references.
 EXAMPLES = Path(asm.__file__).parent.with_name("programs")
@@ -81,6 +82,16 @@ class Program:
         if result.status == "error":
             raise KernelError(result, self._binary.sources)
         return result
+
+    def profile(self, arguments: Mapping[str, object] | None = None, **options: Any) -> "Profile":
+        """Runs one kernel as `run` does, with the same options, and says where its cycles went.
+
+        Raises LaunchError, but not KernelError: findings are in the profile's `result`.
+        """
+        from .launch import prepare
+        from .profile import profile_launch
+
+        return profile_launch(prepare(self._binary, arguments, **options))
 
     def save(self, path: PathLike) -> None:
         """Writes the binary, which `load` reads back."""

@@ -28,7 +28,7 @@ def summarize(launch: Launch, result: Result, matched: Collection[str] = ()) -> 
     """`matched` names the outputs that equal what --expect gave."""
     paragraphs = [
         _outputs(launch, result, matched),
-        _totals(launch, result),
+        totals(launch, result),
         _pipes(result),
         _verdict(launch, result),
     ]
@@ -56,7 +56,7 @@ def _in_brief(array: Array, element: ElementType) -> str:
     )
 
 
-def _totals(launch: Launch, result: Result) -> Iterator[str]:
+def totals(launch: Launch, result: Result) -> Iterator[str]:
     chip = launch.chip
     yield (
         f"{result.kernel} on {result.chip}: "

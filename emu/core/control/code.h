@@ -24,13 +24,13 @@ typedef struct {
 } Template;
 
 // What the scalar unit's loop jumps on: an opcode, or one of these.
-enum { RUN_HOOK = 256, RUN_UNDECODABLE, RUN_PAST_THE_END, RUN_KINDS };
+enum { RUN_HOOK = 256, RUN_PROFILED, RUN_UNDECODABLE, RUN_PAST_THE_END, RUN_KINDS };
 
 // Writes to x0 go to this register instead.
 enum { DISCARD = 32 };
 
 typedef struct Insn {
-  uint16_t run; // `kind`, or RUN_HOOK
+  uint16_t run; // `kind`, RUN_HOOK or RUN_PROFILED
   uint16_t kind;
   uint8_t rd, a, b, c; // operand b is x[b] + constant, and c is x[c] + second
   uint8_t dst_type, src_type;

@@ -50,9 +50,8 @@ static Outcome halt(Core *core) {
 }
 
 // A stop, like a fault, counts only once all that comes before it has happened.
-static Outcome run_hooks(Machine *machine, Core *core) {
+static Outcome ask_debugger(Machine *machine, Core *core) {
   Scalar *scalar = &core->scalar;
-  if (machine->profiler) profile_instruction(machine, core);
   if (!machine->debug || scalar->hook_passed == scalar->instructions + 1) return DONE;
   bool stop = debug_before_instruction(machine, core);
   if (stop) machine->stopping |= has_turn(machine, core, SEEN_BY_ALL);
@@ -178,6 +177,7 @@ static void run_slice(Machine *machine, Core *core, Cycle stop) {
       [OP_TRAP] = &&trap,
       [OP_SET_FLAG... 255] = &&dispatch,
       [RUN_HOOK] = &&hook,
+      [RUN_PROFILED] = &&profiled,
       [RUN_UNDECODABLE] = &&undecodable,
       [RUN_PAST_THE_END] = &&past_the_end,
   };
@@ -297,10 +297,15 @@ halt:
 hook : {
   const Guard *guard = &machine->guards[insn->pc];
   if ((uint64_t)x[guard->reg] - guard->low >= guard->span) {
-    ATTEMPT(run_hooks(machine, core));
+    ATTEMPT(ask_debugger(machine, core));
   }
   goto *RUN[insn->kind];
 }
+
+profiled:
+  SAVE();
+  profile_instruction(machine, core);
+  goto *RUN[insn->kind];
 
 trap:
   fault = (NpuFinding){.kind = NPU_TRAP};

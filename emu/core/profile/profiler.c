@@ -53,7 +53,7 @@ bool npu_profile_start(NpuMachine *machine, uint32_t event_limit) {
   profiler->timeline.limit = event_limit;
   for (uint32_t index = 0; index <= machine->code.count; index++) {
     describe(&machine->code.insns[index], &profiler->insns[index]);
-    machine->code.insns[index].run = RUN_HOOK;
+    machine->code.insns[index].run = RUN_PROFILED;
   }
   machine->profiler = profiler;
   return true;

@@ -1,0 +1,106 @@
+"""Bank conflicts. A move is suggested only after the core's own cost model has tried it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...isa.binary import Buffer
+from ...isa.machine import Memory, Pipe
+from ..causes import Cause
+from .evidence import Evidence, Tip, Tips
+
+BLOCK_BYTES, REPEAT_BLOCKS = 32, 8
+MOST_ROWS, WEIGHED_ROWS = 3, 64
+
+
+class Move(NamedTuple):
+    saved: float
+    words: str
+
+
+def bank_conflicts(evidence: Evidence) -> Tips:
+    lost = evidence.path[:, Cause.BANKS]
+    tips: dict[str, Tip] = {}
+    for row in sorted(evidence.rows(lost > 0), key=lambda row: -lost[row])[:MOST_ROWS]:
+        fix = _stride_fix(evidence, row)
+        cause = fix or _clash(evidence, row)
+        moves = () if fix else [*_buffer_moves(evidence, row), *_operand_moves(evidence, row)]
+        best = max(moves, key=lambda move: move.saved, default=Move(lost[row], ""))
+        message = f"{cause}; {best.words}" if best.words else cause
+        gain = min(best.saved, evidence.headroom)
+        tips.setdefault(best.words or f"{row}", Tip("bank-conflict", row, message, gain))
+    yield from tips.values()
+
+
+def _operand_name(evidence: Evidence, row: int, slot: int) -> str:
+    return evidence.run.context.operand(int(evidence.insns["pc"][row]), slot).name
+
+
+def _stride_fix(evidence: Evidence, row: int) -> str:
+    groups = evidence.chip.banks.groups
+    for slot, stride in enumerate(evidence.insns["block_strides"][row].tolist()):
+        used = len({block * stride % groups for block in range(REPEAT_BLOCKS)})
+        if stride and used < min(REPEAT_BLOCKS, groups):
+            where = "one bank group" if used == 1 else f"{used} bank groups"
+            return (
+                f"{_operand_name(evidence, row, slot)}_bs={stride} puts a repeat's blocks in "
+                f"{where}; pad each row by {BLOCK_BYTES} bytes, to make the stride {stride + 1}"
+            )
+    return ""
+
+
+def _clash(evidence: Evidence, row: int) -> str:
+    _, first, second = evidence.insns["addresses"][row].tolist()
+    groups = evidence.chip.banks.groups
+    apart = (first - second) // BLOCK_BYTES % groups
+    if second and first != second and min(apart, groups - apart) < REPEAT_BLOCKS:
+        return "both sources are in one bank group"
+    return "the destination shares a bank with a source"
+
+
+def _distances(evidence: Evidence) -> list[int]:
+    """Half a turn of the groups first: it parts two dense operands."""
+    turn = evidence.chip.banks.groups * BLOCK_BYTES
+    return [turn // 2, *range(BLOCK_BYTES, turn, BLOCK_BYTES), evidence.chip.banks.span]
+
+
+def _saving(evidence: Evidence, row: int, addresses: list[int]) -> float:
+    """The critical cycles that the instruction would save at these addresses, or lose."""
+    run, insn = evidence.run, evidence.insns[row]
+    now = run.conflict_cycles(row, insn["addresses"].tolist())
+    change = now - run.conflict_cycles(row, addresses)
+    if now:
+        return float(evidence.path[row, Cause.BANKS] * change / now)
+    return float(evidence.path[row, Cause.WORK] * change * insn["count"] / max(insn["interval"], 1))
+
+
+def _buffer_moves(evidence: Evidence, row: int) -> Iterator[Move]:
+    """Padding in front of a buffer moves all that follow it, which other instructions feel too."""
+    buffers = [b for b in evidence.run.launch.kernel.buffers if b.memory is Memory.UB]
+    room = evidence.chip.memory.ub - max((b.offset + b.size for b in buffers), default=0)
+    vector = evidence.rows((evidence.insns["pipe"] == Pipe.V) & (evidence.piped_path > 0))
+    weighed = {row, *sorted(vector, key=lambda other: -evidence.piped_path[other])[:WEIGHED_ROWS]}
+    names = {evidence.buffer_name(row, slot) for slot in range(3)}
+    for buffer in (b for b in reversed(buffers) if b.name in names):
+        for distance in (d for d in _distances(evidence) if d <= room):
+            saved = sum(
+                _saving(evidence, r, _padded(evidence, r, buffer, distance)) for r in weighed
+            )
+            words = f"move {buffer.name} by {distance} bytes"
+            yield Move(saved, f"{words}, with `.buffer pad, ub, u8[{distance}]` before it")
+
+
+def _padded(evidence: Evidence, row: int, buffer: Buffer, distance: int) -> list[int]:
+    addresses = evidence.insns["addresses"][row].tolist()
+    return [address + distance * (address >= buffer.address) for address in addresses]
+
+
+def _operand_moves(evidence: Evidence, row: int) -> Iterator[Move]:
+    addresses = evidence.insns["addresses"][row].tolist()
+    for slot in (slot for slot in (2, 1, 0) if addresses[slot]):
+        name = _operand_name(evidence, row, slot)
+        buffer = evidence.buffer_name(row, slot)
+        what = f"the data of {name}" + f", in {buffer}," * bool(buffer)
+        for distance in _distances(evidence)[:-1]:
+            moved = [address + distance * (address == addresses[slot]) for address in addresses]
+            # Padding is the easier change, so it wins unless this is clearly better.
+            yield Move(_saving(evidence, row, moved) / 2, f"move {what} by {distance} bytes")

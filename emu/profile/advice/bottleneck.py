@@ -1,0 +1,63 @@
+"""The bottleneck, in a sentence."""
+
+import numpy as np
+
+from ...isa.machine import Pipe
+from ..causes import Cause
+from ..pipes import Json
+from ..traffic import LIMIT_NAMES
+from .evidence import Evidence
+
+SATURATED = 0.8  # of the cycles between launch and end
+_SUBJECTS = {
+    "s": "the scalar unit",
+    "v": "the vector unit",
+    "m": "the cube",
+    "mte1": "MTE1, feeding the cube",
+    "mte2": "MTE2, loading from GM",
+    "mte3": "MTE3, storing results",
+    "fix": "Fixpipe, draining L0C",
+    "flags": "the latency of flags",
+}
+_WASTE = {
+    Cause.LATENCY: "waiting out latency",
+    Cause.BANKS: "lost to bank conflicts",
+    Cause.GM: "waiting for GM",
+    Cause.ICACHE: "lost to I-cache misses",
+    Cause.DCACHE: "lost to D-cache misses",
+}
+
+
+def bottleneck(evidence: Evidence, path: Json) -> str:
+    run = evidence.run
+    if not run.finished:
+        return f"The run stopped at a fault in cycle {run.cycles:,}, so this profile is partial."
+    owner, cycles = next(iter(path["pipes"].items()), ("launch", 0))
+    share = f"{cycles / max(run.cycles, 1):.0%} of the critical path"
+    if owner == "launch":
+        return f"The bottleneck is the launch: starting and ending blocks is {share}."
+    memory = max(evidence.loads, key=evidence.loads.__getitem__)
+    if evidence.loads[memory] >= SATURATED * evidence.working:
+        busy = min(evidence.loads[memory] / run.cycles, 1)
+        return (
+            f"The bottleneck is {LIMIT_NAMES[memory]} bandwidth: "
+            f"the cores keep it busy for {busy:.0%} of the run."
+        )
+    top = next(line for line in path["lines"] if line["pipe"] == owner)
+    where = run.line_name(top["file"], top["line"])
+    return (
+        f"The bottleneck is {_SUBJECTS[owner]}: it is {share}{_waste(evidence, owner, cycles)}, "
+        f"and {where} takes the most."
+    )
+
+
+def _waste(evidence: Evidence, owner: str, cycles: int) -> str:
+    if owner == "s":
+        causes, rows = [Cause.ICACHE, Cause.DCACHE], np.ones(len(evidence.insns), bool)
+    elif owner == "flags":
+        return ""
+    else:
+        causes = [Cause.LATENCY, Cause.BANKS, Cause.GM]
+        rows = evidence.insns["pipe"] == Pipe[owner.upper()]
+    lost, cause = max((evidence.path[rows, cause].sum(), cause) for cause in causes)
+    return f" ({lost / cycles:.0%} of that {_WASTE[cause]})" if lost > cycles / 4 else ""

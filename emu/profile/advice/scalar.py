@@ -1,0 +1,48 @@
+"""A scalar unit that cannot keep up."""
+
+from ...asm.spelling import counted
+from ..causes import Cause
+from .evidence import Evidence, Tip, Tips
+
+DOMINANT = 0.25  # of the cycles between launch and end
+_DIVISIONS = ("div", "divu", "rem", "remu", "ceil_div")
+
+
+def scalar_bound(evidence: Evidence) -> Tips:
+    cycles = evidence.path[:, Cause.SCALAR]
+    if cycles.sum() <= DOMINANT * evidence.working:
+        return
+    row = int(cycles.argmax())
+    mnemonic = evidence.run.mnemonics[row]
+    if mnemonic in _DIVISIONS:
+        fix = (
+            f"{mnemonic} takes {evidence.chip.scalar.div} cycles, so move it out of the loop, "
+            "or use a shift or a mask"
+        )
+    elif mnemonic in ("ld", "st") or not evidence.insns["amount"].any():
+        fix = "copy the data to UB, and work on it with vector instructions"
+    else:
+        fix = "hoist address arithmetic out of the loop, and give each pass more work"
+    share = cycles.sum() / evidence.run.cycles
+    message = f"scalar code is {share:.0%} of the critical path, and this line the most; {fix}"
+    yield Tip("scalar-bound", row, message, cycles.sum())
+
+
+def cache_misses(evidence: Evidence) -> Tips:
+    run, icache = evidence.run, evidence.chip.icache
+    fetching, size = evidence.path[:, Cause.ICACHE], len(run.launch.kernel.code)
+    problem = (
+        f"the code takes {counted(size, 'byte')}, but the I-cache holds {icache.size:,}"
+        if size > icache.size
+        else f"fetching {counted(size, 'byte')} of code outlasts running it"
+    )
+    message = f"{problem}; unroll less, and use a loop or a call for what repeats"
+    # The first miss cannot be avoided.
+    yield Tip("icache", int(fetching.argmax()), message, fetching.sum() - icache.miss_cycles)
+
+    loading = evidence.path[:, Cause.DCACHE]
+    message = (
+        "scalar accesses miss the D-cache; fetch the data with one copy_gm_to_ub, "
+        "and load it from UB"
+    )
+    yield Tip("dcache", int(loading.argmax()), message, loading.sum() - run.chip.dcache.miss_cycles)

@@ -1,0 +1,148 @@
+"""Pipes that take turns where they could overlap, and cores with too little to do."""
+
+import numpy as np
+
+from ...asm.spelling import counted, listed
+from ...isa.machine import Pipe
+from ..causes import PIPE_ORDER, Cause
+from ..recording import Table
+from .evidence import Evidence, Tip, Tips
+
+
+def _repeats(evidence: Evidence) -> Table:
+    """Which instructions a block runs more than once."""
+    run = evidence.run
+    once = run.core_counts * run.launch.blocks / run.launch.slots
+    return np.asarray(evidence.insns["count"] > once)
+
+
+def single_buffering(evidence: Evidence) -> Tips:
+    """A flag against the flow of data says that a buffer is free. The path should seldom use one."""
+    insns, by_pipe = evidence.insns, evidence.path_by_pipe()
+    waits = evidence.named("wait_flag") & (insns["pipe"] != Pipe.S)
+    for writer, reader in sorted(set(insns[["pipe", "peer"]][waits].tolist())):
+        pair = waits & (insns["pipe"] == writer) & (insns["peer"] == reader)
+        row = int(np.argmax(insns["crossings"] * pair))
+        looping = pair & _repeats(evidence) if (pair & _repeats(evidence)).any() else pair
+        ids = int(np.bitwise_or.reduce(insns["event_ids"][looping]))
+        first, last = PIPE_ORDER.index(writer), PIPE_ORDER.index(reader)
+        if first >= last or ids.bit_count() > 1 or not _holds_up_work(evidence, pair, writer):
+            continue
+        turns = [by_pipe[pipe] for pipe in PIPE_ORDER[first : last + 1]]
+        # Even with two slots, the first piece is filled and the last one read with no overlap.
+        waited = int(insns["crossings"][pair].sum())
+        gain = min(evidence.overlap_gain(), (sum(turns) - max(turns)) * waited / (waited + 1))
+        names = _filled_after(evidence, row)
+        message = (
+            f"{Pipe(writer)} cannot refill {listed(names, 'and') if names else 'its buffer'} until "
+            f"{Pipe(reader)} has finished, so they take turns; double-buffer: use two slots, "
+            "each with its own event id"
+        )
+        yield Tip("single-buffering", row, message, gain)
+
+
+def _holds_up_work(evidence: Evidence, waits: Table, pipe: int) -> bool:
+    """Whether the path passes a wait that has work after it, unlike one that ends the block."""
+    insns = evidence.insns
+    work = insns["pc"][(insns["pipe"] == pipe) & (insns["amount"] > 0)]
+    passed = waits & (insns["crossings"] > 0)
+    return bool((passed & (_repeats(evidence) | (insns["pc"] < work.max(initial=0)))).any())
+
+
+def _filled_after(evidence: Evidence, wait: int) -> list[str]:
+    """The buffers that the waiting pipe writes next."""
+    insns = evidence.insns
+    later = [row for row in evidence.rows(insns["pipe"] == insns["pipe"][wait]) if row != wait]
+    names = []
+    for row in sorted(later, key=lambda row: row < wait):
+        if evidence.run.mnemonics[row] == "set_flag" and names:
+            break
+        if insns["amount"][row]:
+            names.append(evidence.buffer_name(row, 0))
+    return list(filter(None, dict.fromkeys(names)))[:3]
+
+
+def scalar_waits(evidence: Evidence) -> Tips:
+    """While the scalar unit waits, nothing is dispatched, and the other pipes run dry."""
+    insns = evidence.insns
+    holding = (insns["pipe"] == Pipe.S) & (insns["crossings"] > 1) & _repeats(evidence)
+    barrier = "pipe_barrier all stops every pipe on each pass; order just the pipes that share "
+    barrier += "a buffer, with set_flag and wait_flag"
+    wait = "the scalar unit waits for a pipe on each pass, and dispatches nothing meanwhile; keep "
+    wait += "the value in UB (vbrcb spreads it), or wait once for many values"
+    for kind, mnemonic, cause, message in (
+        ("barrier", "pipe_barrier", Cause.BARRIER, barrier),
+        ("scalar-wait", "wait_flag", Cause.FLAG, wait),
+    ):
+        waited = insns["scalar"][:, cause] / evidence.run.core_counts
+        waited *= holding & evidence.named(mnemonic)
+        if waited.any():
+            gain = min(evidence.overlap_gain(), waited.sum())
+            yield Tip(kind, int(waited.argmax()), message, gain)
+
+
+def no_pipelining(evidence: Evidence) -> Tips:
+    insns, by_pipe = evidence.insns, evidence.path_by_pipe()
+    working = insns["amount"] > 0
+    if not working.any() or (working & _repeats(evidence)).any():
+        return
+    pipes = [str(pipe) for pipe in PIPE_ORDER[1:] if by_pipe[pipe]]
+    # Smaller tiles would pay every latency again.
+    work = [evidence.path[insns["pipe"] == pipe, Cause.WORK].sum() for pipe in PIPE_ORDER[1:]]
+    message = (
+        f"a block has one tile, so {listed(pipes or ['the pipes'], 'and')} run one after the "
+        "other; cut it into several tiles, and double-buffer them"
+    )
+    gain = min(evidence.overlap_gain(), (sum(work) - max(work)) / 2)
+    yield Tip("one-tile", int(evidence.piped_path.argmax()), message, gain)
+
+
+def idle_cores(evidence: Evidence) -> Tips:
+    launch, costs = evidence.run.launch, evidence.chip.launch
+    capacity, per_block = launch.placement.capacity(launch.chip), launch.cores // launch.slots
+    start = per_block * (costs.core_cycles + costs.finish_cycles)
+    # Each block pays for its first fetches and latencies, however little it has to do.
+    fixed = evidence.path[~_repeats(evidence)][:, [Cause.LATENCY, Cause.ICACHE]].sum()
+
+    def gain(slots: int) -> float:
+        shared = min((evidence.working - fixed) * (1 - launch.slots / slots), evidence.headroom)
+        return float(shared - start * (slots - launch.slots))
+
+    best = max(range(launch.slots, capacity + 1), key=gain)
+    unit = "core" if per_block == 1 else "group"
+    message = (
+        f"the kernel uses {launch.slots} of the chip's {counted(capacity, unit)}; "
+        f"split the work into {best} blocks, with smaller tiles if need be"
+    )
+    yield Tip("idle-cores", None, message, gain(best))
+
+
+def uneven_cores(evidence: Evidence) -> Tips:
+    run = evidence.run
+    slowest = max(run.cores, key=lambda core: core.active_cycles)
+    peers = run.cores_of(slowest.kind)
+    loads = [core.load for core in peers]
+    if not max(loads):
+        return
+    mean = sum(loads) / len(loads)
+    lag = slowest.active_cycles - sum(core.active_cycles for core in peers) / len(peers)
+    blocks, slots = run.launch.blocks, run.launch.slots
+    what = f"{blocks} blocks" if blocks % slots else "the tiles"
+    message = (
+        f"the busiest core has {max(loads) / mean:.1f} times the mean work; "
+        f"{what} do not divide evenly among {slots}, so choose a tile size that does"
+    )
+    gain = min(evidence.working * (1 - mean / max(loads)), lag, evidence.headroom)
+    yield Tip("uneven-cores", None, message, gain)
+
+
+def many_blocks(evidence: Evidence) -> Tips:
+    run = evidence.run
+    switches = max(run.blocks_on_path - 1, 0)
+    message = (
+        f"a core runs {switches + 1} blocks in turn, and its pipes empty between them; "
+        f"launch {run.launch.slots} blocks that each loop over their tiles"
+    )
+    busy_memory = max(evidence.loads.values())
+    gain = min(switches * evidence.chip.launch.block_cycles, run.cycles - busy_memory)
+    yield Tip("many-blocks", None, message, gain)

@@ -1,0 +1,70 @@
+"""Cycles by source line, and the critical path by line, pipe and cause."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+
+from ..isa.machine import Pipe
+from .causes import BUSY, PIPE_ORDER, STALLED, Cause, name_of
+from .pipes import Json
+from .recording import Recording, Table
+
+# On the critical path, these are the scalar unit's whichever pipe the instruction is for.
+SCALAR_CAUSES = [Cause.SCALAR, Cause.ICACHE, Cause.DCACHE]
+_FIGURES = ("instructions", "busy_cycles", "stalled_cycles", "critical_cycles")
+
+
+def line_totals(run: Recording) -> list[Json]:
+    """A row for each pipe that a line uses, in source order. Cycles are means over the cores of
+    the kinds that ran it, and the scalar unit's include dispatch."""
+    insns, path = run.insns, run.insns["path"]
+    scalar_path = path[:, SCALAR_CAUSES].sum(axis=1)
+
+    def figures(cycles: Table, critical: Table) -> Table:
+        mean = cycles / run.core_counts[:, None]
+        busy, stalled = mean[:, BUSY].sum(axis=1), mean[:, STALLED].sum(axis=1)
+        return np.column_stack([insns["count"], busy, stalled, critical])
+
+    scalar = figures(insns["scalar"], path.sum(axis=1))
+    piped = figures(insns["piped"], path.sum(axis=1) - scalar_path)
+    scalar[insns["pipe"] != Pipe.S, -1] = scalar_path[insns["pipe"] != Pipe.S]
+    totals: dict[tuple[str, int, int], Any] = defaultdict(int)
+    for row, (pc, pipe) in enumerate(insns[["pc", "pipe"]].tolist()):
+        file, line = run.place(pc)[:2]
+        totals[file, line, 0] += scalar[row]
+        if pipe:
+            totals[file, line, PIPE_ORDER.index(pipe)] += piped[row]
+    return [
+        {"file": file, "line": line, "pipe": str(PIPE_ORDER[pipe])}
+        | dict(zip(_FIGURES, map(round, sums.tolist()), strict=True))
+        for (file, line, pipe), sums in sorted(totals.items())
+    ]
+
+
+def critical_path(run: Recording) -> Json:
+    """Its cycles add up to `cycles` by pipe, by cause, and with the launch by line."""
+    pipes, causes = Counter({"launch": run.launch_cycles}), Counter({"launch": run.launch_cycles})
+    lines: Counter[tuple[str, int, str]] = Counter()
+    path = run.insns["path"]
+    for row, cause in np.argwhere(path).tolist():
+        insn, cycles = run.insns[row], int(path[row, cause])
+        place, pipe = run.place(insn["pc"]), _owner(int(insn["pipe"]), cause)
+        pipes[pipe] += cycles
+        causes[name_of(cause)] += cycles
+        lines[place.file, place.line, pipe] += cycles
+    return {
+        "cycles": run.path_cycles,
+        "pipes": dict((+pipes).most_common()),
+        "causes": dict((+causes).most_common()),
+        "lines": [
+            {"file": file, "line": line, "pipe": pipe, "cycles": cycles}
+            for (file, line, pipe), cycles in lines.most_common()
+        ],
+    }
+
+
+def _owner(pipe: int, cause: int) -> str:
+    if cause == Cause.SIGNAL:
+        return "flags"
+    return str(Pipe.S if cause in SCALAR_CAUSES else Pipe(pipe))

@@ -1,0 +1,192 @@
+"""The report that `npu-emu profile` prints, in 80 columns."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from ..asm.render import harmless
+from ..asm.spelling import counted
+from ..cli.output import bar
+from ..cli.summary import totals
+from .causes import Cause, name_of, phrase_of
+from .pipes import Json
+from .recording import Recording
+from .traffic import LIMIT_NAMES
+
+if TYPE_CHECKING:
+    from .profile import Profile
+
+WIDTH = 80
+NOTICEABLE = 0.005  # of the run
+MOST_CAUSES, MOST_LINES, MOST_PATH_LINES = 4, 16, 5
+_PHRASES = {name_of(cause): phrase_of(cause) for cause in Cause}
+
+
+def report(profile: "Profile", run: Recording) -> str:
+    sections = [
+        totals(run.launch, run.result),
+        *(_pipes(run, kind, pipes) for kind, pipes in profile.pipes_by_core_kind.items()),
+        _lines(run, profile.lines),
+        _critical_path(run, profile.critical_path),
+        _bytes(run, profile.bytes),
+        _roofline(run, profile.roofline),
+        _wrapped(timeline_note(run)),
+        _conclusion(run, profile),
+    ]
+    texts = ("\n".join(harmless(line).rstrip() for line in section) for section in sections)
+    return "\n\n".join(filter(None, texts))
+
+
+def timeline_note(run: Recording) -> str:
+    if not run.timeline.dropped:
+        return ""
+    return (
+        f"The timeline is limited to its first {len(run.timeline.events):,} events. After those, "
+        "the page shows only how busy each pipe is, and the Perfetto trace ends. "
+        "All figures cover the whole run."
+    )
+
+
+def _wrapped(text: str, first: str = "") -> list[str]:
+    indent = " " * len(first)
+    return textwrap.wrap(
+        text, WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _share(cycles: float, total: int) -> str:
+    return f"{cycles / max(total, 1):.1%}"
+
+
+def _pipes(run: Recording, kind: str, pipes: dict[str, Json]) -> Iterator[str]:
+    cores = counted(len(run.cores_of(kind)), "core" if kind == "coupled" else f"{kind} core")
+    yield f"{f'Pipes, mean of {cores}':38}   busy  stalled     idle"
+    for name, pipe in pipes.items():
+        busy, stalled, idle = (pipe[f"{state}_cycles"] for state in ("busy", "stalled", "idle"))
+        shares = (f"{_share(cycles, run.cycles):>7}" for cycles in (busy, stalled, idle))
+        yield f"  {name:5} {bar(busy / max(run.cycles, 1))}{'  '.join(shares)}"
+        for parts, column in ((pipe["busy_stalls"], 7), (pipe["stalls"], 16)):
+            for words, cycles in _largest(parts, run.cycles):
+                yield f"{'':10}{words:28}{_share(cycles, run.cycles):>{column}}"
+
+
+def _largest(parts: list[Json], total: int) -> Iterator[tuple[str, int]]:
+    shown = [part for part in parts[:MOST_CAUSES] if part["cycles"] >= NOTICEABLE * total]
+    yield from ((part["detail"], part["cycles"]) for part in shown)
+    rest = parts[len(shown) :]
+    if (cycles := sum(part["cycles"] for part in rest)) >= max(NOTICEABLE * total, 1):
+        yield counted(len(rest), "other cause"), cycles
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> Iterator[str]:
+    """All columns but the last are flush right, and that one is cut to fit."""
+    table = [header, *rows]
+    widths = [max(len(row[column]) for row in table) for column in range(len(header) - 1)]
+    for *cells, text in table:
+        line = "  ".join(["", *map(str.rjust, cells, widths), harmless(text)])
+        yield line if len(line) <= WIDTH else f"{line[: WIDTH - 3]}..."
+
+
+def _place(run: Recording, line: Json) -> str:
+    return run.line_name(line["file"], line["line"]).removeprefix("line ").rpartition("/")[2]
+
+
+def _statement(run: Recording, line: Json) -> str:
+    """The line without its label and comment."""
+    text = re.sub(r"^\s*\w+:(?=\s*[^\s;])|(;|# ).*", "", run.source(line["file"], line["line"]))
+    return " ".join(text.split())
+
+
+def _lines(run: Recording, lines: list[Json]) -> Iterator[str]:
+    def weight(line: Json) -> int:
+        return int(line["busy_cycles"] + line["stalled_cycles"] / 4)
+
+    costliest = sorted(lines, key=weight, reverse=True)[:MOST_LINES]
+    shown = [line for line in costliest if weight(line) >= NOTICEABLE * weight(costliest[0])]
+    if not shown:
+        return
+    some = " (the costliest; --json has all)" * (len(shown) < len(lines))
+    yield f"Cycles by source line, per core{some}"
+    rows = (
+        [
+            _place(run, line),
+            line["pipe"],
+            f"{line['busy_cycles']:,}",
+            f"{line['stalled_cycles']:,}",
+            _statement(run, line),
+        ]
+        for line in sorted(shown, key=lines.index)
+    )
+    yield from _table(["line", "pipe", "busy", "stalled", ""], rows)
+
+
+def _critical_path(run: Recording, path: Json) -> Iterator[str]:
+    total = path["cycles"]
+
+    def shares(cycles: dict[str, int], names: dict[str, str]) -> str:
+        large = {name: n for name, n in cycles.items() if n >= NOTICEABLE * total}
+        return ", ".join(f"{names.get(k, k)} {n / total:.0%}" for k, n in large.items())
+
+    if not path["lines"]:
+        return
+    yield f"Critical path: {total:,} cycles"
+    yield from _wrapped(shares(path["pipes"], {}), "  by pipe:  ")
+    yield from _wrapped(shares(path["causes"], _PHRASES), "  by cause: ")
+    rows = (
+        [
+            _place(run, line),
+            line["pipe"],
+            f"{line['cycles']:,}",
+            _share(line["cycles"], total),
+            _statement(run, line),
+        ]
+        for line in path["lines"][:MOST_PATH_LINES]
+    )
+    yield from _table(["line", "pipe", "cycles", "share", ""], rows)
+
+
+def _rate(run: Recording, amount: int) -> float:
+    """In thousands of millions a second."""
+    return amount / max(run.result.time_us, 1e-9) / 1e3
+
+
+def _bytes(run: Recording, sizes: dict[str, int]) -> Iterator[str]:
+    if not sizes:
+        return
+    yield "Bytes by path, over all cores"
+    for name, size in sizes.items():
+        words = name.upper().replace("_TO_", " -> ").replace("_READ", " reads")
+        words = words.replace("_WRITE", " writes").replace("FILL_", "fill ")
+        yield f"  {words:12}{size:>18,}{_rate(run, size):>12,.1f} GB/s"
+
+
+def _roofline(run: Recording, roofline: Json) -> Iterator[str]:
+    if not roofline["bound"]:
+        yield "Roofline: the run neither copies from GM nor computes in a pipe."
+        return
+    yield "Roofline: the cycles that each limit needs, at peak on the whole chip"
+    for name, cycles in roofline["floors"].items():
+        words = LIMIT_NAMES[name].removeprefix("the ")
+        yield f"  {words:12}{cycles:>18,.0f}{_share(cycles, run.cycles):>12} of the run"
+    fraction, operations = roofline["fraction"], roofline["cube_operations"]
+    operations += roofline["vector_operations"]
+    text = (
+        f"The run reaches {fraction:.1%} of the roofline, which {LIMIT_NAMES[roofline['bound']]} "
+        f"sets: it takes {1 / fraction:,.1f} times as long."
+    )
+    if operations and roofline["gm_bytes"]:
+        text += (
+            f" It does {_rate(run, operations):,.0f} GOP/s, at "
+            f"{operations / roofline['gm_bytes']:,.2f} operations a byte of GM."
+        )
+    yield from _wrapped(text, "  ")
+
+
+def _conclusion(run: Recording, profile: "Profile") -> Iterator[str]:
+    yield from _wrapped(profile.bottleneck)
+    for number, tip in enumerate(profile.advice, 1):
+        saving = f"Could save up to {tip['cycles'] / run.cycles:.0%}."
+        yield from _wrapped(f"{tip['message']}. {saving}", f"  {number}. ")
+    if run.finished and not profile.advice:
+        yield "Nothing else in this run stands out."

@@ -1,0 +1,60 @@
+"""Bytes by path, and how far the run is from the chip's roofline."""
+
+import numpy as np
+
+from ..isa.machine import Pipe
+from .pipes import Json
+from .recording import Recording, Table
+
+# Every other copy is named after its path: copy_gm_to_ub.
+_ROUTES = {"copy_nd_to_nz": "gm_to_l1", "fill_l1": "fill_l1"}
+LIMIT_NAMES = {"cube": "the cube", "vector": "the vector unit", "hbm": "HBM", "l2": "L2"}
+
+
+def route_of(mnemonic: str) -> str:
+    """The path that an instruction's data takes; empty if it computes."""
+    if mnemonic.startswith("load"):
+        return f"l1_to_l0{mnemonic[-1]}"
+    return _ROUTES.get(mnemonic, mnemonic[5:] if mnemonic.startswith("copy_") else "")
+
+
+def routes(run: Recording) -> Table:
+    return np.array([route_of(mnemonic) for mnemonic in run.mnemonics.tolist()], dtype=str)
+
+
+def path_bytes(run: Recording) -> dict[str, int]:
+    """Over all cores. The last two are the part of GM's traffic that L2 did not absorb."""
+    insns, names = run.insns, routes(run)
+    totals = {name: insns["amount"][names == name].sum() for name in names.tolist() if name}
+    totals |= {"hbm_read": insns["missed_bytes"].sum(), "hbm_write": insns["evicted_bytes"].sum()}
+    return {name: int(size) for name, size in totals.items() if size}
+
+
+def roofline(run: Recording) -> Json:
+    """`floors` are the cycles that each limit would take alone, at peak, on the whole chip."""
+    insns, chip = run.insns, run.chip
+    cube = insns[insns["pipe"] == Pipe.M]
+    vector = insns[(insns["pipe"] == Pipe.V) & (routes(run) == "")]
+    gm_bytes = int(insns["amount"][insns["bursts"] > 0].sum())
+    floors = {
+        "cube": cube["ideal"].sum() / chip.groups,
+        "vector": vector["ideal"].sum() / (chip.groups * max(chip.vector_cores, 1)),
+        "hbm": (insns["missed_bytes"].sum() + insns["evicted_bytes"].sum()) / chip.hbm.rate,
+        "l2": (gm_bytes - int(insns["bypassed_bytes"].sum())) / chip.l2.rate,
+    }
+    floors = {name: round(float(cycles), 1) for name, cycles in floors.items()}
+    floors = {name: cycles for name, cycles in floors.items() if cycles}
+    bound = max(floors, key=floors.__getitem__, default=None)
+    return {
+        "cube_operations": 2 * int(cube["amount"].sum()),
+        "vector_operations": int(vector["amount"].sum()),
+        "gm_bytes": gm_bytes,
+        "floors": floors,
+        "bound": bound,
+        "fraction": floors[bound] / max(run.cycles, 1) if bound else 0.0,
+    }
+
+
+def memory_loads(run: Recording) -> dict[str, float]:
+    """The cycles for which HBM and L2 were serving, which includes what they waste."""
+    return {name: float(run.insns[f"{name}_cycles"].sum()) for name in ("hbm", "l2")}

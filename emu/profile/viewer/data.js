@@ -1,0 +1,90 @@
+// Unpacks the recording, and answers questions about a track in logarithmic time.
+
+const ARRAYS = { f8: Float64Array, i4: Int32Array, u4: Uint32Array };
+
+async function unpack({ type, deflated, base64 }) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  if (!deflated) return new ARRAYS[type](bytes.buffer);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new ARRAYS[type](await new Response(stream).arrayBuffer());
+}
+
+async function loadRun() {
+  const run = JSON.parse(document.getElementById("data").textContent);
+  const events = (run.events = {});
+  for (const [name, column] of Object.entries(run.columns)) events[name] = await unpack(column);
+  run.labels = run.labels.map(([name, kind, file, line, lastLine, unit]) => (
+    { name, kind, file, line, lastLine, unit }));
+
+  const count = events.end.length;
+  events.start = new Float64Array(count);
+  for (let i = 0, end = 0; i < count; i++) {
+    events.end[i] = end += events.end[i];
+    events.start[i] = end - events.length[i];
+    for (const links of [events.from, events.after]) links[i] = links[i] ? i + links[i] : -1;
+  }
+  events.critical = new Uint8Array(count);
+  for (let i = run.lastCritical; i >= 0; i = events.after[i]) events.critical[i] = 1;
+
+  run.tracks = run.cores.flatMap((core) => core.tracks.map((track) => Object.assign(track, { core })));
+  events.track = new Int32Array(count);
+  run.tracks.forEach((track, number) => {
+    events.track.fill(number, track.first, track.last);
+    indexTrack(run, track);
+  });
+  return run;
+}
+
+const labelOf = (run, event) => run.labels[run.events.label[event]];
+const trackOf = (run, event) => run.tracks[run.events.track[event]];
+
+// `spans` are the events with a length, and `sums` their running totals. `waits` end an arrow.
+function indexTrack(run, track) {
+  const { length, from, critical, end, buckets } = run.events;
+  const all = Int32Array.from({ length: track.last - track.first }, (_, i) => track.first + i);
+  track.spans = all.filter((event) => length[event] > 0);
+  track.waits = all.filter((event) => from[event] >= 0);
+  const sum = (counts) => {
+    const sums = new Float64Array(track.spans.length + 1);
+    track.spans.forEach((event, i) => (sums[i + 1] = sums[i] + (counts(event) ? length[event] : 0)));
+    return sums;
+  };
+  const works = (event) => labelOf(run, event).kind === "work";
+  track.sums = {
+    busy: sum(works),
+    stalled: sum((event) => !works(event)),
+    critical: sum((event) => critical[event] && works(event)),
+  };
+  track.buckets = buckets.subarray(...track.buckets);
+  track.recordedUntil = track.spans.length ? end[track.spans.at(-1)] : 0;
+}
+
+// The place in `list` of the first event that ends after `cycle`.
+function firstAfter(run, list, cycle) {
+  let low = 0, high = list.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (run.events.end[list[middle]] > cycle) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+// The cycles before `cycle` that one of a track's running totals counts.
+function cyclesBefore(run, track, sums, cycle) {
+  const i = firstAfter(run, track.spans, cycle);
+  const counts = i < track.spans.length && sums[i + 1] > sums[i];
+  return sums[i] + (counts ? Math.max(cycle - run.events.start[track.spans[i]], 0) : 0);
+}
+
+// The span at `cycle`, or else the nearest within `slack` cycles; -1 if there is none.
+function spanNear(run, track, cycle, slack) {
+  const { start, end } = run.events;
+  const i = firstAfter(run, track.spans, cycle);
+  const ahead = i < track.spans.length ? start[track.spans[i]] - cycle : Infinity;
+  const behind = i > 0 ? cycle - end[track.spans[i - 1]] : Infinity;
+  if (Math.min(ahead, behind) > slack) return -1;
+  return track.spans[ahead <= behind ? i : i - 1];
+}
