@@ -45,6 +45,14 @@ def _registers(encoded):
     return sorted({value.register for value in values} - {0})
 
 
+def _prints(line, registers):
+    """A print takes eight registers. Only the last one gives the line; the others say 0."""
+    for first in range(0, len(registers) or 1, 8):
+        some = registers[first : first + 8]
+        label = line if first + 8 >= len(registers) else 0
+        yield f'print "{label}{" {}" * len(some)}"{"".join(f", x{each}" for each in some)}\n'
+
+
 def record(source, arguments=None, **options):
     """`source` has no macros and no prints, and its labels are on lines of their own."""
     with _machine(source, arguments, options) as machine:
@@ -58,10 +66,7 @@ def record(source, arguments=None, **options):
     lines = source.split("\n")
     assert all(re.search(rf"\b{name}=x\d", source) for name in names), "registers must be pinned"
     for line, encoded in traced.items():
-        registers = _registers(encoded)
-        fields = " {}" * len(registers)
-        arguments_text = "".join(f", x{register}" for register in registers)
-        lines[line - 1] = f'print "{line}{fields}"{arguments_text}\n{lines[line - 1]}'
+        lines[line - 1] = "".join(_prints(line, _registers(encoded))) + lines[line - 1]
 
     with _machine("\n".join(lines), arguments, options, _Recorder) as machine:
         machine.printed = []
@@ -73,10 +78,12 @@ def record(source, arguments=None, **options):
             for pc, encoded in context.instructions.items()
             if encoded.row.name == "print"
         }
-        by_core = defaultdict(list)
+        by_core, pending = defaultdict(list), defaultdict(list)
         for block, core, pc, printed in machine.printed:
             member = core % (launch.cores // launch.slots)
-            by_core[block, member].append(_resolve(line_of[pc], traced[line_of[pc]], printed))
+            pending[core] += printed
+            if line := line_of[pc]:
+                by_core[block, member].append(_resolve(line, traced[line], pending.pop(core)))
     return Streams(dict(by_core), launch)
 
 

@@ -5,6 +5,7 @@ Each finding's edits work alone, and also together with those of all the others.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -70,6 +71,7 @@ class Fixer:
                 cures[hazard.pipes].append(self._cure(hazard))
         return combined(cure.fix for each in cures.values() for cure in each)
 
+    @cached_property
     def free_counter(self) -> int | None:
         """A cross-core counter that the kernel does not use."""
         pcs = self._flow.named("cross_set_flag", "cross_wait_flag")

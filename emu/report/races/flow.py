@@ -1,5 +1,6 @@
 """A kernel's control-flow graph. It takes every branch to go both ways."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
@@ -36,10 +37,13 @@ class Flag(NamedTuple):
 class Flow:
     def __init__(self, instructions: Mapping[int, Encoded], entries: Iterable[int]):
         self.instructions = instructions
+        self._by_name: dict[str, list[int]] = defaultdict(list)
+        for pc, encoded in instructions.items():
+            self._by_name[encoded.row.name].append(pc)
         order = [START, *sorted(instructions)]
         self.following = dict(pairwise(order))
         self.preceding = {pc: before for before, pc in self.following.items()}
-        self.successors = {START: sorted(set(entries)) or [0]}
+        self.successors = {START: [pc for pc in sorted(set(entries)) or [0] if pc in instructions]}
         self.successors |= {pc: self._jumps(pc) for pc in instructions}
         for call in self.named("call"):
             self._link_returns(call)
@@ -48,7 +52,7 @@ class Flow:
         return self.instructions[pc].row.name if pc != START else ""
 
     def named(self, *names: str) -> list[int]:
-        return [pc for pc, each in self.instructions.items() if each.row.name in names]
+        return [pc for name in names for pc in self._by_name[name]]
 
     def constant(self, pc: int, operand: str) -> int | None:
         """The value of an operand, if it is given and uses no register."""
@@ -93,6 +97,11 @@ class Flow:
         }
         loops = (Loop(head, latch) for head, latch in latches.items() if head in self.instructions)
         return sorted(loops, key=lambda loop: loop.head - loop.latch)
+
+    def may_alternate(self, first: int, second: int) -> bool:
+        """Whether a loop or a subroutine could run each of the two after the other."""
+        shared = any(loop.holds(first) and loop.holds(second) for loop in self.loops)
+        return shared or bool(self._by_name["call"])
 
     def exits(self, loop: Loop) -> Iterator[Edge]:
         pc = loop.head

@@ -55,7 +55,8 @@ def hidden_reverse(hazard: Hazard, suspected: bool, flow: Flow) -> Hazard | None
     unit_flags = any("unit_flag" in flow.instructions[access.pc].operands for access in hazard)
     if hazard.in_one_pipe or unit_flags or not (fixed or suspected):
         return None
-    return reverse if _has_unordered_path(reverse, flow) else None
+    possible = flow.may_alternate(hazard.earlier.pc, hazard.later.pc)
+    return reverse if possible and _has_unordered_path(reverse, flow) else None
 
 
 # A pipe that knows the earlier access to be finished, or a flag that carries the news.

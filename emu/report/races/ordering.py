@@ -1,6 +1,6 @@
 """race and missing-barrier: what happened, why nothing prevented it, and the fix."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ..._core import lib
@@ -26,15 +26,14 @@ def describe_race(raws: list[Any], shop: Workshop) -> Finding:
     local = [raw for raw in raws if raw.reason not in _ACROSS]
     distant = [raw for raw in raws if raw.reason in _ACROSS]
     raw = (local or distant)[0]
-    hazard = Hazard.of(raw)
     notes = _other_access(raw, shop)
     fixes = []
     if local:
-        notes += _explain(near_misses.within_core(hazard, shop.flow), shop)
+        notes += _near_misses(raw, shop)
         fixes += [shop.fixer.order(dict.fromkeys(_both_ways(local, shop)))]
     if distant:
         notes += _other_access(distant[0], shop) if local else []
-        notes += _explain(_cross_misses(distant[0], shop), shop)
+        notes += _near_misses(distant[0], shop)
         fixes += [_cross_fix(distant[0], shop)]
     return shop.finding(raw, _message(raw, shop), notes, combined(fixes))
 
@@ -42,7 +41,7 @@ def describe_race(raws: list[Any], shop: Workshop) -> Finding:
 def describe_barrier(raws: list[Any], shop: Workshop) -> Finding:
     raw, chip = raws[0], shop.context.launch.chip
     hazard = Hazard.of(raw)
-    notes = _other_access(raw, shop) + _explain(near_misses.within_core(hazard, shop.flow), shop)
+    notes = _other_access(raw, shop) + _near_misses(raw, shop)
     advice, edits = shop.fixer.order(map(Hazard.of, raws))
     why = _WHY_A_BARRIER[hazard.later.pipe].format(fractals=chip.mmad_ordered_fractals)
     fix = Fix(f"{advice}: on {chip.name}, {why}", edits)
@@ -72,7 +71,14 @@ def _other_access(raw: Any, shop: Workshop) -> list[Related]:
     return [shop.other(raw, f"the other access is this {access}")]
 
 
-def _explain(misses: Iterable[near_misses.NearMiss], shop: Workshop) -> list[Related]:
+def _near_misses(raw: Any, shop: Workshop) -> list[Related]:
+    if not shop.may_explain() or (raw.reason in _ACROSS and raw.site.pc == raw.other.pc):
+        return []
+    if raw.reason in _ACROSS:
+        across_blocks = raw.reason == lib.NPU_ACROSS_BLOCKS
+        misses = near_misses.across_cores(_intended(raw, shop), shop.flow, across_blocks)
+    else:
+        misses = near_misses.within_core(Hazard.of(raw), shop.flow)
     return [shop.context.note(pc, message) for pc, message in misses]
 
 
@@ -83,7 +89,7 @@ def _intended(raw: Any, shop: Workshop) -> Hazard:
     """The order that the author most likely meant: that of the code, or else write then read."""
     hazard = Hazard.of(raw)
     first, second = sorted(hazard, key=lambda access: access.pc)
-    in_one_program = second.pc in shop.flow.after(first.pc)
+    in_one_program = shop.on_vector_core(first.pc) == shop.on_vector_core(second.pc)
     if not in_one_program and second.writes and not first.writes:
         first, second = second, first
     # A reader that is already a pass behind has been overrun by the next write.
@@ -91,13 +97,6 @@ def _intended(raw: Any, shop: Workshop) -> Hazard:
     if first.writes != second.writes and site_pass(sites[first]) > site_pass(sites[second]):
         first, second = second, first
     return Hazard(first, second)
-
-
-def _cross_misses(raw: Any, shop: Workshop) -> list[near_misses.NearMiss]:
-    if raw.site.pc == raw.other.pc:
-        return []
-    across_blocks = raw.reason == lib.NPU_ACROSS_BLOCKS
-    return near_misses.across_cores(_intended(raw, shop), shop.flow, across_blocks)
 
 
 def _is_atomic(access: Access, shop: Workshop) -> bool:
@@ -121,7 +120,7 @@ def _cross_fix(raw: Any, shop: Workshop) -> Fix:
 
 def _signal(access: Access, mode: str, shop: Workshop) -> tuple[list[str], str]:
     """The lines that tell other cores that an access has finished, and the line that waits."""
-    counter = shop.fixer.free_counter()
+    counter = shop.fixer.free_counter
     pipe = Pipe.MTE3 if access.pipe == Pipe.S else access.pipe
     name = "ID" if counter is None else counter
     # Only a queued pipe can signal, so a store has to be published to one first.
@@ -134,7 +133,7 @@ def _block_barrier(hazard: Hazard, shop: Workshop) -> Fix:
     launch = shop.context.launch
     signal, wait = _signal(hazard.earlier, "all", shop)
     capacity = launch.placement.capacity(launch.chip)
-    possible = launch.blocks <= capacity and shop.fixer.free_counter() is not None
+    possible = launch.blocks <= capacity and shop.fixer.free_counter is not None
     alike = launch.placement is not Placement.GROUP
     plan = shop.planner.once_between(*(a.pc for a in hazard)) if possible and alike else None
     advice, edits = insert(plan, *signal, wait)
@@ -144,9 +143,7 @@ def _block_barrier(hazard: Hazard, shop: Workshop) -> Fix:
 
 def _group_flag(hazard: Hazard, shop: Workshop) -> Fix:
     first, second = hazard
-    vector = shop.context.kernel.entries.get("vector", 0)
-    on_vector = shop.flow.after(vector) | {vector}
-    mode = "pair" if {first.pc, second.pc} <= on_vector else "group"
+    mode = "pair" if shop.on_vector_core(first.pc) and shop.on_vector_core(second.pc) else "group"
     signal, wait = _signal(first, mode, shop)
     lines = [shop.context.location(access.pc).outermost.line for access in hazard]
     return Fix(

@@ -7,14 +7,15 @@ and a set and then its wait lie between the earlier access and the later one.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
-from itertools import product
+from functools import lru_cache
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from .flow import START, Edge, Flow, Loop
 from .places import Place, Places
 
 # Proving a plan visits the whole kernel, so a huge one with many races gets simpler plans.
-_MOST_VISITS = 1_000_000
+_MOST_VISITS = 500_000
 
 
 class Step(Enum):
@@ -80,8 +81,11 @@ class Planner:
         before all of `later`."""
         flow = self._flow
         places = [*self._places_before(later, earlier), *self._places_after(earlier, later)]
-        nearby = sorted(pc for pc in flow.instructions if earlier < pc < later)[:64]
-        for place in filter(None, [*places, *map(self._places.before, nearby)]):
+        nearby = islice((pc for pc in range(earlier + 1, later) if pc in flow.instructions), 64)
+        for place in filter(None, chain(places, map(self._places.before, nearby))):
+            if self._visits > _MOST_VISITS:
+                break
+            self._visits += len(flow.instructions)
             plan = (Insertion(Step.BOTH, place),)
             onward = set().union(*({to} | flow.after(to) for _, to in place.edges))
             repeats = any(pc in onward for pc in (earlier, *(start for start, _ in place.edges)))
@@ -91,6 +95,9 @@ class Planner:
 
     def separates(self, plan: Plan, earlier: int, later: Collection[int]) -> bool:
         steps = _steps_by_edge(plan)
+        ways_in = ((pc, to) for to in later for pc in self._flow.predecessors[to])
+        if all(Step.BOTH in steps.get(edge, ()) for edge in ways_in):
+            return True
         waiting = [(earlier, Progress.NEEDS_SET)]
         seen = set(waiting)
         while waiting:
@@ -187,6 +194,7 @@ class Planner:
         return next((place for place in places if place and edge in place.edges), None)
 
 
+@lru_cache(maxsize=32)
 def _steps_by_edge(plan: Plan) -> dict[Edge, list[Step]]:
     steps = defaultdict(list)
     for step, place in sorted(plan, key=lambda insertion: insertion.place.rank):

@@ -11,10 +11,18 @@ from .flow import Flow
 from .places import Places
 from .plans import Planner
 
+_MOST_EXPLAINED = 100
+
 
 class Workshop:
     def __init__(self, context: Context):
         self.context = context
+        self._explained = 0
+
+    def may_explain(self) -> bool:
+        """Looking for near misses can take a pass over the kernel, and nobody reads thousands."""
+        self._explained += 1
+        return self._explained <= _MOST_EXPLAINED
 
     @cached_property
     def flow(self) -> Flow:
@@ -28,6 +36,15 @@ class Workshop:
     @cached_property
     def fixer(self) -> Fixer:
         return Fixer(self.context.kernel, self.flow, self.planner, self._ids_seen)
+
+    @cached_property
+    def _vector_code(self) -> set[int]:
+        entry = self.context.kernel.entries.get("vector", -1)
+        return {entry} | self.flow.after(entry) if entry in self.flow.instructions else set()
+
+    def on_vector_core(self, pc: int) -> bool:
+        """Whether it is in the vector part of a mixed kernel."""
+        return pc in self._vector_code
 
     def _ids_seen(self, src: Pipe, dst: Pipe) -> set[int]:
         """The event ids that each core's last block set between two pipes."""
