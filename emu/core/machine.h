@@ -189,6 +189,8 @@ bool cross_knows(const Machine *machine, const Core *core, const Clock *clock, u
 // Counts `finding.count` occurrences (one if that is zero) of its kind and reason at its pair of
 // pcs, in either order, and keeps the details of the earliest. Any thread may call it.
 void report(Machine *machine, const NpuFinding *finding);
+// Whether `report` now keeps no more new findings of the checks.
+bool findings_are_full(Machine *machine);
 
 // ---- The debugger's hooks, called only while machine->debug is set
 

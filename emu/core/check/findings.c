@@ -56,6 +56,14 @@ void report(Machine *machine, const NpuFinding *finding) {
   pthread_mutex_unlock(&machine->lock);
 }
 
+bool findings_are_full(Machine *machine) {
+  pthread_mutex_lock(&machine->lock);
+  const Findings *findings = machine->state->findings;
+  bool full = findings && findings->count >= NPU_MAX_FINDINGS;
+  pthread_mutex_unlock(&machine->lock);
+  return full;
+}
+
 uint32_t npu_findings(const NpuMachine *machine, NpuFinding *findings, uint32_t capacity) {
   const State *state = machine->state;
   uint32_t count = 0;

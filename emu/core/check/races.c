@@ -153,8 +153,15 @@ static void search_trail(Search *search, const Trail *trail) {
   search_records(search, trail, trail->records);
 }
 
+// In unrolled code one access can race with thousands of instructions, more than a run reports.
+static inline bool has_found_enough(const Search *search) {
+  return UNLIKELY(search->found->count == COUNT_OF(search->found->keys)) &&
+         findings_are_full(search->machine);
+}
+
 static void search_trails(Search *search, const Node *node) {
   for (; node && may_race(search, &node->subtree); node = node->children[0]) {
+    if (has_found_enough(search)) return;
     if (may_race(search, &node->own)) search_trail(search, (const Trail *)node);
     if (node->children[1]) search_trails(search, node->children[1]);
   }

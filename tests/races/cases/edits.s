@@ -122,3 +122,9 @@ again:  copy_gm_to_ub xs[i], px, 256
         vabs.f32 ys[i], xs[i]           ; finding: race and then `wait_flag mte2, v, 0` before line 18
         add     i, i, 1
         blt     i, 2, again
+
+; case: more pairs of instructions than a run keeps findings
+.rept 300
+        copy_gm_to_ub xs, px, 256
+        vabs.f32 ys, xs                 ; finding: race
+.endr
