@@ -81,6 +81,15 @@ def test_each_findings_edits_also_work_alone():
         assert {each.kind for each in left} == {"race"} and len(left) < len(findings)
 
 
+def test_races_with_one_cause_point_to_the_fix_that_cures_all():
+    source = NO_FLAGS.replace("vadd", "handoff mte2, v\nvadd")
+    source = source.replace("copy_ub_to_gm", "handoff v, mte3\ncopy_ub_to_gm")
+    findings = run(source)
+    (root,) = (finding for finding in findings if "should cure this one too" not in finding.fix)
+    assert len(findings) == 4 and "mte3, mte2" in root.fix
+    assert run(edited(source, [root])) == []
+
+
 def test_a_report_gives_both_passes_the_elements_and_a_count():
     source = kernel("""\
 again:  copy_gm_to_ub xs[1], px, 64

@@ -17,7 +17,7 @@ from ..._core import lib
 from ...asm.findings import Finding
 from ..context import Context
 from .layouts import describe_layout
-from .ordering import describe_barrier, describe_race
+from .ordering import describe_barrier, describe_race, point_to_roots
 from .places import Chain, chain_of
 from .scalar_cache import describe_cache
 from .workshop import Workshop
@@ -45,7 +45,8 @@ def describe_all(raws: Iterable[Any], context: Context) -> list[tuple[Finding, A
         finding = _DESCRIBERS[group[0].kind](group, workshop)
         count = sum(raw.count for raw in group if raw.reason != lib.NPU_MAYBE_REVERSED)
         described.append((replace(finding, count=max(count, 1)), group[0]))
-    return described
+    findings = point_to_roots(described, workshop)
+    return [(finding, raw) for finding, (_, raw) in zip(findings, described, strict=True)]
 
 
 def _earliest_first(raw: Any) -> tuple[int, ...]:

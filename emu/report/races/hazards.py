@@ -59,6 +59,19 @@ def hidden_reverse(hazard: Hazard, suspected: bool, flow: Flow) -> Hazard | None
     return reverse if possible and _has_unordered_path(reverse, flow) else None
 
 
+def covers(hazard: Hazard, other: Hazard, flow: Flow) -> bool:
+    """Whether ordering `hazard` would, through the flags that are there, order `other` too."""
+
+    def leads_to(first: Access, second: Access) -> bool:
+        if first.pipe == second.pipe:
+            return first.pc <= second.pc
+        return first.pc < second.pc and not _has_unordered_path(Hazard(first, second), flow)
+
+    goes_back, other_goes_back = (h.later.pc <= h.earlier.pc for h in (hazard, other))
+    alike = goes_back == other_goes_back
+    return alike and leads_to(other.earlier, hazard.earlier) and leads_to(hazard.later, other.later)
+
+
 # A pipe that knows the earlier access to be finished, or a flag that carries the news.
 _Fact = Pipe | tuple[Pipe, Pipe]
 

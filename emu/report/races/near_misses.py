@@ -35,17 +35,20 @@ def _cross_misses(hazard: Hazard, flow: Flow, across_blocks: bool) -> Iterator[N
     useful_sets = _nearest(flow.after(first.pc).intersection(sets), first.pc)
     pipes = {pc: flow.constant(pc, "pipe") for pc in useful_sets}
     modes = {pc: CROSS_MODES.words[flow.constant(pc, "mode") or 0] for pc in useful_sets}
-    if sets and not useful_sets:
+    early = [pc for pc in flow.before(first.pc).intersection(sets) if pc not in useful_sets]
+    early = [pc for pc in early if flow.constant(pc, "pipe") == first.pipe]
+    if early and first.pipe not in pipes.values():
         message = f"this signal is too early: it comes before the access on {first.pipe!s}"
-        yield NearMiss(_nearest(sets, first.pc)[0], message)
+        yield NearMiss(_nearest(early, first.pc)[0], message)
     if useful_sets and across_blocks and "all" not in modes.values():
         yield NearMiss(useful_sets[0], f"mode {modes[useful_sets[0]]} reaches only its own block")
     if useful_sets and first.pipe not in pipes.values():
         pipe = Pipe((pipes[useful_sets[0]] or 0) % len(Pipe))
         yield NearMiss(useful_sets[0], f"this signals that {pipe!s} is done, not {first.pipe!s}")
-    if waits and flow.before(second.pc).isdisjoint(waits):
+    late = flow.after(second.pc).intersection(waits)
+    if late and flow.before(second.pc).isdisjoint(waits):
         message = f"this wait is too late: it comes after the access on {second.pipe!s}"
-        yield NearMiss(_nearest(waits, second.pc)[0], message)
+        yield NearMiss(_nearest(late, second.pc)[0], message)
     for pc in _nearest(flow.between(first.pc, second.pc).intersection(flow.barriers), second.pc):
         yield NearMiss(pc, "a barrier holds only its own core")
 

@@ -1,6 +1,7 @@
 """race and missing-barrier: what happened, why nothing prevented it, and the fix."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..._core import lib
@@ -10,10 +11,12 @@ from ...launch.placement import Placement
 from ..context import site_pass
 from . import near_misses
 from .fixes import Fix, combined, insert
-from .hazards import Access, Hazard, hidden_reverse
+from .hazards import Access, Hazard, covers, hidden_reverse
+from .places import chain_of
 from .workshop import Workshop
 
 _ACROSS = (lib.NPU_ACROSS_CORES, lib.NPU_ACROSS_BLOCKS)
+_MOST_COMPARED = 24
 _WHY_A_BARRIER = {
     Pipe.V: "a vector instruction can start before the last one has finished",
     Pipe.MTE2: "of two overlapping copies either can land last",
@@ -36,6 +39,26 @@ def describe_race(raws: list[Any], shop: Workshop) -> Finding:
         notes += _near_misses(distant[0], shop)
         fixes += [_cross_fix(distant[0], shop)]
     return shop.finding(raw, _message(raw, shop), notes, combined(fixes))
+
+
+def point_to_roots(described: list[tuple[Finding, Any]], shop: Workshop) -> Iterator[Finding]:
+    """One missing flag often gives several races. Tells the others which fix to try first."""
+    local = {
+        index: Hazard.of(raw)
+        for index, (_, raw) in enumerate(described[:_MOST_COMPARED])
+        if raw.kind == lib.NPU_RACE and raw.reason not in _ACROSS
+    }
+    covering = {
+        index: [i for i in local if local[i] != hazard and covers(local[i], hazard, shop.flow)]
+        for index, hazard in local.items()
+    }
+    for index, (finding, _) in enumerate(described):
+        roots = (described[i][0] for i in covering.get(index, ()) if not covering[i])
+        if root := next(roots, None):
+            lines = f"line {root.line} with line {root.related[0].line}"
+            hint = f"Try the fix for the race of {lines} first: it should cure this one too"
+            finding = replace(finding, fix=f"{finding.fix}\n{hint}")
+        yield finding
 
 
 def describe_barrier(raws: list[Any], shop: Workshop) -> Finding:
@@ -141,11 +164,17 @@ def _block_barrier(hazard: Hazard, shop: Workshop) -> Fix:
     return Fix(f"only a cross-core flag orders blocks: {advice}{limit}", edits)
 
 
+def _own_line(access: Access, shop: Workshop) -> int:
+    """The line nearest to an access, down its chain of macros, that is in the kernel's file."""
+    chain = chain_of(shop.context.location(access.pc))
+    return next(line for file, line in reversed(chain) if file == chain[0][0])
+
+
 def _group_flag(hazard: Hazard, shop: Workshop) -> Fix:
     first, second = hazard
     mode = "pair" if shop.on_vector_core(first.pc) and shop.on_vector_core(second.pc) else "group"
     signal, wait = _signal(first, mode, shop)
-    lines = [shop.context.location(access.pc).outermost.line for access in hazard]
+    lines = [_own_line(access, shop) for access in hazard]
     return Fix(
         f"only a cross-core flag orders cores: put `{'` and `'.join(signal)}` after line {lines[0]}"
         f" and `{wait}` before line {lines[1]}, so that each runs as often as the other"
