@@ -74,6 +74,7 @@ def _records(run: Recording) -> Iterator[str]:
                 f'"args":{{{source},"block":{block},"cycles":{cycles}{amount}}}}}'
             )
             if has_set:
+                set_core, set_pipe, set_at = origin
                 flow = f'"name":"flag","cat":"flag","id":{number}'
-                yield f'{{"ph":"s",{flow},{tracks[origin[0]][origin[1]]},"ts":{origin[2] / 1e3:.3f}}}'
+                yield f'{{"ph":"s",{flow},{tracks[set_core][set_pipe]},"ts":{set_at / 1e3:.3f}}}'
                 yield f'{{"ph":"f","bp":"e",{flow},{track},"ts":{end / 1e3:.3f}}}'

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 def pipe_totals(run: Recording) -> dict[str, Json]:
     """Means over the cores that have the pipe, with the keys of `run --json` too."""
     totals = _means(run, run.cores, run.pipe_cycles.sum(axis=0))
-    return {name: pipe | run.result.pipes[name] for name, pipe in totals.items()}
+    return {name: run.result.pipes[name] | pipe for name, pipe in totals.items()}
 
 
 def pipes_by_core_kind(run: Recording) -> dict[str, dict[str, Json]]:

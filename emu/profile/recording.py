@@ -70,7 +70,7 @@ class Recording:
         """For each instruction, how many cores there are of the kinds that ran it."""
         cubes = len(self.cores_of("cube"))
         counts = [len(self.cores), len(self.cores) - cubes, cubes, len(self.cores)]
-        return np.array(counts)[self.insns["core_kinds"].astype(int)]
+        return np.asarray(np.take(counts, self.insns["core_kinds"].astype(int)))
 
     @cached_property
     def mnemonics(self) -> Table:

@@ -25,7 +25,7 @@ _PHRASES = {name_of(cause): phrase_of(cause) for cause in Cause}
 
 def report(profile: "Profile", run: Recording) -> str:
     sections = [
-        totals(run.launch, run.result),
+        (part for line in totals(run.launch, run.result) for part in _wrapped(line)),
         *(_pipes(run, kind, pipes) for kind, pipes in profile.pipes_by_core_kind.items()),
         _lines(run, profile.lines),
         _critical_path(run, profile.critical_path),

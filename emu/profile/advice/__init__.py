@@ -12,7 +12,7 @@ RULES = (
     schedule.single_buffering,
     schedule.scalar_waits,
     schedule.no_pipelining,
-    schedule.idle_cores,
+    schedule.core_count,
     schedule.uneven_cores,
     schedule.many_blocks,
     memory.poor_bursts,

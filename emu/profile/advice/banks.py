@@ -23,12 +23,18 @@ def bank_conflicts(evidence: Evidence) -> Tips:
     for row in sorted(evidence.rows(lost > 0), key=lambda row: -lost[row])[:MOST_ROWS]:
         fix = _stride_fix(evidence, row)
         cause = fix or _clash(evidence, row)
-        moves = () if fix else [*_buffer_moves(evidence, row), *_operand_moves(evidence, row)]
-        best = max(moves, key=lambda move: move.saved, default=Move(lost[row], ""))
+        best = Move(lost[row], "") if fix else _best_move(evidence, row)
         message = f"{cause}; {best.words}" if best.words else cause
         gain = min(best.saved, evidence.headroom)
         tips.setdefault(best.words or f"{row}", Tip("bank-conflict", row, message, gain))
     yield from tips.values()
+
+
+def _best_move(evidence: Evidence, row: int) -> Move:
+    """The plainest of those that save about the most."""
+    moves = [*_buffer_moves(evidence, row), *_operand_moves(evidence, row), Move(0, "")]
+    most = max(move.saved for move in moves)
+    return next(move for move in moves if move.saved >= 0.8 * most)
 
 
 def _operand_name(evidence: Evidence, row: int, slot: int) -> str:
@@ -39,7 +45,7 @@ def _stride_fix(evidence: Evidence, row: int) -> str:
     groups = evidence.chip.banks.groups
     for slot, stride in enumerate(evidence.insns["block_strides"][row].tolist()):
         used = len({block * stride % groups for block in range(REPEAT_BLOCKS)})
-        if stride and used < min(REPEAT_BLOCKS, groups):
+        if stride and evidence.insns["addresses"][row, slot] and used < min(REPEAT_BLOCKS, groups):
             where = "one bank group" if used == 1 else f"{used} bank groups"
             return (
                 f"{_operand_name(evidence, row, slot)}_bs={stride} puts a repeat's blocks in "
@@ -58,9 +64,10 @@ def _clash(evidence: Evidence, row: int) -> str:
 
 
 def _distances(evidence: Evidence) -> list[int]:
-    """Half a turn of the groups first: it parts two dense operands."""
+    """Half a turn of the groups first: it parts two dense operands. The last reach other banks."""
     turn = evidence.chip.banks.groups * BLOCK_BYTES
-    return [turn // 2, *range(BLOCK_BYTES, turn, BLOCK_BYTES), evidence.chip.banks.span]
+    near = [turn // 2, *range(BLOCK_BYTES, turn, BLOCK_BYTES)]
+    return near + [evidence.chip.banks.span + distance for distance in (turn // 2, 0)]
 
 
 def _saving(evidence: Evidence, row: int, addresses: list[int]) -> float:
@@ -86,7 +93,8 @@ def _buffer_moves(evidence: Evidence, row: int) -> Iterator[Move]:
                 _saving(evidence, r, _padded(evidence, r, buffer, distance)) for r in weighed
             )
             words = f"move {buffer.name} by {distance} bytes"
-            yield Move(saved, f"{words}, with `.buffer pad, ub, u8[{distance}]` before it")
+            padding = f".buffer {buffer.name}_pad, ub, u8[{distance}]"
+            yield Move(saved, f"{words}, with `{padding}` before it")
 
 
 def _padded(evidence: Evidence, row: int, buffer: Buffer, distance: int) -> list[int]:
@@ -100,7 +108,7 @@ def _operand_moves(evidence: Evidence, row: int) -> Iterator[Move]:
         name = _operand_name(evidence, row, slot)
         buffer = evidence.buffer_name(row, slot)
         what = f"the data of {name}" + f", in {buffer}," * bool(buffer)
-        for distance in _distances(evidence)[:-1]:
+        for distance in (d for d in _distances(evidence) if d < evidence.chip.banks.span):
             moved = [address + distance * (address == addresses[slot]) for address in addresses]
-            # Padding is the easier change, so it wins unless this is clearly better.
+            # Other instructions that use the data may lose, so count on less.
             yield Move(_saving(evidence, row, moved) / 2, f"move {what} by {distance} bytes")

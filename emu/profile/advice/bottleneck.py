@@ -8,7 +8,8 @@ from ..pipes import Json
 from ..traffic import LIMIT_NAMES
 from .evidence import Evidence
 
-SATURATED = 0.8  # of the cycles between launch and end
+# Shares of the cycles between launch and end. The lower is enough if the path waits for GM.
+LOADED, SATURATED = 0.6, 0.9
 _SUBJECTS = {
     "s": "the scalar unit",
     "v": "the vector unit",
@@ -35,9 +36,14 @@ def bottleneck(evidence: Evidence, path: Json) -> str:
     owner, cycles = next(iter(path["pipes"].items()), ("launch", 0))
     share = f"{cycles / max(run.cycles, 1):.0%} of the critical path"
     if owner == "launch":
-        return f"The bottleneck is the launch: starting and ending blocks is {share}."
+        return (
+            f"The bottleneck is the launch: starting and ending blocks is {share}, "
+            "so each needs more work."
+        )
     memory = max(evidence.loads, key=evidence.loads.__getitem__)
-    if evidence.loads[memory] >= SATURATED * evidence.working:
+    waits = evidence.path[:, Cause.GM].sum() > cycles / 2
+    full = evidence.loads[memory] >= (LOADED if waits else SATURATED) * evidence.working
+    if full and owner in ("mte2", "mte3", "fix"):
         busy = min(evidence.loads[memory] / run.cycles, 1)
         return (
             f"The bottleneck is {LIMIT_NAMES[memory]} bandwidth: "

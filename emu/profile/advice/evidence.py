@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...isa.binary import Location, Tensor
-from ...isa.machine import Pipe
+from ...isa.machine import Pipe, memory_of
 from ..causes import Cause
 from ..lines import SCALAR_CAUSES
 from ..recording import Recording, Table
@@ -64,5 +64,7 @@ class Evidence:
 
     def buffer_name(self, row: int, slot: int) -> str:
         insn = self.insns[row]
+        if memory_of(int(insn["addresses"][slot])) is None:
+            return ""
         buffer = self.run.context.buffer_at(int(insn["addresses"][slot]), int(insn["pc"]), slot)
         return buffer.name if buffer else ""

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...asm.spelling import counted
+from ...asm.spelling import counted, listed
 from ...isa.machine import Pipe
 from ..causes import Cause
 from ..recording import Table
@@ -45,8 +45,8 @@ def poor_bursts(evidence: Evidence) -> Tips:
     short = (insns["bursts"] > insns["count"]) & (length < line)
     if (gains := lost * short).any():
         message = (
-            f"{_bursts(evidence, gains)} are {length[gains.argmax()]:.0f} bytes long, and each takes "
-            f"a request that could carry {line}; make the tile wider, or the rows contiguous"
+            f"{_bursts(evidence, gains)} are {length[gains.argmax()]:.0f} bytes long, and each "
+            f"takes a request that could carry {line}; make the tile wider, or the rows contiguous"
         )
         yield _tip_for_worst("short-bursts", gains, message)
     if (gains := lost * (~short & (2 * insns["unaligned"] > insns["bursts"]))).any():
@@ -68,14 +68,14 @@ def tiny_instructions(evidence: Evidence) -> Tips:
             row = int(gains.argmax())
             size = insns["amount"][row] / insns["count"][row]
             if evidence.routes[row]:
-                does, fix = f"moves only {size:,.0f} bytes", "move more at a time"
+                does, fix = f"moves only {size:,.0f} bytes", "move more, or keep more in flight"
             elif pipe is Pipe.M:
                 does, fix = f"does only {size:,.0f} multiply-adds", "use larger tiles"
             else:
                 does, fix = f"computes only {size:,.0f} lanes", "cover more with repeat= or count="
             message = (
-                f"each {evidence.run.mnemonics[row]} {does}, so start-up takes most of its time; "
-                f"{fix}"
+                f"each {evidence.run.mnemonics[row]} {does}, so most of its time is start-up and "
+                f"latency; {fix}"
             )
             tip = _tip_for_worst("tiny-instructions", gains, message)
             yield tip._replace(gain=min(tip.gain, evidence.headroom))
@@ -120,8 +120,8 @@ def _bypass_tip(evidence: Evidence, streamed: dict[str, list[int]]) -> Tip:
     hbm = loads["hbm"] - spared * chip.hbm.write_cost / chip.hbm.rate
     l2 = loads["l2"] - insns["l2_cycles"][rows].sum()
     gain = min(max(loads.values()) - max(hbm, l2), evidence.path[:, Cause.GM].sum())
-    subject = " and ".join(streamed) + (" are" if len(streamed) > 1 else " is")
-    message = f"{subject} read only once, yet fill L2 and push other data out; add l2=bypass"
+    subject = listed(streamed, "and") + (" are" if len(streamed) > 1 else " is")
+    message = f"{subject} read only once, so filling L2 is wasted; add l2=bypass to the loads"
     return Tip("l2-bypass", rows[0], message, gain)
 
 
@@ -149,16 +149,18 @@ def _reread_tensors(evidence: Evidence) -> Tips:
                 "keep it on chip longer, or use larger tiles"
             )
             loading = evidence.path[rows][:, [Cause.WORK, Cause.GM]].sum()
-            gain = min(loading / 2, _lead_of_loads(evidence))
+            gain = min(
+                loading / 2, _lead_of_loads(evidence), evidence.working - evidence.loads["hbm"]
+            )
         yield Tip("rereading", rows[0], message, gain)
 
 
 def _lead_of_loads(evidence: Evidence) -> float:
-    """By how much MTE2 is busier than the next pipe, or than HBM."""
+    """By how much MTE2 is busier than the next pipe."""
     busy = [item for core in evidence.run.cores for item in core.busy_cycles.items()]
     others = max(cycles for pipe, cycles in busy if pipe is not Pipe.MTE2)
     loading = max(cycles for pipe, cycles in busy if pipe is Pipe.MTE2)
-    return loading - max(others, evidence.loads["hbm"])
+    return loading - others
 
 
 def shared_lines(evidence: Evidence) -> Tips:
@@ -175,4 +177,5 @@ def shared_lines(evidence: Evidence) -> Tips:
         )
         slack = evidence.working - service.sum()
         tip = _tip_for_worst("same-address", gains, message)
-        yield tip._replace(gain=min(tip.gain - slack / 2, evidence.path[:, Cause.GM].sum()))
+        waited = min(evidence.path[:, Cause.GM].sum(), _lead_of_loads(evidence))
+        yield tip._replace(gain=min(tip.gain - slack / 2, waited))

@@ -17,7 +17,7 @@ def _repeats(evidence: Evidence) -> Table:
 
 
 def single_buffering(evidence: Evidence) -> Tips:
-    """A flag against the flow of data says that a buffer is free. The path should seldom use one."""
+    """A flag against the flow of data says that a buffer is free. The path should avoid it."""
     insns, by_pipe = evidence.insns, evidence.path_by_pipe()
     waits = evidence.named("wait_flag") & (insns["pipe"] != Pipe.S)
     for writer, reader in sorted(set(insns[["pipe", "peer"]][waits].tolist())):
@@ -26,7 +26,9 @@ def single_buffering(evidence: Evidence) -> Tips:
         looping = pair & _repeats(evidence) if (pair & _repeats(evidence)).any() else pair
         ids = int(np.bitwise_or.reduce(insns["event_ids"][looping]))
         first, last = PIPE_ORDER.index(writer), PIPE_ORDER.index(reader)
-        if first >= last or ids.bit_count() > 1 or not _holds_up_work(evidence, pair, writer):
+        # MTE3 and Fixpipe can fill L1, so their flags to MTE1 go with the flow.
+        frees = first < last and (writer != Pipe.MTE1 or reader == Pipe.M)
+        if not frees or ids.bit_count() > 1 or not _holds_up_work(evidence, pair, writer):
             continue
         turns = [by_pipe[pipe] for pipe in PIPE_ORDER[first : last + 1]]
         # Even with two slots, the first piece is filled and the last one read with no overlap.
@@ -50,16 +52,18 @@ def _holds_up_work(evidence: Evidence, waits: Table, pipe: int) -> bool:
 
 
 def _filled_after(evidence: Evidence, wait: int) -> list[str]:
-    """The buffers that the waiting pipe writes next."""
+    """The buffers that the waiting pipe writes next, and that another pipe reads."""
     insns = evidence.insns
-    later = [row for row in evidence.rows(insns["pipe"] == insns["pipe"][wait]) if row != wait]
-    names = []
-    for row in sorted(later, key=lambda row: row < wait):
+    own = insns["pipe"] == insns["pipe"][wait]
+    others = evidence.rows(~own & (insns["amount"] > 0))
+    shared = {evidence.buffer_name(row, slot) for row in others for slot in (1, 2)} - {""}
+    names: list[str] = []
+    for row in sorted(evidence.rows(own), key=lambda row: row < wait):
         if evidence.run.mnemonics[row] == "set_flag" and names:
             break
-        if insns["amount"][row]:
-            names.append(evidence.buffer_name(row, 0))
-    return list(filter(None, dict.fromkeys(names)))[:3]
+        if insns["amount"][row] and (name := evidence.buffer_name(row, 0)) in shared:
+            names.append(name)
+    return list(dict.fromkeys(names))[:3]
 
 
 def scalar_waits(evidence: Evidence) -> Tips:
@@ -97,7 +101,8 @@ def no_pipelining(evidence: Evidence) -> Tips:
     yield Tip("one-tile", int(evidence.piped_path.argmax()), message, gain)
 
 
-def idle_cores(evidence: Evidence) -> Tips:
+def core_count(evidence: Evidence) -> Tips:
+    """More cores share the work, but each lengthens the launch."""
     launch, costs = evidence.run.launch, evidence.chip.launch
     capacity, per_block = launch.placement.capacity(launch.chip), launch.cores // launch.slots
     start = per_block * (costs.core_cycles + costs.finish_cycles)
@@ -105,16 +110,25 @@ def idle_cores(evidence: Evidence) -> Tips:
     fixed = evidence.path[~_repeats(evidence)][:, [Cause.LATENCY, Cause.ICACHE]].sum()
 
     def gain(slots: int) -> float:
-        shared = min((evidence.working - fixed) * (1 - launch.slots / slots), evidence.headroom)
+        # Fewer cores may need more passes, each with its latencies.
+        divisible = evidence.working - (fixed if slots > launch.slots else 0)
+        shared = min(divisible * (1 - launch.slots / slots), evidence.headroom)
         return float(shared - start * (slots - launch.slots))
 
-    best = max(range(launch.slots, capacity + 1), key=gain)
+    best = max(range(1, capacity + 1), key=gain)
     unit = "core" if per_block == 1 else "group"
-    message = (
-        f"the kernel uses {launch.slots} of the chip's {counted(capacity, unit)}; "
-        f"split the work into {best} blocks, with smaller tiles if need be"
-    )
-    yield Tip("idle-cores", None, message, gain(best))
+    if best > launch.slots:
+        message = (
+            f"the kernel uses {launch.slots} of the chip's {counted(capacity, unit)}; "
+            f"split the work into {best} blocks, with smaller tiles if need be"
+        )
+        yield Tip("idle-cores", None, message, gain(best))
+    else:
+        message = (
+            f"each {unit} adds {start} cycles to the launch, more than its work is worth; "
+            f"use about {counted(best, 'block')}"
+        )
+        yield Tip("too-many-cores", None, message, gain(best))
 
 
 def uneven_cores(evidence: Evidence) -> Tips:
@@ -127,11 +141,10 @@ def uneven_cores(evidence: Evidence) -> Tips:
     mean = sum(loads) / len(loads)
     lag = slowest.active_cycles - sum(core.active_cycles for core in peers) / len(peers)
     blocks, slots = run.launch.blocks, run.launch.slots
-    what = f"{blocks} blocks" if blocks % slots else "the tiles"
-    message = (
-        f"the busiest core has {max(loads) / mean:.1f} times the mean work; "
-        f"{what} do not divide evenly among {slots}, so choose a tile size that does"
-    )
+    fix = f"choose a tile size that gives each of the {slots} an equal share"
+    if blocks % slots:
+        fix = f"launch a multiple of {slots} blocks, not {blocks}"
+    message = f"the busiest core has {max(loads) / mean:.1f} times the mean work; {fix}"
     gain = min(evidence.working * (1 - mean / max(loads)), lag, evidence.headroom)
     yield Tip("uneven-cores", None, message, gain)
 

@@ -25,8 +25,13 @@ async function loadRun() {
     events.start[i] = end - events.length[i];
     for (const links of [events.from, events.after]) links[i] = links[i] ? i + links[i] : -1;
   }
-  events.critical = new Uint8Array(count);
-  for (let i = run.lastCritical; i >= 0; i = events.after[i]) events.critical[i] = 1;
+  // The path may leave a run of scalar instructions before its end, at a dispatch.
+  events.criticalUntil = new Float64Array(count);
+  for (let i = run.lastCritical, left = Infinity; i >= 0; i = events.after[i]) {
+    const { name, kind } = labelOf(run, i);
+    events.criticalUntil[i] = Math.min(events.end[i], name === "scalar" ? left : Infinity);
+    left = kind === "work" ? events.start[i] : events.end[i];
+  }
 
   run.tracks = run.cores.flatMap((core) => core.tracks.map((track) => Object.assign(track, { core })));
   events.track = new Int32Array(count);
@@ -42,7 +47,7 @@ const trackOf = (run, event) => run.tracks[run.events.track[event]];
 
 // `spans` are the events with a length, and `sums` their running totals. `waits` end an arrow.
 function indexTrack(run, track) {
-  const { length, from, critical, end, buckets } = run.events;
+  const { length, from, criticalUntil, end, buckets } = run.events;
   const all = Int32Array.from({ length: track.last - track.first }, (_, i) => track.first + i);
   track.spans = all.filter((event) => length[event] > 0);
   track.waits = all.filter((event) => from[event] >= 0);
@@ -55,7 +60,7 @@ function indexTrack(run, track) {
   track.sums = {
     busy: sum(works),
     stalled: sum((event) => !works(event)),
-    critical: sum((event) => critical[event] && works(event)),
+    critical: sum((event) => criticalUntil[event] && works(event)),
   };
   track.buckets = buckets.subarray(...track.buckets);
   track.recordedUntil = track.spans.length ? end[track.spans.at(-1)] : 0;

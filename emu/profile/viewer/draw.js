@@ -1,7 +1,7 @@
 // Paints the timeline. A track with more events than there are pixels to show them is drawn as
 // its busy share in each column, so the work of a frame does not grow with the run.
 
-const GUTTER = 138, MARGIN = 12, RULER = 26, HEADING = 22, ROW = 30, BAR = 20;
+const GUTTER = 138, MARGIN = 12, RULER = 26, HEADING = 22, ROW = 38, BAR = 20;
 const MOST_ARROWS = 700, PIXELS_PER_EVENT = 2;
 const INK = "#1c2430", FAINT = "#66707f", RULE = "#e8ebef", WASH = "#f5f6f8";
 const STALL = "#d9dde4", CRITICAL = "#d92d4b";
@@ -144,8 +144,9 @@ class Painter {
     const width = full > 4 ? full - 1 : Math.max(full, 0.75);
     if (works) this.box(SHADES[track.name][label.line % 2], left, top, width, BAR);
     else this.box(STALL, left, top + 3, width, BAR - 6);
-    if (works && this.view.critical && this.run.events.critical[event])
-      this.box(CRITICAL, left, top + BAR + 1, Math.max(full, 0.75), 3);
+    const critical = this.x(this.run.events.criticalUntil[event]) - left;
+    if (works && this.view.critical && this.run.events.criticalUntil[event] && critical > 0)
+      this.box(CRITICAL, left, top + BAR + 1, Math.max(Math.min(critical, full), 0.75), 3);
     const inset = Math.max(left, GUTTER) + 5, room = left + width - inset - 3;
     if (room < 24) return;
     label.width ??= this.measure(label.name);
@@ -231,7 +232,7 @@ class Painter {
     const y0 = edge(source, down) - 4 * down, y1 = edge(target, -down) + 3 * down;
     const bend = Math.min(Math.abs(y1 - y0), 18) * down;
     const chosen = [set, wait].includes(this.view.selected);
-    pen.globalAlpha = chosen || run.events.length[wait] > 0 ? 0.9 : 0.28;
+    pen.globalAlpha = chosen || run.events.length[wait] > 0 ? 0.9 : 0.35;
     pen.strokeStyle = pen.fillStyle = INK;
     pen.lineWidth = chosen ? 2 : 1.1;
     pen.beginPath();

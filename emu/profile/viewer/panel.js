@@ -16,7 +16,7 @@ function placeOf(run, { file, line, lastLine }) {
 
 // `choose` selects another event.
 function showDetails(run, event, choose) {
-  const { start, length, amount, block, from, after, critical } = run.events;
+  const { start, length, amount, block, from, after, criticalUntil } = run.events;
   const label = labelOf(run, event), track = trackOf(run, event);
   const link = (other) => {
     if (other < 0) return null;
@@ -34,7 +34,7 @@ function showDetails(run, event, choose) {
     [label.unit]: label.unit && number(amount[event]),
     "set by": link(from[event]),
     "follows": after[event] !== from[event] && link(after[event]),
-    "critical": critical[event] ? "yes" : "no",
+    "critical": criticalUntil[event] ? "yes" : "no",
   };
   const list = Object.entries(rows).filter(([, value]) => value)
     .flatMap(([name, value]) => [element("dt", name), element("dd", value)]);
