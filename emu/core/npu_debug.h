@@ -14,7 +14,7 @@ void npu_forget(NpuMachine *machine, uint32_t checkpoint);
 
 typedef struct {
   uint64_t total;
-  uint64_t newest; // of the newest checkpoint, with the pages written since
+  uint64_t next; // what one more would cost: the arena, and the pages written since the last
 } NpuHistoryBytes;
 
 NpuHistoryBytes npu_history_bytes(const NpuMachine *machine);

@@ -19,7 +19,7 @@ from .search import END, START, Hit, Moment, Search, Trigger
 from .timeline import Timeline
 
 LOOK_AHEAD_CORE_CYCLES = 1_000_000
-WORTH_A_QUICK_TIMELINE = 0.01  # seconds
+WORTH_A_QUICK_TIMELINE = 0.05  # seconds
 WARM_UP = 0.003  # seconds
 QUICK_ENOUGH = 0.25  # of the full timeline's time
 

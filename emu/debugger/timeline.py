@@ -13,8 +13,8 @@ from .search import ANY_CORE, END, NEVER, START, Hit, Moment, Search, Trigger
 
 MOST_CHECKPOINTS = 128
 # A checkpoint is due when the run since the last has cost this many times as much as that did.
-RUN_PER_CHECKPOINT = 16
-SECONDS_PER_BYTE = 0.5e-9
+RUN_PER_CHECKPOINT = 32
+SECONDS_PER_BYTE = 0.5e-9  # at least: on some hosts, fresh memory is far dearer
 # A unit of effort writes at most 8 bytes, so one call of the core fits a quarter of the budget.
 BUDGET_PER_EFFORT = 32
 # The run is cut into slices of whole cycles. Between two slices it stands at an exact moment.
@@ -41,6 +41,7 @@ class Timeline:
         self.reached = START  # the furthest that it has been
         self.seconds = 0.0  # of CPU time, to get there the first time
         self.last_cut = START
+        self._seconds_per_byte = SECONDS_PER_BYTE
         self._interrupts, self._on_new_ground = interrupts, on_new_ground
         self._start(launch)
 
@@ -73,18 +74,20 @@ class Timeline:
             self._run(NEVER, lockstep=True)
             self._at = END
 
-    def keep(self, moment: Moment) -> None:
-        """Goes to a moment, and takes a checkpoint there."""
-        self.seek(moment)
-        if self._unsaved_seconds and self._at == moment:
+    def keep(self, cut: Moment) -> None:
+        """Goes to the start of a cycle, and takes a checkpoint there and few on the way."""
+        self._back_before(cut)
+        self._run_to(cut.cycle)
+        if self._unsaved_seconds and self._at == cut:
             self._save()
-            self._thin()
 
-    def _replay_to(self, moment: Moment) -> None:
+    def _back_before(self, moment: Moment) -> None:
         if self._at is None or moment < self._at:
             self._rewind(lambda checkpoint: checkpoint.moment <= moment)
-        for _ in self._slices(moment.cycle, is_destination=True):
-            pass
+
+    def _replay_to(self, moment: Moment) -> None:
+        self._back_before(moment)
+        self._run_to(moment.cycle, closing_in=True)
         if self._at not in (moment, END):
             with self._arriving(moment, Search()):
                 pass
@@ -102,24 +105,28 @@ class Timeline:
     def find(self, trigger: Trigger) -> Moment:
         """When a trigger for one core first fires, or END."""
         core, count = max(trigger.core, 0), trigger.instructions
-        self._rewind(lambda checkpoint: checkpoint.progress[core].instructions < count)
+
+        def is_early_enough(checkpoint: Checkpoint) -> bool:
+            return bool(checkpoint.progress[core].instructions < count)
+
+        self._rewind(is_early_enough)
+        # Hooks slow a busy scalar unit, so first go as many cycles as there are instructions left.
+        gap = NEVER
+        while FIRST_SLICE_CYCLES < (left := count - self.progress()[core].instructions) < gap:
+            assert self._at is not None
+            self._run_to(min(self._at.cycle + left - 1, NEVER))
+            gap = left * 7 // 8
+        if left <= 0:  # a print takes no cycles
+            self._rewind(is_early_enough)
         hit = self._scan(Search([trigger]))
         return hit.moment if hit else END
 
-    @contextmanager
-    def settled(self, core: int) -> Iterator[None]:
-        """Inside, the core's pipes have finished all that they can. Then that is undone."""
-        unsaved = self._unsaved_seconds
-        self._save()
+    def settle(self, core: int) -> None:
+        """Lets a core's pipes finish all that they can. The next `seek` undoes that."""
+        if self._unsaved_seconds > self._checkpoint_seconds():
+            self._save()
         self._at = None
         lib.npu_settle(self.machine.handle, core)
-        try:
-            yield
-        finally:
-            self._rewind(lambda _: True)
-            if self._checkpoints:
-                self._forget(len(self._checkpoints) - 1)
-                self._unsaved_seconds = unsaved
 
     # ---- Searching
 
@@ -142,8 +149,7 @@ class Timeline:
             self.seek(Moment(moment.cycle))
             with self._arriving(moment, search._replace(before=END)) as found:
                 if settle is not None:
-                    with self.settled(settle):
-                        pass
+                    self.settle(settle)
                 if found.written:
                     return ffi.new("NpuSite *", found.writer)
         for after, before in self._windows(Moment(moment.cycle)):
@@ -157,8 +163,7 @@ class Timeline:
         """Runs through the whole of a search that does not stop, and yields its NpuFound."""
         self._lead_in(search)
         with search.armed(self.machine.handle) as found:
-            for _ in self._slices(search.until, is_destination=True):
-                pass
+            self._run_to(search.until)
             yield found
 
     def _windows(self, before: Moment) -> Iterator[tuple[Moment, Moment]]:
@@ -181,7 +186,7 @@ class Timeline:
 
     def _scan(self, search: Search, give_up: Callable[[], bool] = bool) -> Hit | None:
         with search.armed(self.machine.handle) as found:
-            for _ in self._slices(search.until, is_destination=False):
+            for _ in self._slices(search.until, expect_hit=True):
                 if give_up():
                     return None
             hit = Hit.of(found.hit) if self._at is None else None
@@ -191,22 +196,28 @@ class Timeline:
 
     # ---- Running
 
-    def _slices(self, until: int, is_destination: bool) -> Iterator[None]:
+    def _run_to(self, until: int, closing_in: bool = False) -> None:
+        for _ in self._slices(until, closing_in):
+            pass
+
+    def _slices(
+        self, until: int, closing_in: bool = False, expect_hit: bool = False
+    ) -> Iterator[None]:
         """Runs up to cycle `until`, a hit or the end, yielding after each slice.
 
-        Checkpoints grow denser towards a destination, since the next one is likely to be near.
+        `closing_in` makes checkpoints denser towards `until`: the next stop is likely to be near.
         """
         span, spent = FIRST_SLICE_CYCLES, 0.0
         while self._at is not None and self._at.cycle < until:
             cycle, left = self._at.cycle, until - self._at.cycle
-            closing = is_destination and until < NEVER and FIRST_SLICE_CYCLES < left < 2 * span
+            closing = closing_in and FIRST_SLICE_CYCLES < left < 2 * span
             cut = cycle + (left * 3 // 4 if closing else min(span, left))
             # A hit nearby is reached in lockstep, which saves a replay.
-            seconds = self._run_slice(cut, lockstep=not is_destination and spent < SHORTEST_SLICE)
+            seconds = self._run_slice(cut, lockstep=expect_hit and spent < SHORTEST_SLICE)
             if self._at is None or self._at == END:
                 return
             spent += seconds
-            cost = lib.npu_history_bytes(self.machine.handle).newest * SECONDS_PER_BYTE
+            cost = self._checkpoint_seconds()
             if self._unsaved_seconds > cost * (1 if closing else RUN_PER_CHECKPOINT):
                 self._save()
             self._thin()
@@ -239,16 +250,19 @@ class Timeline:
 
     # ---- Checkpoints
 
+    def _checkpoint_seconds(self) -> float:
+        return int(lib.npu_history_bytes(self.machine.handle).next) * self._seconds_per_byte
+
     def _save(self) -> None:
         assert self._at is not None
+        size, started = self.history_bytes, time.process_time()
         if not lib.npu_checkpoint(self.machine.handle):
             raise MemoryError
+        rate = (time.process_time() - started) / (self.history_bytes - size)
+        self._seconds_per_byte = min(max(rate, SECONDS_PER_BYTE), 10 * SECONDS_PER_BYTE)
         self._checkpoints.append(Checkpoint(self._at, self.progress()))
         self._unsaved_seconds = 0.0
-
-    def _forget(self, index: int) -> None:
-        lib.npu_forget(self.machine.handle, index)
-        del self._checkpoints[index]
+        self._thin()
 
     def _rewind(self, is_early_enough: Callable[[Checkpoint], bool]) -> None:
         """Restores the latest such checkpoint, or starts the machine again."""
@@ -261,6 +275,7 @@ class Timeline:
         elif self._at != START:
             self.machine.close()
             self._start(self.machine.launch)
+            self._unsaved_seconds = LONGEST_SLICE  # once is enough
 
     def _thin(self) -> None:
         """Keeps gaps in proportion to their age, and leaves room for the next slice's pages."""
@@ -271,4 +286,6 @@ class Timeline:
                 (cycles[i + 1] - cycles[i - 1]) / (cycles[-1] - cycles[i - 1] + 1)
                 for i in range(1, len(kept) - 1)
             ]
-            self._forget(1 + gaps.index(min(gaps)) if gaps else 0)
+            index = 1 + gaps.index(min(gaps)) if gaps else 0
+            lib.npu_forget(self.machine.handle, index)
+            del kept[index]

@@ -1,7 +1,5 @@
 """The state of the machine at one moment, as one core sees it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,20 +49,18 @@ class View:
         self.scope = Scope(self.launch, source, self.pc)
 
     def _look(self, line: Timeline, printed: int) -> None:
-        with self._there(line):
-            machine = line.machine
-            self.state: Any = machine.view_core(self.core)
-            self.queues = {pipe: _queue(machine.handle, self.core, pipe) for pipe in Pipe}
-            self.printed = len(machine.print_log.lines)
-            self.new_prints = machine.print_log.lines[printed:]
+        self._bring(line)
+        machine = line.machine
+        self.state: Any = machine.view_core(self.core)
+        self.queues = {pipe: _queue(machine.handle, self.core, pipe) for pipe in Pipe}
+        self.printed = len(machine.print_log.lines)
+        self.new_prints = machine.print_log.lines[printed:]
 
-    @contextmanager
-    def _there(self, line: Timeline) -> Iterator[None]:
+    def _bring(self, line: Timeline) -> None:
         line.seek(self.moment)
         handle = line.machine.handle
-        is_busy = any(lib.npu_queue(handle, self.core, pipe, ffi.NULL, 0) for pipe in Pipe)
-        with line.settled(self.core) if self.settled and is_busy else nullcontext():
-            yield
+        if self.settled and any(lib.npu_queue(handle, self.core, p, ffi.NULL, 0) for p in Pipe):
+            line.settle(self.core)
 
     @property
     def pipes(self) -> list[Pipe]:
@@ -110,7 +106,8 @@ class View:
         with allocating(selection.name, 2 * len(span)):
             data, marks = np.empty((2, len(span)), np.uint8)
         if span:
-            with self._navigator.interrupts.held(), self._there(line):
+            with self._navigator.interrupts.held():
+                self._bring(line)
                 arrays = (ffi.from_buffer("uint8_t[]", array) for array in (data, marks))
                 lib.npu_read(line.machine.handle, self.core, span.start, len(span), *arrays)
         return selection.contents(data, marks, lib.NPU_UNDEFINED, lib.NPU_UNFINISHED)

@@ -250,10 +250,12 @@ void npu_forget(Machine *machine, uint32_t number) {
 NpuHistoryBytes npu_history_bytes(const Machine *machine) {
   const History *history = machine->history;
   NpuHistoryBytes bytes = {0, 0};
+  for (const Chunk *chunk = machine->arena.first; chunk; chunk = chunk->next)
+    bytes.next += chunk->used;
   for (uint32_t i = 0; history && i < history->count; i++) {
     const Checkpoint *checkpoint = &history->checkpoints[i];
-    bytes.newest = checkpoint->arena_bytes + checkpoint->page_bytes;
-    bytes.total += bytes.newest;
+    bytes.total += checkpoint->arena_bytes + checkpoint->page_bytes;
+    if (i == history->count - 1) bytes.next += checkpoint->page_bytes;
   }
   return bytes;
 }
