@@ -1,14 +1,15 @@
 """What debugging costs, as ratios to a plain run of the same launch in the same process.
 
-    python benchmarks/debugger.py [--repeats N]
+    python benchmarks/debugger.py [--rounds N]
 
-Times are CPU times, and each figure is a median. The exit status is 1 if a target is missed.
+`continue` includes opening the debugger, and has a conditional breakpoint that never hits.
+The exit status is 1 if the matmul misses a target.
 """
 
 import argparse
 import sys
-import time
-from statistics import median
+
+from measure import medians, print_table
 
 import npu_emu
 from npu_emu.debugger.debugger import HISTORY_MB
@@ -36,22 +37,17 @@ def example(name, **dims):
     return prepare(load_binary(EXAMPLES / f"{name}.s"), dims, random=True)
 
 
-def timed(action):
-    started = time.process_time()
-    result = action()
-    return time.process_time() - started, result
+def compare(launch, place, condition, rounds):
+    """The seconds of a run, and those of `continue` and then `reverse-step` as shares of that."""
+    opened = []
 
-
-def one_round(launch, place, condition):
     def open_and_continue():
-        debugger = npu_emu.Debugger(launch)
+        opened.append(debugger := npu_emu.Debugger(launch))
         debugger.break_at(place, condition)
         assert debugger.resume().reason == "finished"
-        return debugger
 
-    run, _ = timed(lambda: run_launch(launch))
-    resume, debugger = timed(open_and_continue)
-    back, _ = timed(debugger.reverse_step)
+    works = (lambda: run_launch(launch), open_and_continue, lambda: opened[0].reverse_step())
+    run, resume, back, _ = medians(*works, opened.clear, rounds=rounds)
     return run, resume / run, back / run
 
 
@@ -75,8 +71,8 @@ def peak_history(launch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=7)
-    repeats = parser.parse_args().repeats
+    parser.add_argument("--rounds", type=int, default=9)
+    rounds = parser.parse_args().rounds
     loop = prepare(npu_emu.assemble(SCALAR_LOOP)._binary)
     cases = [
         ("matmul 2048^3", example("matmul", M=2048, N=2048, K=2048), "step", "left < 0"),
@@ -84,17 +80,14 @@ def main():
         ("scalar loop, break after it", loop, "never", "left < 0"),
         ("scalar loop, break in it", loop, "step", "left < 0"),
     ]
-    print(f"{'':30}{'run':>8}{'continue':>10}{'reverse-step':>14}")
-    figures = []
-    for name, *case in cases:
-        run, resume, back = map(
-            median, zip(*(one_round(*case) for _ in range(repeats)), strict=True)
-        )
-        figures.append((resume, back))
-        print(f"{name:30}{run:7.3f}s{resume:9.2f}x{back:14.1%}")
+    figures = {name: compare(*case, rounds) for name, *case in cases}
+    print_table(
+        ["Kernel", "`run`", "`continue`", "`reverse-step` at the end"],
+        ([name, f"{r:.2f} s", f"{c:.2f}x", f"{b:.1%}"] for name, (r, c, b) in figures.items()),
+    )
     peak = peak_history(example("matmul", M=8192, N=8192, K=4096))
     print(f"history of matmul 8192 x 8192 x 4096: at most {peak:.0f} of {HISTORY_MB} MB")
-    resume, back = figures[0]
+    _, resume, back = figures["matmul 2048^3"]
     return not (resume <= CONTINUE_TARGET and back <= REVERSE_STEP_TARGET and peak <= HISTORY_MB)
 
 

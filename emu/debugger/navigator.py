@@ -76,10 +76,6 @@ class Navigator:
     def history_bytes(self) -> int:
         return self.full.history_bytes + (self._quick.history_bytes if self._quick else 0)
 
-    def close(self) -> None:
-        self.full.machine.close()
-        self._drop_quick()
-
     # ---- The quick timeline
 
     def quickly(self, action: Callable[[Timeline], T]) -> T:
@@ -92,17 +88,12 @@ class Navigator:
             try:
                 return action(self._quick)
             except _NotQuick:
-                self._drop_quick()
+                self._quick, self._quick_budget = None, 0
         return action(self.full)
 
     def at(self, moment: Moment, action: Callable[[Timeline], T]) -> T:
         """Like `quickly`, for a moment at which the full timeline may be standing anyway."""
         return action(self.full) if moment in (END, self.full.last_cut) else self.quickly(action)
-
-    def _drop_quick(self) -> None:
-        if self._quick:
-            self._quick.machine.close()
-        self._quick, self._quick_budget = None, 0
 
     def _judge_quick(self, quick: Timeline) -> None:
         if any(found.kind == lib.NPU_SKIPPED_DATA for found in quick.machine.raw_findings()):

@@ -68,7 +68,7 @@ class SourceMap:
 
     def expansion(self, pc: int, call: Location) -> range:
         """The code around `pc` that one macro call made."""
-        first = last = bisect_left(self.pcs, pc)
+        first = last = min(bisect_left(self.pcs, pc), len(self.pcs) - 1)
 
         def is_inside(index: int) -> bool:
             return 0 <= index < len(self.pcs) and call in callers_of(self.location(self.pcs[index]))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+from weakref import WeakMethod
 
 from .._core import ffi, lib
 from ..launch import Launch
@@ -15,7 +16,7 @@ MOST_CHECKPOINTS = 128
 # A checkpoint is due when the run since the last has cost this many times as much as that did.
 RUN_PER_CHECKPOINT = 32
 SECONDS_PER_BYTE = 0.5e-9  # at least: on some hosts, fresh memory is far dearer
-# A unit of effort writes at most 8 bytes, so one call of the core fits a quarter of the budget.
+# A unit of effort writes at most 8 bytes, so a call of the core fits a quarter of the budget.
 BUDGET_PER_EFFORT = 32
 # The run is cut into slices of whole cycles. Between two slices it stands at an exact moment.
 FIRST_SLICE_CYCLES = 64
@@ -28,7 +29,7 @@ class Checkpoint(NamedTuple):
 
 
 class Timeline:
-    """`on_new_ground` is called whenever the machine stands further on than it ever has."""
+    """The method `on_new_ground` is called whenever the machine is further on than ever."""
 
     def __init__(
         self,
@@ -42,7 +43,9 @@ class Timeline:
         self.seconds = 0.0  # of CPU time, to get there the first time
         self.last_cut = START
         self._seconds_per_byte = SECONDS_PER_BYTE
-        self._interrupts, self._on_new_ground = interrupts, on_new_ground
+        self._interrupts = interrupts
+        # Weak, so that the machine and its checkpoints are freed as soon as their owner is.
+        self._on_new_ground = WeakMethod(on_new_ground)
         self._start(launch)
 
     def _start(self, launch: Launch) -> None:
@@ -235,7 +238,8 @@ class Timeline:
             if self._at > self.reached:
                 self.reached = self._at
                 self.seconds += seconds
-                self._on_new_ground(self)
+                if tell := self._on_new_ground():
+                    tell(self)
         return seconds
 
     def _run(self, until: int, lockstep: bool) -> int:

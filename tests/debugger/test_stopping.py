@@ -246,6 +246,11 @@ class TestFindings:
             "  core 2 is running no block",
         ]
 
+    def test_running_off_the_end_of_a_macro_can_be_looked_into(self):
+        debugger = debug_source(".macro m\nnop\nnop\n.endm\n.kernel k\nm\n.end")
+        assert debugger.resume().findings[0].kind == "bad-instruction"
+        assert debugger.finish().reason == "faulted"
+
     def test_one_at_the_first_instruction_stops_too(self):
         stop = debug_source(".kernel k\nset_flag v, m, 0\nnop\nhalt\n.end").resume()
         assert (stop.findings[0].kind, stop.line) == ("flag-left-set", 2)

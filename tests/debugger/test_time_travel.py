@@ -1,6 +1,7 @@
 """However the debugger gets to a moment, the state there is the same, and so is the end."""
 
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -151,6 +152,14 @@ def test_history_stays_inside_its_budget(monkeypatch):
         debugger.goto(2000)
         assert 0 < debugger.evaluate("z").count() < 1 << 16
     assert sizes[1] <= 1 << 20 < sizes[512]
+
+
+def test_its_memory_is_freed_without_the_garbage_collector():
+    debugger = opener("tiles")[1]()
+    debugger.resume()
+    machine = weakref.ref(debugger._cursor.navigator.full.machine)
+    del debugger
+    assert machine() is None
 
 
 def test_a_result_is_not_changed_by_going_back():

@@ -208,7 +208,7 @@ def backtrace(shell: "Shell", _: str) -> None:
     view, source = shell.view, shell.view.source
     calls = view.calls()
     labels = {pc: name for name, pc in source.kernel.labels.items()}
-    targets = [pc + source.instructions[pc].operands["label"].offset for pc in calls]
+    targets = [pc + call.operands["label"].offset for pc in calls if (call := source.decode(pc))]
     routines = [*(labels.get(pc, f"pc {pc}") for pc in targets), source.kernel.name]
     frames = [
         (f"{place.file}:{place.line}", f"in macro {place.macro}" if place.caller else f"in {name}")
