@@ -69,6 +69,12 @@ class Declarations:
         self.draft.later.append(symbol.get)
         return symbol
 
+    def _define_storage(self, name: Name, scope: Scope, work: Callable[[], M]) -> Deferred[M]:
+        """Storage outlasts the macro that declares it, so the whole kernel may name it."""
+        symbol = self._define(name, scope, work)
+        self.draft.scope.offer(symbol)
+        return symbol
+
     def _array(self, node: Node, scope: Scope) -> tuple[ElementType, Sequence[Node], Scope]:
         element, dims, origin = self._evaluator.array(node, scope)
         if len(dims) > MAX_DIMS:
@@ -121,7 +127,7 @@ class Declarations:
             unique = self._unique.of(name, home)
             return Tensor(unique, "const", element, shape, scope.location(first), data)
 
-        self._add_tensor(self._define(name, home, tensor))
+        self._add_tensor(self._define_storage(name, home, tensor))
 
     def _data(
         self, values: Sequence[Node], count: int, element: ElementType, scope: Scope
@@ -238,7 +244,7 @@ class Declarations:
             self._kernel.buffers.append(buffer)
             return View(buffer, position)
 
-        self._buffers.append(self._define(name, home, view))
+        self._buffers.append(self._define_storage(name, home, view))
 
     def _place(self, name: str, given: dict[str, Node], scope: Scope) -> Buffer:
         memory = _MEMORIES[keyword(given["memory"], scope, "the memory", _MEMORIES)]
@@ -309,6 +315,7 @@ class Declarations:
         first = self.draft.entries.setdefault(core, entry)
         if first is not entry:
             raise scope.duplicate(entry.name, first.name, ".entry")
+        self._kernel.entry_location = self._kernel.entry_location or scope.location(statement.head)
 
 
 def _unreserved(node: Node, scope: Scope) -> tuple[Name, Scope]:

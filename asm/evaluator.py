@@ -199,7 +199,8 @@ def keyword(
     """The one of `words` that `node` spells, itself or as a macro's parameter."""
 
     def spelled(node: Node) -> str | None:
-        word = node.text.lower() if isinstance(node, Name) else ""
+        word = str(node.value) if isinstance(node, Literal) and type(node.value) is int else ""
+        word = node.text.lower() if isinstance(node, Name) else word
         return word if word in words else (synonyms or {}).get(word)
 
     written, origin = scope.written(node)
@@ -207,12 +208,15 @@ def keyword(
         message = f"{written.text} would mean the opposite here, because layouts ignore case"
         fix = f"the vendor's {written.text} is layout={_VENDOR_LAYOUTS[written.text]}"
         raise origin.mistake(written, message, fix)
-    own, passed = spelled(node), spelled(written)
-    if own and passed and own != passed and isinstance(written, Name) and origin.find(written.text):
+    # A parameter that spells a keyword is that keyword, unless its argument is one too.
+    spellings = [word for each in scope.passed(node) if (word := spelled(each))]
+    is_own_name = isinstance(written, Name) and origin.find(written.text)
+    if len(set(spellings)) > 1 and is_own_name and spelled(written):
+        own, *_, passed = dict.fromkeys(spellings)
         message = f"this could be the keyword {own}, or the parameter that stands for {passed}"
         raise scope.mistake(node, message, "give the parameter another name")
-    if word := passed or own:
-        return word
+    if spellings:
+        return spellings[-1]
     choices = f"must be {listed(words)}"
     if not isinstance(written, Name):
         raise origin.mistake(written, f"{what} {choices}")
@@ -236,6 +240,8 @@ def _unknown(name: Name, scope: Scope) -> Mistake:
         return scope.mistake(name, f"{text} is a label, which only a branch, j or call can use")
     if text.lower().startswith("event_id"):
         fix = f"the event ids are EVENT_ID0 to EVENT_ID{EVENT_IDS - 1}"
+    elif any(text in each.offered for each in scope.chain()):
+        fix = "several expansions each declare their own: pass the macro the name to declare"
     elif scope.outer and scope.outer.find(text):
         fix = "it is private to the caller: pass it as an argument"
     else:

@@ -33,6 +33,7 @@ class Expander:
         self._files, self._defines, self._diagnostics = files, defines, diagnostics
         self._kernel: Declarations | None = None
         self._including: list[list[Statement]] = []
+        self._tables: dict[Statement, None] = {}  # each .const outside a kernel, in order
         self._weight = 0
         self._outside_reported = False
         self._simple = {
@@ -116,7 +117,10 @@ class Expander:
         scope.end = len(instructions)
 
     def _declare(self, statement: Statement, scope: Scope) -> None:
-        self._inside(statement, scope).declare(statement, scope)
+        if statement.directive == ".const" and scope is self.scope:
+            self._tables[statement] = None
+        else:
+            self._inside(statement, scope).declare(statement, scope)
 
     def _label(self, statement: Statement, scope: Scope) -> None:
         draft = self._inside(statement, scope).draft
@@ -159,6 +163,10 @@ class Expander:
         inner.macro = inner.caller = None  # even from a macro, these are the kernel's own lines
         self.drafts[name.text] = draft = Draft(name, inner)
         self._kernel = Declarations(draft, self.evaluator, self._diagnostics, self._charge)
+        shared = Scope(self.scope, self.scope)
+        for table in self._tables:
+            self._charge(table.weight, table.head, shared)
+            self._attempt(self._kernel.declare, table, shared)
 
         def walk() -> Walk:
             yield self._scoped(statement.body, inner)

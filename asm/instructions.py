@@ -13,7 +13,7 @@ from ..isa.reference import syntax
 from ..isa.table import BY_NAME, BY_OPCODE
 from .arithmetic import as_affine, describe, is_register, plain
 from .binding import bind
-from .diagnostics import Diagnostics
+from .diagnostics import Diagnostics, Mistake
 from .evaluator import LOAD_IT, Evaluator, blaming, keyword
 from .spelling import counted, did_you_mean, listed
 from .symbols import MACHINE_REGISTERS, Affine, Label, Launch, Meaning, Parameter, Scope
@@ -124,12 +124,11 @@ class Resolver:
         if operand.kind in (Kind.INTEGER, Kind.ADDRESS):
             affine = blaming(node, scope, as_affine, value)
             return affine if operand.kind is Kind.ADDRESS else affine._replace(buffer=None)
-        value = plain(value)
+        meaning, value = value, plain(value)
         if isinstance(value, Affine) and is_register(value):
             return value
         if operand.kind in (Kind.RESULT, Kind.REGISTER):
-            message = f"{operand.name} must be a register, but is {describe(value)}"
-            raise scope.mistake(node, message)
+            raise _not_a_register(operand, meaning, node, scope)
         if operand.kind is Kind.VALUE:
             return _constant(operand, value, None, node, scope)
         element = operand.element or (suffixes[-1] if suffixes else None)
@@ -166,7 +165,9 @@ def _signature(opcode: int) -> tuple[list[str], list[str], list[str], str]:
     required = [operand.name for operand in row.required]
     names = [operand.name for operand in row.operands]
     fix = f"write {syntax(row)}"
-    if row.by_position != row.operands:
+    if row.name == "print":
+        fix = f'write print "format", and then up to {len(names) - 1} registers'
+    elif row.by_position != row.operands:
         fix += f"; the other operands go by name: see npu-emu isa {row.name}"
     return [operand.name for operand in row.by_position], required, names, fix
 
@@ -191,6 +192,15 @@ def _lower_move(
 
 def _is_constant(value: Affine) -> bool:
     return value.register is None or value.register is MACHINE_REGISTERS["x0"]
+
+
+def _not_a_register(operand: Operand, value: Meaning, node: Node, scope: Scope) -> Mistake:
+    what = operand.name if operand.name.isalpha() else "what is printed"
+    fix = ""
+    if operand.kind is Kind.REGISTER and isinstance(plain(value), int | float | Affine):
+        fix = "put it in one first, with " + ("mv" if isinstance(plain(value), Affine) else "li")
+        fix += "; only the second of two sources may be a constant" * (operand.name == "a")
+    return scope.mistake(node, f"{what} must be a register, but is {describe(value)}", fix)
 
 
 def _constant(

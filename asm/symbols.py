@@ -113,6 +113,8 @@ class Scope:
     def __init__(self, parent: "Scope | None" = None, outer: "Scope | None" = None):
         self.parent, self.outer = parent, outer
         self.names: dict[str, Deferred[Meaning]] = {}
+        # In a kernel: the buffers and tables that other scopes declare. None, if several do.
+        self.offered: dict[str, Deferred[Meaning] | None] = {}
         self.labels: dict[str, Label] = {}
         self.macros: dict[str, Macro] = {}
         self.macro: Macro | None = outer.macro if outer else None
@@ -128,11 +130,18 @@ class Scope:
 
     def find(self, name: str) -> Deferred[Meaning] | None:
         scope: Scope | None = self
+        offered = None
         while scope:
             if name in scope.names:
                 return scope.names[name]
+            offered = offered or scope.offered.get(name)
             scope = scope.parent
-        return None
+        return offered
+
+    def offer(self, symbol: Deferred[Meaning]) -> None:
+        """Lets the name mean `symbol` wherever it has no other meaning."""
+        name = symbol.name.text
+        self.offered[name] = None if name in self.offered else symbol
 
     def find_macro(self, name: str) -> Macro | None:
         return next((scope.macros[name] for scope in self.chain() if name in scope.macros), None)
@@ -143,6 +152,12 @@ class Scope:
         while isinstance(node, Name) and isinstance(found := scope.find(node.text), Parameter):
             node, scope = found.node, found.origin
         return node, scope
+
+    def passed(self, node: Node) -> Iterator[Node]:
+        """`node`, and then each argument on the way out to what `written` gives."""
+        yield node
+        if isinstance(node, Name) and isinstance(found := self.find(node.text), Parameter):
+            yield from found.origin.passed(found.node)
 
     def location(self, node: Node) -> Location:
         file, line, column, _ = node.span

@@ -104,6 +104,7 @@ class Kernel:
     locations: dict[int, Location] = field(default_factory=dict)  # by pc, for every instruction
     labels: dict[str, int] = field(default_factory=dict)
     entries: dict[str, int] = field(default_factory=dict)  # "cube" and "vector", or neither
+    entry_location: Location | None = None  # of the first .entry
     tensors: list[Tensor] = field(default_factory=list)  # the position gives the address
     dims: list[Dim] = field(default_factory=list)
     scalars: list[Scalar] = field(default_factory=list)

@@ -24,6 +24,7 @@ class Invalid(ValueError):
 class Codec(NamedTuple):
     read: Callable[[Any], Any]
     write: Callable[[Any], Any] = lambda value: value
+    required: bool = True  # if not, a record that lacks it reads it as null
 
 
 def require(condition: object, problem: str) -> None:
@@ -87,8 +88,8 @@ def record(make: Callable[..., Any], **fields: Codec) -> Codec:
         values = {}
         for name, codec in fields.items():
             try:
-                require(name in value, "is missing")
-                values[name] = codec.read(value[name])
+                require(name in value or not codec.required, "is missing")
+                values[name] = codec.read(value.get(name))
             except Invalid as error:
                 error.path.insert(0, name)
                 raise

@@ -131,6 +131,7 @@ def _kernel_fields(places: _Places) -> dict[str, dict[str, Codec]]:
             "location": location,
             "words": _PC,
             "entries": pairs(choice({"cube": "cube", "vector": "vector"}), _PC),
+            "entry_location": optional(location)._replace(required=False),
             "tensors": sequence(
                 located(Tensor, name=NAME, role=role, element=element, shape=shape, data=BYTES)
             ),

@@ -130,13 +130,13 @@ def _oversized_buffers(kernel: Kernel, chip: Chip) -> list[Finding]:
 
 
 def _lacking(uses: list[Use], chip: Chip) -> list[Finding]:
-    problems = []
+    problems = {}
     for use in uses:
-        if not use.cores:
+        if not use.cores and str(use) not in problems:
             message = f"{chip.name} has no {use}: its cube and vector cores meet only in GM"
             fix = f"use {use.row.instead or 'cross_set_flag and cross_wait_flag in mode group'}"
-            problems.append(Finding.at(use.location, "launch", message, fix=fix))
-    return problems
+            problems[str(use)] = Finding.at(use.location, "launch", message, fix=fix)
+    return list(problems.values())
 
 
 def _unsplit(kernel: Kernel, uses: list[Use], chip: Chip) -> list[Finding]:
@@ -154,7 +154,7 @@ def _unsplit(kernel: Kernel, uses: list[Use], chip: Chip) -> list[Finding]:
 
 
 def _entries_on_coupled(kernel: Kernel, chip: Chip) -> Finding:
-    location = kernel.locations.get(min(kernel.entries.values()), kernel.location)
+    location = kernel.entry_location or kernel.location
     message = f".entry needs a split chip, but the cores of {chip.name} are coupled"
     return Finding.at(location, "launch", message, fix="run it with --chip 910b")
 

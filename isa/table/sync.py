@@ -14,7 +14,9 @@ PIPES = Keywords(
         *((f"pipe_{name}", name) for name in (*_NAMES, "all")),
     ),
 )
-CROSS_MODES = Keywords("cross", ("all", "pair", "group"))
+CROSS_MODES = Keywords(
+    "cross", ("all", "pair", "group"), (("0", "all"), ("1", "pair"), ("2", "group"))
+)
 
 FLAG = (
     keyword("src", PIPES, "the pipe that sets the flag"),

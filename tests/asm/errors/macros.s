@@ -15,7 +15,13 @@
 .macro sync s, d
     set_flag s, d, 0
 .endm
+.macro scratch
+.buffer tile, ub, f16[128]
+.endm
 .kernel k
+    scratch
+    scratch
+    vdup.f16 tile, 0        ; error at tile: several expansions each declare their own
 .reg m
     fill x5, 256            ; error: repeat is 256
     fill x5, 257            ; error: repeat is 257
