@@ -9,7 +9,14 @@ if TYPE_CHECKING:
 
 
 def read_findings(machine: "Machine") -> list[Finding]:
-    return [finding for finding, _ in located_findings(machine)]
+    """Causes before effects: a race explains the undefined data or the fault that it leads to."""
+    return sorted((finding for finding, _ in located_findings(machine)), key=_causes_first)
+
+
+def _causes_first(finding: Finding) -> tuple[int, int]:
+    if finding.kind in ("race", "missing-barrier"):
+        return 1, finding.line
+    return (0 if finding.kind == "flag-double-set" else 2), 0
 
 
 def located_findings(machine: "Machine") -> list[tuple[Finding, Any]]:

@@ -36,7 +36,8 @@ def _reach(raw: Any, context: Context, start: int, size: int, name: str) -> str:
         else f"{counted(high - size, 'byte')} past the end"
     )
     verb = "writes" if raw.writes else "reads"
-    return f"{_subject(raw, context)} {verb} {side} of {name}: bytes {low}:{high} of {size}"
+    subject = _subject(raw, context).removeprefix("the address of ")
+    return f"{subject} {verb} {side} of {name}: bytes {low}:{high} of {size}"
 
 
 def _registers(raw: Any, context: Context) -> str:
@@ -85,16 +86,33 @@ def wrong_memory(raw: Any, context: Context) -> Finding:
             fix = f"{register} holds no address: set it with ldarg, or add it to a buffer's name"
     elif memory in allowed:
         found = f"is in {memory_name(memory)}, which this kind of core lacks"
+        allowed = tuple(other for other in allowed if other != memory) or allowed
         fix = "cube and vector cores meet only in GM"
     else:
         owner = tensor or context.buffer_at(address)
         found = f"is in {memory_name(memory)}" + (f" ({owner.name})" if owner else "")
-        fix = "check the order of the operands: the destination comes first"
-        if raw.slot and allowed[0] in _HOW_TO_FILL and memory in (Memory.GM, Memory.L1):
-            fix = _HOW_TO_FILL[allowed[0]]
+        fix = _other_memory_advice(raw, context, memory, allowed[0])
     wanted = " or ".join(map(memory_name, allowed))
     message = f"{_subject(raw, context)} must be in {wanted}, but {found}"
     return context.describe(raw, message, fix=fix)
+
+
+def _other_memory_advice(raw: Any, context: Context, found: Memory, wanted: Memory) -> str:
+    pc = raw.site.pc
+    row, _, operands = context.instruction(pc)
+    own = context.operand(pc, raw.slot)
+    named = operands[own.name].buffer if own.name in operands else None
+    if named is not None and (buffer := context.kernel.buffers[named]).memory != found:
+        return f"the offset from {buffer.name} leads out of {memory_name(buffer.memory)}"
+    if raw.slot and wanted in _HOW_TO_FILL and found in (Memory.GM, Memory.L1):
+        return _HOW_TO_FILL[wanted]
+    if any(found in other.memories for other in row.operands if other is not own):
+        return "check the order of the operands: the destination comes first"
+    if row.name == "dcci":
+        return "only GM is cached, so other memories need no dcci"
+    if wanted == Memory.GM:
+        return "use a register that ldarg has given a tensor's address"
+    return f"use a buffer in {memory_name(wanted)}: only copies move data between memories"
 
 
 def misaligned(raw: Any, context: Context) -> Finding:

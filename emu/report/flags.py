@@ -79,6 +79,8 @@ def deadlock(raw: Any, context: Context) -> Finding:
     if circular:
         names = [str(stall.pipe) for stall in (*chain, root)]
         message += f"; the pipes wait in a circle, {' for '.join(names)}"
+    elif root.holder is not None and core.pipes[Pipe.S].activity == lib.NPU_WAITS_FOR_QUEUE:
+        message += f", but {root.holder} gets no more work while a full queue holds the scalar unit"
     elif root.holder is not None:
         message += f", but {root.holder} has nothing left to run"
     listed = [*chain, *(stall for stall in stalls.values() if stall not in chain)]

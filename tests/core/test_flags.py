@@ -21,6 +21,10 @@ spin:   j spin""",
         vdup.f32 xs, 0
 .endr
         set_flag mte2, v, 0""",
+    """wait_flag mte2, v, 0 ; finding: deadlock a full queue holds the scalar unit
+.rept 200
+        pipe_barrier v
+.endr""",
     "cross_wait_flag 2 ; finding: deadlock cross-core counter 2",
     "set_flag mte3, s, 5 ; finding: flag-left-set wait_flag mte3, s, 5",
     "set_flag s, v, 0 ; finding: flag-left-set",
@@ -201,3 +205,14 @@ def test_a_tile_never_handed_over_deadlocks():
     (finding,) = run_source(UNIT_FLAGS.replace("acc=1, unit_flag=3", "acc=1, unit_flag=2")).findings
     assert finding.kind == "deadlock"
     assert "unit_flag=3" in finding.fix
+
+
+def test_a_race_is_listed_before_the_undefined_data_that_it_causes():
+    tile = """ copy_gm_to_ub xs, px, 1024
+ vabs.f32 xs, xs
+ handoff v, mte3
+ copy_ub_to_gm py, xs, 256
+"""
+    *races, last = run(tile).findings
+    assert ({race.kind for race in races}, last.kind) == ({"race"}, "undefined-data")
+    assert races[0].message.startswith("vabs")
