@@ -64,8 +64,9 @@ def need_module(name):
 
 def marked_findings(text):
     """The (line, kind, words of the report) of each `; finding: KIND words` comment."""
-    marks = (re.search(r"; finding: ([\w-]+) ?(.*)", line) for line in text.splitlines())
-    return [(number, *mark.groups()) for number, mark in enumerate(marks, 1) if mark]
+    mark = re.compile(r"; finding: ([\w-]+) ?(.*?)(?= *; finding: |$)")
+    lines = enumerate(text.splitlines(), 1)
+    return [(number, *found) for number, line in lines for found in mark.findall(line)]
 
 
 def assert_findings_as_marked(text, findings):
