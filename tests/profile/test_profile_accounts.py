@@ -1,10 +1,14 @@
 """The figures: every cycle is counted once, and for the right cause."""
 
+import os
+import runpy
+from unittest.mock import ANY
+
 import numpy as np
 import pytest
 
 import npu_emu
-from npu_emu.isa.chip import load_chip
+from npu_emu.isa.chip import load_chip, parse_chip
 from npu_emu.profile.causes import BUSY
 from support import PROGRAMS, ROOT, run_source
 
@@ -78,6 +82,25 @@ def test_shuffled_runs_with_several_blocks_a_core_add_up(seed):
     assert_exact(
         program.profile({"M": 2048}, timing_only=True, chip="910b", blocks=60, shuffle=seed)
     )
+
+
+ODD_CHIPS = [
+    "",
+    "sync = { flag_latency = 0, barrier_cycles = 0, cross_latency = 1 }",
+    "queue_depth = { v = 1, mte2 = 1, m = 2, fix = 1 }\nin_flight = { v = 1, mte2 = 2, m = 1 }",
+    "scalar.dispatch = 7\nsync.barrier_cycles = 40\nlaunch.block_cycles = 1\nl2.size = 0",
+]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROFILE_SEEDS", 60))))
+def test_random_programs_on_odd_chips_add_up(seed):
+    source, options = runpy.run_path(str(ROOT / "tests/races/random_programs.py"))["generate"](seed)
+    base = "910b" if options["chip"].split else "davinci"
+    options["chip"] = parse_chip(f'extends = "{base}"\ngroups = 2\n{ODD_CHIPS[seed % 4]}')
+    profile = npu_emu.assemble(source).profile(**options, check=False)
+    result = run_source(source, **options, check=False)
+    assert profile.result.to_json() == result.to_json() | {"findings": ANY}
+    (assert_adds_up if result.findings else assert_exact)(profile)
 
 
 def test_unit_flags_are_followed():

@@ -23,7 +23,8 @@ async function loadRun() {
   for (let i = 0, end = 0; i < count; i++) {
     events.end[i] = end += events.end[i];
     events.start[i] = end - events.length[i];
-    for (const links of [events.from, events.after]) links[i] = links[i] ? i + links[i] : -1;
+    events.from[i] = events.from[i] ? i + events.from[i] : -1;
+    events.after[i] = events.after[i] ? i + events.after[i] : -1;
   }
   // The path may leave a run of scalar instructions before its end, at a dispatch.
   events.criticalUntil = new Float64Array(count);
@@ -48,22 +49,26 @@ const trackOf = (run, event) => run.tracks[run.events.track[event]];
 // `spans` are the events with a length, and `sums` their running totals. `waits` end an arrow.
 function indexTrack(run, track) {
   const { length, from, criticalUntil, end, buckets } = run.events;
-  const all = Int32Array.from({ length: track.last - track.first }, (_, i) => track.first + i);
-  track.spans = all.filter((event) => length[event] > 0);
-  track.waits = all.filter((event) => from[event] >= 0);
-  const sum = (counts) => {
-    const sums = new Float64Array(track.spans.length + 1);
-    track.spans.forEach((event, i) => (sums[i + 1] = sums[i] + (counts(event) ? length[event] : 0)));
-    return sums;
-  };
-  const works = (event) => labelOf(run, event).kind === "work";
-  track.sums = {
-    busy: sum(works),
-    stalled: sum((event) => !works(event)),
-    critical: sum((event) => criticalUntil[event] && works(event)),
-  };
-  track.buckets = buckets.subarray(...track.buckets);
-  track.recordedUntil = track.spans.length ? end[track.spans.at(-1)] : 0;
+  const size = track.last - track.first;
+  const [spans, waits] = [0, 1].map(() => new Int32Array(size));
+  const [busy, stalled, critical] = [0, 1, 2].map(() => new Float64Array(size + 1));
+  let spanCount = 0, waitCount = 0;
+  for (let event = track.first; event < track.last; event++) {
+    if (from[event] >= 0) waits[waitCount++] = event;
+    if (!length[event]) continue;
+    const i = spanCount++, worked = labelOf(run, event).kind === "work" ? length[event] : 0;
+    spans[i] = event;
+    busy[i + 1] = busy[i] + worked;
+    stalled[i + 1] = stalled[i] + length[event] - worked;
+    critical[i + 1] = critical[i] + (criticalUntil[event] ? worked : 0);
+  }
+  Object.assign(track, {
+    spans: spans.subarray(0, spanCount),
+    waits: waits.subarray(0, waitCount),
+    sums: { busy, stalled, critical },
+    buckets: buckets.subarray(...track.buckets),
+    recordedUntil: spanCount ? end[spans[spanCount - 1]] : 0,
+  });
 }
 
 // The place in `list` of the first event that ends after `cycle`.
