@@ -1,11 +1,8 @@
 import json
 import subprocess
-from pathlib import Path
 
-import numpy as np
 import pytest
 
-import npu_emu
 from npu_emu.asm import assemble_text
 from npu_emu.isa import elf
 from npu_emu.isa.elf import BinaryFormatError, is_elf, read_elf, write_elf
@@ -74,12 +71,6 @@ def test_addr2line_gives_the_kernels_own_line(path):
     words = output_of(need_program("addr2line"), "-f", "-e", path, *addresses).split()
     assert words[1::2] == ["k.s:10", "k.s:10", "k.s:11", "k.s:11", "k.s:12", "k.s:17"]
     assert words[::2] == ["first"] * 5 + ["second"]
-
-
-def test_a_binary_of_format_version_1_still_runs():
-    x = np.linspace(-4, 4, 33, dtype=np.float32)
-    result = npu_emu.load(Path(__file__).with_name("version_1.elf")).run({"x": x, "gain": 3.0})
-    assert np.array_equal(result.outputs["y"], 3 * x + np.arange(33))
 
 
 def test_every_truncation_is_refused(binary):

@@ -7,13 +7,18 @@ import re
 import pytest
 
 import npu_emu
-from support import cli
+from support import PROGRAMS, cli
 
 RUN_OPTIONS = "kernel chip blocks check allow timing_only random seed shuffle max_cycles threads"
 SIGNATURES = {
     npu_emu.load: "path defines include_dirs *",
     npu_emu.assemble: "text defines include_dirs * name",
     npu_emu.Program.run: f"self arguments * {RUN_OPTIONS}",
+    npu_emu.Program.profile: "self arguments *",
+    npu_emu.Debugger.from_trace: "path * history_mb",
+    npu_emu.Debugger.break_at: "self place condition *",
+    npu_emu.Debugger.watch: "self target condition *",
+    npu_emu.Debugger.who: "self element * at_end",
     npu_emu.Program.save: "self path *",
     npu_emu.Program.disassemble: "self *",
     npu_emu.tune: "path arguments * defines blocks include_dirs expect rtol atol "
@@ -55,8 +60,15 @@ def lacking(words, found):
 
 def test_names():
     names = "AssemblyError Debugger DebuggerError Finding KernelError LaunchError Program Result"
-    assert not lacking(f"{names} Variant __version__ assemble load tune", npu_emu.__all__)
+    assert not lacking(f"{names} Profile Variant __version__ assemble load tune", npu_emu.__all__)
     assert all(hasattr(npu_emu, name) for name in npu_emu.__all__)
+
+
+def test_members():
+    moves = "step next finish until resume run restart reverse_step reverse_continue tick goto"
+    looks = "stop registers pipes evaluate who why findings sites result"
+    assert not lacking(f"{moves} {looks} breakpoints delete select_core", dir(npu_emu.Debugger))
+    assert not lacking("save_csv save_html save_perfetto to_json", dir(npu_emu.Profile))
 
 
 @pytest.mark.parametrize("function", SIGNATURES, ids=lambda function: function.__name__)
@@ -88,9 +100,22 @@ def test_the_json_of_a_run(tmp_path):
     assert not lacking("file before_line text", race["edits"][0])
 
 
-@pytest.mark.usefixtures("folder")
 def test_the_json_of_a_search():
-    result = json.loads(cli("tune", "add.s", "n=64", "--random", "--json").stdout)
+    result = json.loads(cli("tune", PROGRAMS / "add.s", "n=64", "--random", "--json").stdout)
     assert not lacking("schema status chip calibrated variants findings", result)
     keys = "defines blocks status rank reason cycles time_us bottleneck busy findings"
     assert not lacking(keys, result["variants"][0])
+
+
+def test_the_json_of_a_profile():
+    result = json.loads(cli("profile", PROGRAMS / "add.s", "n=64", "--random", "--json").stdout)
+    keys = "pipes_by_core_kind lines critical_path bytes roofline bottleneck advice"
+    assert not lacking(f"{RESULT_KEYS} {keys}", result)
+    pipe = result["pipes"]["v"]
+    assert not lacking("busy_cycles stalled_cycles idle_cycles stalls busy_stalls", pipe)
+    assert not lacking("cause detail cycles", pipe["stalls"][0])
+    keys = "file line pipe instructions busy_cycles stalled_cycles critical_cycles"
+    assert not lacking(keys, result["lines"][0])
+    assert not lacking("cycles pipes causes lines", result["critical_path"])
+    keys = "cube_operations vector_operations gm_bytes floors bound fraction"
+    assert not lacking(keys, result["roofline"])
