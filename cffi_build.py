@@ -1,12 +1,10 @@
 """Generates the core's C tables and builds it, as part of `pip install`.
 
-`python cffi_build.py [FOLDER]` rebuilds it in place, as emu/_core, or into the folder. CC and
-CFLAGS are honoured, and NPU_EMU_OPTIMIZE replaces -O3.
+CC and CFLAGS are honoured, and NPU_EMU_OPTIMIZE replaces -O3.
 """
 
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -46,7 +44,7 @@ def sources() -> list[str]:
     return _files(CORE, "**/*.c") + _files(GENERATED, "*.c")
 
 
-def _builder(base: Path) -> FFI:
+def _builder() -> FFI:
     builder = FFI()
     builder.cdef(generate())
     headers = _files(CORE, "npu*.h")
@@ -56,8 +54,8 @@ def _builder(base: Path) -> FFI:
     builder.set_source(
         "npu_emu._core",
         "\n".join(f'#include "{Path(header).name}"' for header in headers),
-        sources=[str(base / name) for name in sources()],
-        depends=[str(base / name) for name in _files(CORE, "**/*.h")],
+        sources=sources(),
+        depends=_files(CORE, "**/*.h"),
         include_dirs=[str(ROOT / CORE), str(ROOT / GENERATED)],
         libraries=["m"],
         extra_compile_args=FLAGS,
@@ -66,9 +64,4 @@ def _builder(base: Path) -> FFI:
     return builder
 
 
-# setuptools wants relative paths, while cffi's own build works in another folder.
-ffibuilder = _builder(ROOT if __name__ == "__main__" else Path())
-
-if __name__ == "__main__":
-    built = Path(ffibuilder.compile(tmpdir=str(ROOT / "build/in-place")))
-    shutil.move(built, Path(sys.argv[1] if sys.argv[1:] else ROOT / "emu", built.name))
+ffibuilder = _builder()

@@ -1,6 +1,11 @@
 """What pyproject.toml cannot say: the folders' package names, and the C core."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 from setuptools import find_namespace_packages, setup
+from setuptools.command.build_ext import build_ext
 
 FOLDERS = {
     "npu_emu": "emu",
@@ -9,6 +14,22 @@ FOLDERS = {
     "npu_emu.programs": "programs",
 }
 NOT_PACKAGES = ["core", "core.*", "*__pycache__"]
+
+
+class ParallelBuild(build_ext):
+    """Compiles the core on all the host's cores; setuptools takes one file at a time."""
+
+    def build_extensions(self) -> None:
+        compile_files = self.compiler.compile
+
+        def compile_each(sources: list[str], **options: Any) -> list[str]:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                return list(pool.map(lambda name: compile_files([name], **options)[0], sources))
+
+        self.compiler.compile = compile_each
+        self.force = True  # a core left in build/ may have been made with other flags
+        super().build_extensions()
+
 
 setup(
     package_dir=FOLDERS,
@@ -22,5 +43,6 @@ setup(
     ],
     package_data={"": ["*.s", "*.inc", "*.toml", "*.html", "*.css", "*.js", "py.typed"]},
     include_package_data=False,
+    cmdclass={"build_ext": ParallelBuild},
     cffi_modules=["cffi_build.py:ffibuilder"],
 )

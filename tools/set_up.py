@@ -53,7 +53,7 @@ def built_cores() -> list[Path]:
 
 def install_package() -> None:
     check_compiler()
-    say(f"Installing npu-emu into {VENV} and compiling its core; this takes about a minute.")
+    say(f"Installing npu-emu into {VENV} and compiling its core; this can take a minute.")
     is_usable = succeeds(PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11))")
     if not is_usable:
         create_environment()
