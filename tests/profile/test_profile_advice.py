@@ -69,6 +69,16 @@ def test_the_padding_that_is_spelled_out_removes_a_bank_conflict(chip, statement
     assert_cures("bank-conflict", before, after, words=cause, line_with=statement)
 
 
+@pytest.mark.parametrize("name", ["gelu", "layer_norm", "softmax", "matmul_vector", "resize"])
+def test_padding_helps_the_examples_too(name):
+    source = (PROGRAMS / f"{name}.s").read_text()
+    before = profile_of(source)
+    for buffer, padding in re.findall(r"move (\w+) by \d+ bytes, with `(.*?)`", str(before.advice)):
+        padded = re.sub(rf"(?m)^(?=\.buffer +{buffer},)", f"{padding}\n", source)
+        after = profile_of(padded)
+        assert after.result.cycles < 0.99 * before.result.cycles
+
+
 def test_two_halves_of_one_buffer_are_told_to_part():
     body = loop("vadd.f16 ys, xs, xs[8192 + FIXED * 256], repeat=32", BUFFER)
     before, after = both_ways(".default FIXED, 0\n" + kernel(body))

@@ -71,6 +71,8 @@ def tiny_instructions(evidence: Evidence) -> Tips:
                 does, fix = f"moves only {size:,.0f} bytes", "move more, or keep more in flight"
             elif pipe is Pipe.M:
                 does, fix = f"does only {size:,.0f} multiply-adds", "use larger tiles"
+            elif evidence.run.mnemonics[row] == "vmrgsort":
+                does, fix = f"merges only {size:,.0f} records", "merge more or longer lists at once"
             else:
                 does, fix = f"computes only {size:,.0f} lanes", "cover more with repeat= or count="
             message = (
