@@ -1,8 +1,9 @@
 """The race checker's mutation test over every shipped kernel: python benchmarks/mutations.py [NAME]
 
 Each flag pair and barrier is deleted in turn. A deletion is *reported* if the checker finds a race,
-and *redundant* if neither it nor the tests' oracle does; any disagreement stops the run. It is
-*cured* if the kernel has no finding at all once the suggested edits are applied.
+and *cured* if the kernel then has no finding at all with the suggested edits. It is *redundant* if
+the checker finds none at any of the kernel's sample sizes. The tests' oracle judges each deletion
+too, at the largest size that it can bear, and any disagreement stops the run.
 """
 
 import sys

@@ -5,6 +5,7 @@ deletion really breaks, from the instructions that the whole kernel executes.
 """
 
 from collections import Counter, defaultdict, deque
+from itertools import chain
 
 from executed import record
 from oracle import Oracle
@@ -76,7 +77,17 @@ def mutate(example, chip):
         # The oracle only bounds a gather's reads, and stale offsets may end the run early.
         assert found <= expected, f"{what}: invented {found - expected}"
         assert bool(found) == bool(expected), f"{what}: missed {expected}"
-        cured = found and not findings_after_edits(mutant, findings, arguments, **options)
-        outcome = "cured" if cured else "not cured" if found else "redundant"
-        tally[outcome] += 1
+        # What no race follows from here may still be needed when a loop makes more passes.
+        others = (example.arguments(sample) for sample in reversed(example.samples))
+        tally[_outcome(mutant, chain([arguments], others), options)] += 1
     return tally
+
+
+def _outcome(mutant, inputs, options):
+    for arguments in inputs:
+        findings = run_source(mutant, arguments, **options).findings
+        if racing_pairs(findings):
+            left = findings_after_edits(mutant, findings, arguments, **options)
+            return "not cured" if left else "cured"
+        assert not findings, findings
+    return "redundant"
