@@ -188,7 +188,8 @@ def _mnemonic(row: Instruction) -> str:
 
 
 def _positional(row: Instruction) -> str:
-    return ", ".join(f"[{o.name}]" if o.optional else o.name for o in row.by_position)
+    names = [f"[{o.name}]" if o.optional else o.name for o in row.by_position]
+    return ", ".join([*names[:2], "...", names[-1]] if row.name == "print" else names)
 
 
 def _pipe(row: Instruction) -> str:

@@ -108,7 +108,7 @@ typedef struct {
 
 typedef struct {
   NpuSite site;
-  int64_t values[8];
+  int64_t values[16];
 } NpuPrint;
 
 // Moves out up to `capacity` of the oldest prints, and returns how many. A run pauses when many

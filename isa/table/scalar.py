@@ -1,5 +1,7 @@
 """SCALAR: arithmetic, control flow, loads and stores. Opcodes 0x01 to 0x3F."""
 
+from itertools import permutations
+
 from ..elements import BF16, F16, F32, S32, S64, TYPES
 from ..instruction import Instruction, Keywords, Kind, Operand, Suffixes, each, keyword, optional
 from ..machine import Memory, Pipe
@@ -7,7 +9,7 @@ from ..machine import Memory, Pipe
 SPECIAL_REGISTERS = Keywords(
     "spr", ("block_idx", "block_num", "sub_block_idx", "core_id", "para_base", "cycle")
 )
-PRINT_REGISTERS = 8
+PRINT_REGISTERS = 16
 
 RD = Operand("rd", Kind.RESULT)
 A = Operand("a", Kind.REGISTER)
@@ -111,7 +113,7 @@ ROWS = (
     _row("cvt", 0x3A, (RD, A),
          "convert: to a float, to nearest even; to an integer, truncating and saturating",
          "cvt.f32.s32 x5, x6",
-         tuple((dst, src) for dst in CONVERTIBLE for src in CONVERTIBLE if dst != src)),
+         (*permutations(CONVERTIBLE, 2), *((same, same) for same in CONVERTIBLE))),
     _row("print", 0x3C,
          (Operand("format", Kind.STRING, "{} integer, {x} hex, {f16} {bf16} {f32} float bits"),
           *(optional(Operand(f"r{i}", Kind.REGISTER)) for i in range(PRINT_REGISTERS))),

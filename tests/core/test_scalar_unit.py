@@ -139,7 +139,7 @@ def converted(value, dst):
 
 
 @pytest.mark.parametrize(
-    ("dst", "src"), list(itertools.permutations(["f16", "bf16", "f32", "s32", "s64"], 2))
+    ("dst", "src"), list(itertools.product(["f16", "bf16", "f32", "s32", "s64"], repeat=2))
 )
 def test_cvt(dst, src):
     with np.errstate(all="ignore"):
@@ -205,6 +205,13 @@ def test_print_takes_no_cycles_and_none_is_lost():
     printing, silent = run(loop.format('print "{}", a')), run(loop.format(""))
     assert printing.prints == [str(i + 1) for i in range(3000)]
     assert printing.cycles == silent.cycles
+
+
+def test_print_shows_sixteen_registers():
+    numbers = range(15, 31)
+    loads = "".join(f" li x{n}, {n}\n" for n in numbers)
+    line = f'print "{" ".join(["{}"] * 16)}", {", ".join(f"x{n}" for n in numbers)}'
+    assert run(loads + line).prints == [" ".join(map(str, numbers))]
 
 
 def test_every_scalar_row_is_checked():

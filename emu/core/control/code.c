@@ -159,7 +159,7 @@ static void place_scalar_operands(Insn *insn, const Decoded *operands) {
     case KIND_RESULT: insn->rd = value.reg ? value.reg : DISCARD; break;
     case KIND_REGISTER:
       if (insn->kind == OP_PRINT)
-        insn->printed |= (uint64_t)value.reg << 8 * (index - 1);
+        insn->printed[index - 1] = value.reg;
       else
         *(insn->kind == OP_ST ? &insn->b : &insn->a) = value.reg;
       break;

@@ -39,12 +39,16 @@ typedef struct Insn {
   uint32_t line;    // in the I-cache
   uint32_t counter; // its index in a core's `passes`; ld and st come first
   int32_t buffer;   // that the address of ld or st names
-  int64_t constant; // of an address, the offset
-  int64_t second;   // of an address, the scale of x[a]
+  union {
+    struct {
+      int64_t constant; // of an address, the offset
+      int64_t second;   // of an address, the scale of x[a]
+    };
+    uint8_t printed[16]; // the registers of a print
+  };
   union {
     const struct Insn *target; // NULL if no instruction starts there
     const Template *template;
-    uint64_t printed; // a byte for each register of a print
   };
 } Insn;
 

@@ -38,7 +38,7 @@ static Outcome print(Machine *machine, Core *core, const Insn *insn) {
   NpuPrint *print = &machine->prints[machine->print_count++];
   print->site = scalar_site(machine, core);
   for (unsigned index = 0; index < COUNT_OF(print->values); index++)
-    print->values[index] = core->scalar.x[insn->printed >> 8 * index & 31];
+    print->values[index] = core->scalar.x[insn->printed[index]];
   machine->state->prints++;
   return DONE;
 }

@@ -20,7 +20,7 @@
     add x5, 1, x6                       ; error at 1: a must be a register
     add x5, xs, x6                      ; error at xs: a buffer's address; put it in one first, with li
     print "{}", 5                       ; error at 5: what is printed must be a register
-    print "", x1, x2, x3, x4, x5, x6, x7, x8, x9    ; error at x9: up to 8 registers
+    print "", x1, x2, x3, x4, x5, x6, x7, x8, x1, x2, x3, x4, x5, x6, x7, x8, x9    ; error at x9: up to 16 registers
     cross_set_flag v, 3, 0              ; error at 3: must be all, pair or group
     add x5, x5, x6 * 2                  ; error at x6 * 2: must be a register or a constant
     li x5, 1.5                          ; error at 1.5: li.f32 rd, 1.5
