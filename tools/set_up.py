@@ -107,7 +107,7 @@ def pip_install(*what: str | Path) -> None:
 def find_pip() -> list[str | Path]:
     """The environment's own pip, or where Python comes without ensurepip, the system's."""
     own: list[str | Path] = [PYTHON, "-I", "-m", "pip"]
-    if succeeds(*own, "--version") or succeeds(PYTHON, "-I", "-m", "ensurepip"):
+    if succeeds(*own, "--version") or succeeds(PYTHON, "-I", "-m", "ensurepip", "--default-pip"):
         return own
     system: list[str | Path] = [PYTHON.resolve(), "-P", "-m", "pip", "--python", PYTHON]
     if not succeeds(*system, "--version"):

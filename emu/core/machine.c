@@ -10,8 +10,8 @@
 enum { MARK_SLACK = 8 };
 static const Cycle LAST_CYCLE = 1ull << 50;
 
-static void *copy_of(const void *items, size_t size) {
-  void *copy = malloc(size + !size);
+static void *copy_of(Pool *pool, const void *items, size_t size) {
+  void *copy = pool_take(pool, size);
   return copy && size ? memcpy(copy, items, size) : copy;
 }
 
@@ -30,32 +30,27 @@ static bool keeps_marks(const Machine *machine, int memory) {
   return machine->options.timing_only ? keeps_data(machine, memory) : machine->origins != NULL;
 }
 
-// Tags are mapped, as most runs touch none. The rest comes from malloc, which can hand the next
-// run the same pages: a fresh page costs more than the work done on it.
+// Most runs touch no tag.
 static bool create_shadow(Machine *machine, Space *space) {
+  Pool *pool = &machine->arena.pool;
   size_t marks = space->size / 8 + MARK_SLACK, tags = space->size + ON_CHIP_SLACK;
   if (!keeps_marks(machine, space->memory)) return true;
-  return give(&space->marks, calloc(marks, 1), marks) &&
-         (!machine->origins || give(&space->tags, pages_map(tags), tags));
-}
-
-static void destroy_space(Space *space) {
-  if (space->owns_data) free(space->data.bytes);
-  free(space->steps);
-  free(space->marks.bytes);
-  pages_unmap(space->tags.bytes, space->tags.size);
+  return give(&space->marks, pool_take(pool, marks), marks) &&
+         (!machine->origins || give(&space->tags, pool_take_sparse(pool, tags), tags));
 }
 
 static bool create_tensor(Machine *machine, uint32_t index, NpuTensor tensor) {
+  Pool *pool = &machine->arena.pool;
   Space *space = &machine->tensors[index];
   *space = (Space){(index + 1ull) << TENSOR_SHIFT, tensor.size, MEMORY_GM, tensor.role,
                    .data = {tensor.bytes, tensor.size, NULL}};
   if (!space_is_writable(space)) return true;
   if (tensor.bytes && tensor.role != NPU_INOUT &&
-      !(space->steps = calloc(tensor.size / FILL_STEP + 1, sizeof *space->steps)))
+      !(space->steps = pool_take(pool, tensor.size / FILL_STEP + 1)))
     return false;
-  space->owns_data = !tensor.bytes && keeps_data(machine, MEMORY_GM);
-  if (space->owns_data && !(space->data.bytes = calloc(tensor.size + 1, 1))) return false;
+  if (!tensor.bytes && keeps_data(machine, MEMORY_GM) &&
+      !(space->data.bytes = pool_take_sparse(pool, tensor.size)))
+    return false;
   if (!create_shadow(machine, space)) return false;
   bool marked = machine->options.timing_only ? !tensor.bytes : tensor.role == NPU_INOUT;
   if (marked && space->marks.bytes) memset(space->marks.bytes, 0xFF, space->marks.size);
@@ -94,8 +89,7 @@ static bool create_memories(Machine *machine) {
       size_t size = space->size + ON_CHIP_SLACK;
       if (!space->size || !(machine->code.memories >> memory & 1) || !keeps_data(machine, memory))
         continue;
-      space->owns_data = true;
-      if (!give(&space->data, aligned_alloc(64, size), size) || !create_shadow(machine, space))
+      if (!give(&space->data, pool_take(&machine->arena.pool, size), size) || !create_shadow(machine, space))
         return false;
     }
   return true;
@@ -179,11 +173,12 @@ static bool create_checks(Machine *machine) {
 
 static bool create_parts(Machine *machine) {
   NpuLaunch *launch = &machine->launch;
-  launch->buffers = copy_of(launch->buffers, launch->buffer_count * sizeof *launch->buffers);
-  launch->tensors = copy_of(launch->tensors, launch->tensor_count * sizeof *launch->tensors);
-  launch->arguments = copy_of(launch->arguments, launch->argument_count * sizeof(int64_t));
-  machine->prints = malloc(PRINT_CAPACITY * sizeof *machine->prints);
-  machine->memos = calloc(1 << MEMO_BITS, sizeof *machine->memos);
+  Pool *pool = &machine->arena.pool;
+  launch->buffers = copy_of(pool, launch->buffers, launch->buffer_count * sizeof *launch->buffers);
+  launch->tensors = copy_of(pool, launch->tensors, launch->tensor_count * sizeof *launch->tensors);
+  launch->arguments = copy_of(pool, launch->arguments, launch->argument_count * sizeof(int64_t));
+  machine->prints = pool_take(pool, PRINT_CAPACITY * sizeof *machine->prints);
+  machine->memos = pool_take(pool, sizeof *machine->memos << MEMO_BITS);
   machine->state = arena_alloc(&machine->arena, sizeof(State));
   bool follows_data = checks(machine, NPU_UNDEFINED_DATA) || checks(machine, NPU_UNWRITTEN_OUTPUT);
   return launch->buffers && launch->tensors && launch->arguments && machine->prints &&
@@ -219,22 +214,11 @@ void npu_destroy(NpuMachine *machine) {
   if (machine->profiler) profile_free(machine->profiler);
   if (machine->history) history_free(machine->history);
   if (machine->coherence) coherence_destroy(machine->coherence);
-  if (machine->gm) gm_destroy(machine->gm);
   batch_destroy(machine->batch);
-  for (uint32_t index = 0; machine->tensors && index < machine->launch.tensor_count; index++)
-    destroy_space(&machine->tensors[index]);
-  for (uint32_t index = 0; machine->cores && index < machine->core_count; index++)
-    for (int memory = MEMORY_UB; memory < MEMORIES; memory++)
-      destroy_space(&machine->cores[index].memories[memory]);
-  arena_free(&machine->arena);
   code_free(&machine->code);
   footprint_free(&machine->footprint);
   pthread_mutex_destroy(&machine->lock);
   free(machine->origins);
-  free(machine->prints);
-  free(machine->memos);
-  free((void *)machine->launch.buffers);
-  free((void *)machine->launch.tensors);
-  free((void *)machine->launch.arguments);
+  pool_release(&machine->arena.pool);
   free(machine);
 }

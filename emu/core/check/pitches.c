@@ -9,16 +9,22 @@ typedef struct {
   NpuSite writer;
 } Fractal;
 
-struct Pitches {
-  Fractal *fractals; // NULL until the core's first mmad
-  uint64_t written;  // none above this many, in this block
-};
-
 // A matrix in L0C.
 typedef struct {
   uint64_t offset;
   uint32_t rows, groups, pitch;
 } Matrix;
+
+struct Pitches {
+  Fractal *fractals; // NULL until the core's first mmad
+  uint64_t written;  // none above this many, in this block
+  Matrix last;       // to be written, in this block
+};
+
+static bool same_matrix(const Matrix *a, const Matrix *b) {
+  return a->offset == b->offset && a->rows == b->rows && a->groups == b->groups &&
+         a->pitch == b->pitch;
+}
 
 Pitches *pitches_create(Machine *machine) {
   return arena_alloc(&machine->arena, machine->core_count * sizeof(Pitches));
@@ -26,6 +32,7 @@ Pitches *pitches_create(Machine *machine) {
 
 void pitches_start_block(Machine *machine, Core *core) {
   Pitches *pitches = &machine->pitches[core->index];
+  pitches->last = (Matrix){0};
   while (pitches->written)
     pitches->fractals[--pitches->written].pitch = 0;
 }
@@ -55,6 +62,7 @@ static void note_write(Pitches *pitches, const Matrix *matrix, const NpuSite *wr
   for (uint64_t index = fractals_of(matrix, 0).low; index < end; index++)
     pitches->fractals[index] = fractal;
   pitches->written = max_u64(pitches->written, end);
+  pitches->last = *matrix;
 }
 
 void pitches_check(Machine *machine, Core *core, const Actor *actor) {
@@ -69,6 +77,7 @@ void pitches_check(Machine *machine, Core *core, const Actor *actor) {
 
   Pitches *pitches = &machine->pitches[core->index];
   bool reads = !writes || op->mmad.acc;
+  if (reads && same_matrix(&matrix, &pitches->last)) return;
   const Fractal *other = reads && matrix.groups > 1 ? find_mismatch(pitches, &matrix) : NULL;
   if (other)
     report(machine, &(NpuFinding){.kind = NPU_LAYOUT_MISMATCH,

@@ -38,12 +38,15 @@ struct Batch {
   Worker workers[];
 };
 
-static bool equip(Worker *worker, NpuSimd simd) {
-  if (!worker->bench.scratch) worker->bench = (Workbench){simd, pages_map(SCRATCH_BYTES)};
+static bool equip(Worker *worker, Machine *machine) {
+  worker->machine = machine;
+  worker->bench.simd = machine->options.simd;
+  if (!worker->bench.scratch)
+    worker->bench.scratch = pool_take(&machine->arena.pool, SCRATCH_BYTES);
   return worker->bench.scratch;
 }
 
-Batch *batch_create(const Machine *machine) {
+Batch *batch_create(Machine *machine) {
   uint32_t workers = max_u64(1, min_u64(machine->options.threads, machine->core_count));
   Batch *batch = calloc(1, sizeof *batch + workers * sizeof(Worker));
   if (!batch) return NULL;
@@ -51,7 +54,7 @@ Batch *batch_create(const Machine *machine) {
   batch->core_count = machine->core_count;
   pthread_mutex_init(&batch->gm_lock, NULL);
   batch->effects = calloc(machine->core_count, sizeof(Effects));
-  if (batch->effects && equip(&batch->workers[0], machine->options.simd)) return batch;
+  if (batch->effects && equip(&batch->workers[0], machine)) return batch;
   batch_destroy(batch);
   return NULL;
 }
@@ -60,8 +63,6 @@ void batch_destroy(Batch *batch) {
   if (!batch) return;
   for (uint32_t index = 0; batch->effects && index < batch->core_count; index++)
     free(batch->effects[index].bytes);
-  for (uint32_t index = 0; index < batch->worker_count; index++)
-    pages_unmap(batch->workers[index].bench.scratch, SCRATCH_BYTES);
   pthread_mutex_destroy(&batch->gm_lock);
   free(batch->effects);
   free(batch);
@@ -129,12 +130,10 @@ void batch_flush(Machine *machine) {
   batch->next_core = 0;
   for (; started < wanted; started++) {
     Worker *worker = &batch->workers[started];
-    worker->machine = machine;
-    if (!equip(worker, machine->options.simd) ||
+    if (!equip(worker, machine) ||
         pthread_create(&worker->thread, NULL, work, worker))
       break;
   }
-  batch->workers[0].machine = machine;
   work(&batch->workers[0]);
   while (--started)
     pthread_join(batch->workers[started].thread, NULL);

@@ -7,7 +7,7 @@
 
 #include "../machine.h"
 
-Batch *batch_create(const Machine *machine);
+Batch *batch_create(Machine *machine);
 void batch_destroy(Batch *batch);
 
 void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint *footprint);

@@ -156,6 +156,24 @@ static void check_output(Machine *machine, const Space *space, const Effect *eff
   }
 }
 
+static bool is_known_defined(const Space *space, const Access *access) {
+  return access->bounds.high - space->base <= space->defined;
+}
+
+static void note_defined(Space *space, const Access *access) {
+  const Region *region = &access->region;
+  if (region->inner == 1 && region->outer == 1 && !region->lane_bytes &&
+      region->base - space->base <= space->defined)
+    space->defined = max_u64(space->defined, access->bounds.high - space->base);
+}
+
+static bool is_defined(Space *space, const Access *access) {
+  if (!space->marks.bytes || is_known_defined(space, access)) return true;
+  if (!space_is_marked(space, &access->region)) return false;
+  note_defined(space, access);
+  return true;
+}
+
 static void record_write(Machine *machine, Core *core, const Effect *effect, const Access *access,
                          bool propagated) {
   Space *space = space_of(machine, core, access);
@@ -168,9 +186,12 @@ static void record_write(Machine *machine, Core *core, const Effect *effect, con
     adopt_tags(machine, space, &access->region, effect->site.pc);
   } else {
     // What it has also read is known to be marked.
-    if (!(access->mode & ACCESS_READ)) space_mark(space, machine->history, access, true);
+    if (access->mode & ACCESS_READ || is_known_defined(space, access)) return;
+    space_mark(space, machine->history, access, true);
+    note_defined(space, access);
     return;
   }
+  space->defined = min_u64(space->defined, access->bounds.low - space->base);
   if (space->role == NPU_WORKSPACE) return;
   // Once reported, the bytes count as written, so one mistake gives one finding.
   check_output(machine, space, effect, access);
@@ -180,11 +201,8 @@ static void record_write(Machine *machine, Core *core, const Effect *effect, con
 void follow_undefined(Machine *machine, Core *core, const Effect *effect, const Operands *data) {
   const Access *first = effect->accesses, *end = first + effect->access_count;
   bool defined = true;
-  for (const Access *access = first; defined && access < end; access++) {
-    const Space *space = space_of(machine, core, access);
-    if (access->mode & ACCESS_READ && space->marks.bytes)
-      defined = space_is_marked(space, &access->region);
-  }
+  for (const Access *access = first; defined && access < end; access++)
+    if (access->mode & ACCESS_READ) defined = is_defined(space_of(machine, core, access), access);
   if (!defined) {
     for (const Access *access = first; access < end; access++) {
       Space *space = space_of(machine, core, access);

@@ -1,28 +1,12 @@
 #include "arena.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
+enum { CHUNK_BYTES = 1 << 19 };
 
-enum { CHUNK_BYTES = 1 << 20 };
-
-void *pages_map(size_t size) {
-  int flags = MAP_PRIVATE | MAP_ANON | MAP_NORESERVE;
-  void *pages = mmap(NULL, size + !size, PROT_READ | PROT_WRITE, flags, -1, 0);
-  return pages == MAP_FAILED ? NULL : pages;
-}
-
-void pages_unmap(void *pages, size_t size) {
-  if (pages) munmap(pages, size + !size);
-}
-
-static Chunk *new_chunk(size_t size) {
-  Chunk *chunk = calloc(1, sizeof *chunk);
+static Chunk *new_chunk(Pool *pool, size_t size) {
+  Chunk *chunk = pool_take(pool, sizeof *chunk);
   if (!chunk) return NULL;
-  chunk->size = size;
-  chunk->bytes = malloc(size);
-  if (chunk->bytes) return chunk;
-  free(chunk);
-  return NULL;
+  *chunk = (Chunk){.size = size, .bytes = pool_take(pool, size)};
+  return chunk->bytes ? chunk : NULL;
 }
 
 void *arena_alloc(Arena *arena, size_t size) {
@@ -32,7 +16,7 @@ void *arena_alloc(Arena *arena, size_t size) {
   for (; *link && (*link)->size - (*link)->used < size; link = &(*link)->next)
     total += (*link)->size;
   // Growing with the total keeps the list short.
-  if (!*link) *link = new_chunk(max_u64(size, CHUNK_BYTES + total / 2));
+  if (!*link) *link = new_chunk(&arena->pool, max_u64(size, CHUNK_BYTES + total / 2));
   Chunk *chunk = *link;
   if (!chunk) {
     arena->exhausted = true;
@@ -40,12 +24,4 @@ void *arena_alloc(Arena *arena, size_t size) {
   }
   chunk->used += size;
   return memset(chunk->bytes + chunk->used - size, 0, size);
-}
-
-void arena_free(Arena *arena) {
-  for (Chunk *chunk = arena->first, *next; chunk; chunk = next) {
-    next = chunk->next;
-    free(chunk->bytes);
-    free(chunk);
-  }
 }

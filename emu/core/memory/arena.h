@@ -2,7 +2,7 @@
 // checkpoint is a copy of its chunks and pointers stay valid when one is restored.
 #pragma once
 
-#include "../base.h"
+#include "pool.h"
 
 typedef struct Chunk {
   struct Chunk *next;
@@ -12,13 +12,9 @@ typedef struct Chunk {
 
 typedef struct {
   Chunk *first;
+  Pool pool;      // the chunks, and the arrays that a checkpoint does not copy
   bool exhausted; // an allocation failed; the run ends with NPU_OUT_OF_MEMORY
 } Arena;
 
 // Zeroed and 16-byte aligned, or NULL. To reuse memory, keep a free list in the arena.
 void *arena_alloc(Arena *arena, size_t size);
-void arena_free(Arena *arena);
-
-// Zeroed pages that cost nothing until they are touched, or NULL.
-void *pages_map(size_t size);
-void pages_unmap(void *pages, size_t size);

@@ -1,7 +1,5 @@
 #include "space.h"
 
-#include <stdlib.h>
-
 enum { STEP_FRESH, STEP_FILLING, STEP_READY };
 
 void space_fill(Space *space, History *history, uint64_t end) {
@@ -39,7 +37,6 @@ void space_fill_around(Space *space, const Access *access) {
 void space_fill_rest(Space *space) {
   for (uint64_t step = 0; space->steps && step * FILL_STEP < space->size; step++)
     if (space->steps[step] != STEP_READY) fill_step(space, step, (Span){0, 0});
-  free(space->steps);
   space->steps = NULL;
 }
 
@@ -52,7 +49,7 @@ void space_reset(Space *space, History *history) {
   if (!space->filled) return;
   if (space->marks.bytes) clear(&space->marks, history, space->filled / 8);
   if (space->tagged) clear(&space->tags, history, space->filled);
-  space->filled = 0;
+  space->filled = space->defined = 0;
   space->tagged = false;
 }
 

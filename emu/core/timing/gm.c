@@ -39,13 +39,7 @@ GmModel *gm_create(Arena *arena, const NpuChip *chip, const NpuLaunch *launch) {
   GmModel *gm = arena_alloc(arena, sizeof(GmModel) + cores * sizeof(Port));
   if (!gm) return NULL;
   gm->chip = chip;
-  if (l2_init(&gm->l2, arena, chip, launch)) return gm;
-  gm_destroy(gm);
-  return NULL;
-}
-
-void gm_destroy(GmModel *gm) {
-  if (gm) l2_free(&gm->l2);
+  return l2_init(&gm->l2, arena, chip, launch) ? gm : NULL;
 }
 
 // One copy, as the memory system sees it.

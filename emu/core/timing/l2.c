@@ -12,14 +12,9 @@ typedef struct {
 
 enum { RECENT_BITS = 15, RECENT_MIN_LINES = 16 };
 
-static bool map(Paged *array, size_t size) {
-  array->bytes = pages_map(size);
-  array->size = array->bytes ? size : 0;
+static bool map(Arena *arena, Paged *array, size_t size) {
+  *array = (Paged){pool_take(&arena->pool, size), size, NULL};
   return array->bytes;
-}
-
-static void unmap(Paged *array) {
-  if (array->bytes) pages_unmap(array->bytes, array->size);
 }
 
 bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch) {
@@ -31,20 +26,12 @@ bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch)
   l2->next_slot = 1 % l2->capacity;
   l2->stamps = arena_alloc(arena, (launch->tensor_count + 1) * sizeof(Paged));
   if (!l2->stamps) return false;
-  l2->tensors = launch->tensor_count + 1;
-  for (uint32_t i = 0; i < l2->tensors; i++) {
+  for (uint32_t i = 0; i <= launch->tensor_count; i++) {
     uint64_t size = i < launch->tensor_count ? launch->tensors[i].size
                                              : launch->argument_count * sizeof(int64_t);
-    if (!map(&l2->stamps[i], ((size >> l2->line_shift) + 1) * sizeof(uint64_t))) return false;
+    if (!map(arena, &l2->stamps[i], ((size >> l2->line_shift) + 1) * sizeof(uint64_t))) return false;
   }
-  return map(&l2->dirty, l2->capacity) && map(&l2->recent, sizeof(Recent) << RECENT_BITS);
-}
-
-void l2_free(L2 *l2) {
-  for (uint32_t i = 0; i < l2->tensors; i++)
-    unmap(&l2->stamps[i]);
-  unmap(&l2->dirty);
-  unmap(&l2->recent);
+  return map(arena, &l2->dirty, l2->capacity) && map(arena, &l2->recent, sizeof(Recent) << RECENT_BITS);
 }
 
 // The lines of a tensor that one burst touches.

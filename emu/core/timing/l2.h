@@ -14,7 +14,6 @@ typedef struct {
 
 typedef struct {
   Paged *stamps; // by tensor; for each line, its fill's number or zero
-  uint32_t tensors;
   Paged dirty;  // a byte for each line of L2, by fill number
   Paged recent; // regions that are known to be resident
   uint64_t capacity, fills;
@@ -22,9 +21,8 @@ typedef struct {
   uint32_t line_shift, min_piece;
 } L2;
 
-// False if memory runs out; l2_free is still safe then.
+// False if memory runs out.
 bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch);
-void l2_free(L2 *l2);
 
 // Each adds to `requests`. A bypassing read leaves L2 as it is.
 void l2_read(L2 *l2, History *history, const Region *region, Requests *requests);

@@ -20,7 +20,6 @@ Cost op_cost(const NpuChip *chip, const Op *op, const Footprint *footprint);
 typedef struct GmModel GmModel;
 
 GmModel *gm_create(Arena *arena, const NpuChip *chip, const NpuLaunch *launch);
-void gm_destroy(GmModel *gm);
 
 // Adds what GM costs an instruction that touches it. Calls come in order of `now`.
 void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,

@@ -2,7 +2,7 @@
 // or for s8 two neighbours in k as 16-bit integers. A *step* is one word along k.
 #pragma once
 
-#include "../mte/pieces.h"
+#include "../mte/transpose.h"
 #include "product.h"
 
 static inline int64_t steps_per_block(unsigned type) { return type == TYPE_F32 ? 8 : 16; }
@@ -52,14 +52,12 @@ ALWAYS_INLINE void pack_b(NpuSimd simd, unsigned type, const Product *product, i
       const uint8_t *src =
           product->b + fractals_offset(&layout, (first_group + group) * GROUP_COLUMNS, block);
       uint32_t *to = dst + block * steps * pitch + group * GROUP_COLUMNS;
-      if (type == TYPE_F32)
-        transpose_16x8_words(turned, src);
-      else
-        transpose_16x16_halves(turned, src);
+      if (type == TYPE_F32) {
+        transpose_16x8_words(simd, to, pitch, src);
+        continue;
+      }
+      transpose_square(simd, 2, turned, src);
       for (int64_t step = 0; step < steps; step++, to += pitch)
-        if (type == TYPE_F32)
-          memcpy(to, turned + step * GROUP_ROW_BYTES, GROUP_ROW_BYTES);
-        else
-          widen_block(simd, type, to, turned + step * BLOCK_BYTES);
+        widen_block(simd, type, to, turned + step * BLOCK_BYTES);
     }
 }

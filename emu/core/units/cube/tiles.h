@@ -18,9 +18,11 @@ PANEL_TARGET ALWAYS_INLINE void ONE_TILE(Tile *tile, const int rows, const int v
   EACH(v, vectors / GROUP_VECTORS)
   EACH(i, rows) __builtin_prefetch(c_at(tile, rows + i, v * GROUP_VECTORS));
   const Sum *b = (const Sum *)tile->b;
+#pragma GCC unroll 4
   for (int64_t step = 0; step < tile->steps; step++, b += vectors)
     EACH(i, rows) {
-      Sum a = (Sum)((Words){0} + tile->a[i * tile->a_pitch + step]);
+      // Subtracting zero spreads a value over the lanes, and leaves -0 as it is.
+      Sum a = ((const __typeof__(b[0][0]) *)tile->a)[i * tile->a_pitch + step] - (Sum){0};
       EACH(v, vectors) sums[i][v] = STEP(a, b[v], sums[i][v]);
     }
   EACH(v, vectors)

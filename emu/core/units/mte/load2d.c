@@ -1,22 +1,8 @@
 // load2d and the transposing load: whole fractals from L1 to L0A or L0B.
 #include "moves.h"
-#include "pieces.h"
+#include "transpose.h"
 
 enum { HALF_FRACTAL = FRACTAL_BYTES / 2 };
-
-ALWAYS_INLINE void transpose(unsigned size, uint8_t *dst, const uint8_t *src) {
-  if (size == 1)
-    transpose_32x32_bytes(dst, src);
-  else if (size == 2)
-    transpose_16x16_halves(dst, src);
-  else
-    transpose_8x8_words(dst, src);
-}
-PER_SIMD(transpose, (unsigned size, uint8_t *dst, const uint8_t *src), (size, dst, src));
-
-void transpose_square(NpuSimd simd, unsigned size, uint8_t *dst, const uint8_t *src) {
-  transpose_paths[simd](size, dst, src);
-}
 
 static bool moves_squares(const Op *op) {
   return op->opcode == OP_LOAD2D_TRANS_A || op->opcode == OP_LOAD2D_TRANS_B;
@@ -38,7 +24,7 @@ static void load2d_footprint(const Op *op, Footprint *footprint) {
 
 // An 8-bit square is 32 x 32, with its fractals one above the other. A 32-bit square is 16 x 16,
 // with its fractals side by side.
-static void transpose_pair(NpuSimd simd, unsigned size, uint8_t *first, uint8_t *second,
+ALWAYS_INLINE void transpose_pair(NpuSimd simd, unsigned size, uint8_t *first, uint8_t *second,
                            const uint8_t *src) {
   if (size == 1) {
     _Alignas(64) uint8_t square[2 * FRACTAL_BYTES];
@@ -62,7 +48,7 @@ ALWAYS_INLINE void load_fractals(NpuSimd simd, const Op *op, const Operands *dat
     if (pairs)
       transpose_pair(simd, op->src_size, dst, dst + op->load2d.frac_stride * FRACTAL_BYTES, src);
     else if (transposes)
-      transpose_16x16_halves(dst, src);
+      transpose_square(simd, 2, dst, src);
     else
       copy_fractal(dst, src);
   }

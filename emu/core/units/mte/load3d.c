@@ -3,7 +3,7 @@
 #include "../cube/fractals.h"
 #include "moves.h"
 #include "patches.h"
-#include "pieces.h"
+#include "transpose.h"
 
 enum { STRIP_ROWS = 512 };
 

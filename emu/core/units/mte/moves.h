@@ -32,6 +32,3 @@ void add_store(Footprint *footprint, const Op *op, unsigned slot, unsigned atomi
 void combine_values(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *dst, const uint8_t *src,
                     int64_t bytes);
 void combine_tags(const Op *op, Tag *dst, const Tag *src, int64_t bytes);
-
-// Transposes a square whose rows are blocks: 32 x 32 bytes, 16 x 16 halves or 8 x 8 words.
-void transpose_square(NpuSimd simd, unsigned size, uint8_t *dst, const uint8_t *src);

@@ -29,7 +29,7 @@
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define VECTORISED _Pragma("clang loop unroll(disable)")
 #else
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 #define VECTORISED
 #endif
 
@@ -78,27 +78,6 @@ ALWAYS_INLINE void narrow_f16(NpuSimd simd, uint16_t *dst, const float *src) {
   for (int i = 0; i < PIECE; i++)
     dst[i] = f32_to_f16(src[i]);
 }
-
-// Interleaving the two halves of an array rotates the bits of each index by one place. So doing
-// it log2(rows) times transposes a matrix, using only the host's cheapest shuffles.
-#define DEFINE_TRANSPOSE(name, Element, log2_rows, columns)                                        \
-  ALWAYS_INLINE void name##_step(Element *restrict to, const Element *restrict from) {             \
-    const int half = ((columns) << (log2_rows)) / 2;                                               \
-    VECTORISED for (int i = 0; i < half; i++) to[2 * i] = from[i], to[2 * i + 1] = from[half + i]; \
-  }                                                                                                \
-  ALWAYS_INLINE void name(void *dst, const void *src) {                                            \
-    Element odd[(columns) << (log2_rows)], even[(columns) << (log2_rows)];                         \
-    name##_step(odd, src);                                                                         \
-    name##_step(even, odd);                                                                        \
-    if ((log2_rows) > 3) name##_step(odd, even);                                                   \
-    if ((log2_rows) > 4) name##_step(even, odd);                                                   \
-    name##_step(dst, (log2_rows) % 2 ? even : odd);                                                \
-  }
-
-DEFINE_TRANSPOSE(transpose_32x32_bytes, uint8_t, 5, 32)
-DEFINE_TRANSPOSE(transpose_16x16_halves, uint16_t, 4, 16)
-DEFINE_TRANSPOSE(transpose_16x8_words, uint32_t, 4, 8)
-DEFINE_TRANSPOSE(transpose_8x8_words, uint32_t, 3, 8)
 
 // In small steps, because compilers turn one 512-byte memcpy into a slow string instruction.
 ALWAYS_INLINE void copy_fractal(uint8_t *restrict dst, const uint8_t *restrict src) {
