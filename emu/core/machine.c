@@ -89,8 +89,10 @@ static bool create_memories(Machine *machine) {
       size_t size = space->size + ON_CHIP_SLACK;
       if (!space->size || !(machine->code.memories >> memory & 1) || !keeps_data(machine, memory))
         continue;
-      if (!give(&space->data, pool_take(&machine->arena.pool, size), size) || !create_shadow(machine, space))
-        return false;
+      // Few kernels use much of L1.
+      void *bytes =
+          (memory == MEMORY_L1 ? pool_take_sparse : pool_take)(&machine->arena.pool, size);
+      if (!give(&space->data, bytes, size) || !create_shadow(machine, space)) return false;
     }
   return true;
 }

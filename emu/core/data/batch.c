@@ -103,6 +103,9 @@ static void apply_all(Machine *machine, Core *core, Workbench *bench) {
   Effects *effects = &machine->batch->effects[core->index];
   for (size_t at = 0; at < effects->used;) {
     const Effect *effect = (const Effect *)(effects->bytes + at);
+    // The control thread wrote these long ago, as the host's cache counts time.
+    for (size_t ahead = 0; ahead < effect->size; ahead += 64)
+      __builtin_prefetch(effects->bytes + at + ahead + 2048);
     if (effect->access_count)
       apply(machine, core, effect, bench);
     else
@@ -130,9 +133,7 @@ void batch_flush(Machine *machine) {
   batch->next_core = 0;
   for (; started < wanted; started++) {
     Worker *worker = &batch->workers[started];
-    if (!equip(worker, machine) ||
-        pthread_create(&worker->thread, NULL, work, worker))
-      break;
+    if (!equip(worker, machine) || pthread_create(&worker->thread, NULL, work, worker)) break;
   }
   work(&batch->workers[0]);
   while (--started)

@@ -6,7 +6,7 @@
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #else
-#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)0)
+#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)(bytes), (void)(size))
 #define ASAN_UNPOISON_MEMORY_REGION(bytes, size) ((void)0)
 #endif
 
@@ -24,10 +24,9 @@ typedef struct Mapping {
   size_t size;
 } Mapping;
 
-void *pool_take_sparse(Pool *pool, size_t size) {
+static uint8_t *map(Pool *pool, size_t size) {
   Mapping *mapping = malloc(sizeof *mapping);
   if (!mapping) return NULL;
-  size += !size;
   void *bytes =
       mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
   if (bytes == MAP_FAILED) {
@@ -40,7 +39,7 @@ void *pool_take_sparse(Pool *pool, size_t size) {
 }
 
 static uint8_t *map_huge(Pool *pool, size_t size) {
-  uint8_t *bytes = pool_take_sparse(pool, size + HUGE_PAGE);
+  uint8_t *bytes = map(pool, size + HUGE_PAGE);
   if (!bytes) return NULL;
   bytes += -(uintptr_t)bytes % HUGE_PAGE;
 #ifdef MADV_HUGEPAGE
@@ -52,7 +51,7 @@ static uint8_t *map_huge(Pool *pool, size_t size) {
 static uint8_t *take_shared(Pool *pool, size_t size) {
   if (size > pool->left) {
     uint8_t *bytes = pool->shared_bytes < MOST_SHARED ? map_huge(pool, SHARED_MAPPING)
-                                                      : pool_take_sparse(pool, SHARED_MAPPING);
+                                                      : map(pool, SHARED_MAPPING);
     if (!bytes) return NULL;
     pool->next = bytes, pool->left = SHARED_MAPPING, pool->shared_bytes += SHARED_MAPPING;
   }
@@ -60,14 +59,19 @@ static uint8_t *take_shared(Pool *pool, size_t size) {
   return pool->next - size;
 }
 
-void *pool_take(Pool *pool, size_t size) {
-  // The gap after an array lets a sanitizer see an access past its end.
-  size_t with_gap = align_up_i64(size, LINE) + 4 * LINE;
-  uint8_t *bytes = size < 2 * HUGE_PAGE ? take_shared(pool, with_gap) : map_huge(pool, with_gap);
-  if (!bytes) return NULL;
-  ASAN_POISON_MEMORY_REGION(bytes + size, with_gap - size);
+// The gap after an array lets a sanitizer see an access past its end.
+static size_t with_gap(size_t size) { return align_up_i64(size, LINE) + 4 * LINE; }
+
+static void *guarded(uint8_t *bytes, size_t size) {
+  if (bytes) ASAN_POISON_MEMORY_REGION(bytes + size, with_gap(size) - size);
   return bytes;
 }
+
+void *pool_take(Pool *pool, size_t size) {
+  return guarded((size < 2 * HUGE_PAGE ? take_shared : map_huge)(pool, with_gap(size)), size);
+}
+
+void *pool_take_sparse(Pool *pool, size_t size) { return guarded(map(pool, with_gap(size)), size); }
 
 void pool_release(Pool *pool) {
   for (Mapping *mapping = pool->mappings, *next; mapping; mapping = next) {

@@ -12,11 +12,11 @@ typedef struct {
   uint64_t base, size;
   uint8_t memory; // MEMORY_*
   NpuRole role;   // a core's own memory counts as a workspace
-  Paged data; // a timing-only run may have none
+  Paged data;     // a timing-only run may have none
   // One bit a byte: whether it is defined, or in a timing-only run whether a pipe has written
   // it. Absent where nobody asks.
   Paged marks;
-  Paged tags; // for the bytes that are not defined; zero stands for never written
+  Paged tags;       // for the bytes that are not defined; zero stands for never written
   uint64_t defined; // all bytes below this offset are known to be; a loop then skips its marks
   // A core's memory is filled with 0xFF only as far as its block reaches.
   uint64_t filled;

@@ -29,9 +29,11 @@ bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch)
   for (uint32_t i = 0; i <= launch->tensor_count; i++) {
     uint64_t size = i < launch->tensor_count ? launch->tensors[i].size
                                              : launch->argument_count * sizeof(int64_t);
-    if (!map(arena, &l2->stamps[i], ((size >> l2->line_shift) + 1) * sizeof(uint64_t))) return false;
+    if (!map(arena, &l2->stamps[i], ((size >> l2->line_shift) + 1) * sizeof(uint64_t)))
+      return false;
   }
-  return map(arena, &l2->dirty, l2->capacity) && map(arena, &l2->recent, sizeof(Recent) << RECENT_BITS);
+  return map(arena, &l2->dirty, l2->capacity) &&
+         map(arena, &l2->recent, sizeof(Recent) << RECENT_BITS);
 }
 
 // The lines of a tensor that one burst touches.

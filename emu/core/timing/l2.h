@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct {
   Paged *stamps; // by tensor; for each line, its fill's number or zero
-  Paged dirty;  // a byte for each line of L2, by fill number
-  Paged recent; // regions that are known to be resident
+  Paged dirty;   // a byte for each line of L2, by fill number
+  Paged recent;  // regions that are known to be resident
   uint64_t capacity, fills;
   uint32_t next_slot; // (fills + 1) % capacity
   uint32_t line_shift, min_piece;

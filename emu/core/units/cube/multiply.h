@@ -51,8 +51,16 @@ TARGET ALWAYS_INLINE Words choose(Words mask, Words yes, Words no) {
   return (mask & yes) | (~mask & no);
 }
 
-TARGET ALWAYS_INLINE Floats one_nan(Floats sum) {
-  return (Floats)choose(sum != sum, (Words){0} + F32_NAN, (Words)sum);
+// Hosts differ in which NaN they give. Looking for one in the total of a panel's results is
+// cheaper than mending each result as it is stored.
+TARGET ALWAYS_INLINE void settle_nans(const Tile *tile, int64_t rows, int vectors, Floats total) {
+  bool any = false;
+  EACH(lane, (int)(sizeof total / sizeof(float))) any |= total[lane] != total[lane];
+  for (int v = 0; any && v < vectors; v++)
+    for (int row = 0; row < rows; row++) {
+      Floats *sum = (Floats *)c_at(tile, row, v);
+      *sum = (Floats)choose(*sum != *sum, (Words){0} + F32_NAN, (Words)*sum);
+    }
 }
 
 TARGET ALWAYS_INLINE Words add_saturating(Words a, Words b) {
@@ -66,7 +74,8 @@ TARGET ALWAYS_INLINE Words add_saturating(Words a, Words b) {
 #define Sum Floats
 #define FIRST(start) (start)
 #define STEP fused
-#define RESULT(start, sum) one_nan(sum)
+#define RESULT(start, sum) (sum)
+#define FINISH settle_nans
 #include "tiles.h"
 
 // The products of s8 cannot overflow on their own, so only adding the start value saturates.
@@ -76,6 +85,7 @@ TARGET ALWAYS_INLINE Words add_saturating(Words a, Words b) {
 #define FIRST(start) ((Words){0})
 #define STEP add_pairs
 #define RESULT add_saturating
+#define FINISH(...)
 #include "tiles.h"
 
 #ifdef FUSED_IS_SLOW
@@ -85,7 +95,8 @@ TARGET ALWAYS_INLINE Words add_saturating(Words a, Words b) {
 #define Sum Floats
 #define FIRST(start) (start)
 #define STEP(a, b, sum) ((sum) + (a) * (b))
-#define RESULT(start, sum) one_nan(sum)
+#define RESULT(start, sum) (sum)
+#define FINISH settle_nans
 #include "tiles.h"
 #else
 #define multiply_f16 multiply_floats

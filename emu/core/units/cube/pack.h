@@ -33,7 +33,7 @@ ALWAYS_INLINE void pack_a(NpuSimd simd, unsigned type, const Product *product, i
     const uint8_t *src = product->a + fractals_offset(&layout, row, 0);
     for (int64_t block = 0; block < layout.blocks; block++)
       if (type == TYPE_F32)
-        memcpy(dst + block * steps_per_block(type), src + block * layout.depth_stride, BLOCK_BYTES);
+        copy_blocks(dst + block * steps_per_block(type), src + block * layout.depth_stride, 1);
       else
         widen_block(simd, type, dst + block * PIECE, src + block * layout.depth_stride);
     // An odd k leaves half a word that must not count.

@@ -5,6 +5,7 @@
 //   FIRST(start)                  a sum before the first step
 //   STEP(a, b, sum)               and after one more
 //   RESULT(start, sum)            what goes to C
+//   FINISH(tile, rows, vectors, total)  what is left to do, given the total of all results
 
 #define JOINED(a, b) a##b
 #define NAMED(function, part) JOINED(function, part)
@@ -12,7 +13,8 @@
 #define ALL_TILES NAMED(PANEL_FUNCTION, _tiles)
 
 // `rows` and `vectors` are constants, so the sums are registers.
-PANEL_TARGET ALWAYS_INLINE void ONE_TILE(Tile *tile, const int rows, const int vectors) {
+PANEL_TARGET ALWAYS_INLINE void ONE_TILE(Tile *tile, Floats *total, const int rows,
+                                         const int vectors) {
   Sum sums[TILE_ROWS][TILE_VECTORS];
   EACH(v, vectors) EACH(i, rows) sums[i][v] = FIRST(*(const Sum *)start_at(tile, i, v));
   EACH(v, vectors / GROUP_VECTORS)
@@ -27,26 +29,31 @@ PANEL_TARGET ALWAYS_INLINE void ONE_TILE(Tile *tile, const int rows, const int v
     }
   EACH(v, vectors)
   EACH(i, rows) * (Sum *)c_at(tile, i, v) = RESULT(*(const Sum *)start_at(tile, i, v), sums[i][v]);
+  EACH(v, vectors) EACH(i, rows) *total += (Floats)sums[i][v];
   move_down(tile, rows);
 }
 
 // Eight rows go as two fours, because single rows leave the host waiting.
-PANEL_TARGET ALWAYS_INLINE void ALL_TILES(Tile tile, int64_t rows, const int vectors) {
+PANEL_TARGET ALWAYS_INLINE void ALL_TILES(const Tile *first, int64_t all_rows, const int vectors) {
+  Tile tile = *first;
+  Floats total = {0};
+  int64_t rows = all_rows;
   for (; rows >= TILE_ROWS && rows != 8; rows -= TILE_ROWS)
-    ONE_TILE(&tile, TILE_ROWS, vectors);
+    ONE_TILE(&tile, &total, TILE_ROWS, vectors);
   for (; rows >= 4; rows -= 4)
-    ONE_TILE(&tile, 4, vectors);
+    ONE_TILE(&tile, &total, 4, vectors);
   for (; rows; rows--)
-    ONE_TILE(&tile, 1, vectors);
+    ONE_TILE(&tile, &total, 1, vectors);
+  FINISH(first, all_rows, vectors, total);
 }
 
 PANEL_TARGET static void PANEL_FUNCTION(const Tile *first, int64_t rows, int64_t groups) {
   if (PANEL_GROUPS >= 4 && groups == 4)
-    ALL_TILES(*first, rows, 4 * GROUP_VECTORS);
+    ALL_TILES(first, rows, 4 * GROUP_VECTORS);
   else if (PANEL_GROUPS >= 2 && groups == 2)
-    ALL_TILES(*first, rows, 2 * GROUP_VECTORS);
+    ALL_TILES(first, rows, 2 * GROUP_VECTORS);
   else
-    ALL_TILES(*first, rows, GROUP_VECTORS);
+    ALL_TILES(first, rows, GROUP_VECTORS);
 }
 
 #undef PANEL_FUNCTION
@@ -55,3 +62,4 @@ PANEL_TARGET static void PANEL_FUNCTION(const Tile *first, int64_t rows, int64_t
 #undef FIRST
 #undef STEP
 #undef RESULT
+#undef FINISH

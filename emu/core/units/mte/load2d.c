@@ -25,7 +25,7 @@ static void load2d_footprint(const Op *op, Footprint *footprint) {
 // An 8-bit square is 32 x 32, with its fractals one above the other. A 32-bit square is 16 x 16,
 // with its fractals side by side.
 ALWAYS_INLINE void transpose_pair(NpuSimd simd, unsigned size, uint8_t *first, uint8_t *second,
-                           const uint8_t *src) {
+                                  const uint8_t *src) {
   if (size == 1) {
     _Alignas(64) uint8_t square[2 * FRACTAL_BYTES];
     transpose_square(simd, size, square, src);

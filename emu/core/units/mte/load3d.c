@@ -45,6 +45,13 @@ ALWAYS_INLINE void pad_rows(const Strip *strip, uint8_t *dst, int64_t rows, int6
     memcpy(dst + row * BLOCK_BYTES, block, bytes);
 }
 
+ALWAYS_INLINE void copy_pixel(uint8_t *dst, const uint8_t *src, int64_t bytes) {
+  if (bytes == BLOCK_BYTES)
+    copy_blocks(dst, src, 1);
+  else
+    memcpy(dst, src, bytes);
+}
+
 // Writes `bytes` of one tap into each row of the strip, a row of outputs at a time.
 ALWAYS_INLINE void gather_tap(const Strip *strip, int64_t tap, int64_t bytes, uint8_t *dst) {
   const Axis y = strip->patches.y, x = strip->patches.x;
@@ -59,8 +66,8 @@ ALWAYS_INLINE void gather_tap(const Strip *strip, int64_t tap, int64_t bytes, ui
     int64_t before = inside ? clip_to_image(&x, &pixels) : 0, after = before + pixels.count;
     pad_rows(strip, dst, before, bytes);
     for (int64_t i = 0; i < pixels.count; i++)
-      memcpy(dst + (before + i) * BLOCK_BYTES,
-             plane + (line * x.pixels + pixels.first + i * x.stride) * BLOCK_BYTES, bytes);
+      copy_pixel(dst + (before + i) * BLOCK_BYTES,
+                 plane + (line * x.pixels + pixels.first + i * x.stride) * BLOCK_BYTES, bytes);
     pad_rows(strip, dst + after * BLOCK_BYTES, rows - after, bytes);
     dst += rows * BLOCK_BYTES, left -= rows;
   }

@@ -21,9 +21,9 @@ ALWAYS_INLINE void scatter_band(const Op *op, uint8_t *dst, const uint8_t *src, 
   int64_t bytes = op->nd_to_nz.cols * op->src_size, stride = op->nd_to_nz.src_stride * op->src_size;
   int64_t pitch = op->nd_to_nz.dst_rows * BLOCK_BYTES, done = 0;
   for (; done + BLOCK_BYTES <= bytes; done += BLOCK_BYTES, dst += pitch)
-    for (int row = 0; row < rows; row++) {
-      __builtin_prefetch(soon + row * stride + done, 0, 2);
-      memcpy(dst + row * BLOCK_BYTES, src + row * stride + done, BLOCK_BYTES);
+    UNROLLED for (int row = 0; row < rows; row++) {
+      if (done % CACHE_LINE == 0) __builtin_prefetch(soon + row * stride + done, 0, 2);
+      copy_blocks(dst + row * BLOCK_BYTES, src + row * stride + done, 1);
     }
   if (done == bytes) return;
   memset(dst, 0, rows * BLOCK_BYTES);

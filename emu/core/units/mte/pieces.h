@@ -79,9 +79,13 @@ ALWAYS_INLINE void narrow_f16(NpuSimd simd, uint16_t *dst, const float *src) {
     dst[i] = f32_to_f16(src[i]);
 }
 
-// In small steps, because compilers turn one 512-byte memcpy into a slow string instruction.
+// Compilers turn a memcpy of one block into narrow moves, and a longer one into a slow string
+// instruction.
+ALWAYS_INLINE void copy_blocks(void *restrict dst, const void *restrict src, const int count) {
+  typedef uint64_t Block __attribute__((vector_size(BLOCK_BYTES), aligned(1)));
+  UNROLLED for (int i = 0; i < count; i++)((Block *)dst)[i] = ((const Block *)src)[i];
+}
+
 ALWAYS_INLINE void copy_fractal(uint8_t *restrict dst, const uint8_t *restrict src) {
-  UNROLLED
-  for (int done = 0; done < FRACTAL_BYTES; done += 64)
-    memcpy(dst + done, src + done, 64);
+  copy_blocks(dst, src, FRACTAL_ROWS);
 }

@@ -82,5 +82,5 @@ ALWAYS_INLINE void transpose_16x8_words(NpuSimd simd, uint32_t *dst, int64_t pit
   _Alignas(64) uint32_t turned[8][FRACTAL_ROWS];
   riffle_16x8_words(turned, src);
   for (int row = 0; row < 8; row++)
-    memcpy(dst + row * pitch, turned[row], sizeof turned[row]);
+    copy_blocks(dst + row * pitch, turned[row], 2);
 }
