@@ -8,9 +8,11 @@
 Each stage reports its mistakes and carries on, so one run shows them all.
 """
 
+import gc
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..isa.binary import Binary, Kernel, Location
@@ -62,6 +64,19 @@ def assemble_text(
     return Binary(kernels, files.sources)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The syntax tree only grows, and searching it for garbage would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _assemble(
     name: str, text: str, defines: Mapping[str, Meaning], files: Files, diagnostics: Diagnostics
 ) -> list[Kernel]:

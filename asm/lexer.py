@@ -5,6 +5,7 @@ Every word is a NAME, because only the registers are reserved.
 
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -88,7 +89,7 @@ class Lexer:
         lexer.input(text)
         try:
             while (token := self._next(line)) and token.type != "COMMENT":
-                word = token.value
+                word = sys.intern(token.value)  # a long source repeats few words many times
                 span = Span(file, line, token.lexpos + 1, len(word))
                 if len(word) > MAX_TOKEN_LENGTH:
                     message = (

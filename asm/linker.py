@@ -71,11 +71,7 @@ def _constants(scope: Scope) -> dict[str, float]:
 
 def _encode(instructions: Sequence[Resolved]) -> list[list[int]]:
     """Branches start short, and those that do not reach grow until none has to."""
-    encoded = [
-        Encoded(each.row, each.suffixes, {name: _value(v) for name, v in each.operands.items()})
-        for each in instructions
-    ]
-    code = [encode(each) for each in encoded]
+    code = [encode(_encoded(each)) for each in instructions]
     targets = {at: each.target.position for at, each in enumerate(instructions) if each.target}
     far: set[int] = set()
     for attempt in count():
@@ -84,8 +80,9 @@ def _encode(instructions: Sequence[Resolved]) -> list[list[int]]:
         pcs = [0, *accumulate(map(len, code))]
         settled = True
         for at, target in targets.items():
-            encoded[at].operands["label"] = Value(pcs[target] - pcs[at])
-            words = encode(encoded[at], at in far)
+            branch = _encoded(instructions[at])
+            branch.operands["label"] = Value(pcs[target] - pcs[at])
+            words = encode(branch, at in far)
             if len(words) != len(code[at]):
                 far.add(at)
                 settled = False
@@ -93,6 +90,11 @@ def _encode(instructions: Sequence[Resolved]) -> list[list[int]]:
         if settled:
             break
     return code
+
+
+def _encoded(instruction: Resolved) -> Encoded:
+    operands = {name: _value(value) for name, value in instruction.operands.items()}
+    return Encoded(instruction.row, instruction.suffixes, operands)
 
 
 def _value(operand: Affine) -> Value:

@@ -85,7 +85,7 @@ class Parser:
         head = first.value if first.type in _HEADS else Name(first.value.span, "")
         directive = head.text.lower() if head.text.startswith(".") else ""
         try:
-            return Statement(head, self._grammar.operands(tokens), directive, len(tokens))
+            return Statement(head, tuple(self._grammar.operands(tokens)), directive, len(tokens))
         except Unexpected as error:
             foreign = directive in habits.DIRECTIVES  # which gets a better message later
             if not foreign and all(token.type != "ERROR" for token in tokens):

@@ -4,6 +4,7 @@ import codecs
 import os
 import tomllib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -51,8 +52,7 @@ def load_chip(name_or_path: str | os.PathLike[str]) -> Chip:
     """A shipped chip by its name, or else a user's file."""
     name = os.fspath(name_or_path)
     if name.lower() in SHIPPED:
-        name = name.lower()
-        return parse_chip(_read(_FOLDER / f"{name}.toml"), name)
+        return _shipped(name.lower())
     if not os.path.exists(name):  # noqa: PTH110 - unlike Path's, it takes any string
         raise ChipError(
             f"there is no chip or chip file '{name}'{_suggestion(name, SHIPPED)}"
@@ -86,6 +86,11 @@ def to_toml(chip: Chip) -> str:
 def to_c(chip: Chip) -> dict[str, Any]:
     """The initializer for `ffi.new("NpuChip *", ...)`."""
     return initializer(chip.values)
+
+
+@cache
+def _shipped(name: str) -> Chip:
+    return parse_chip(_read(_FOLDER / f"{name}.toml"), name)
 
 
 def _read(path: Path) -> str:

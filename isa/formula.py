@@ -16,6 +16,7 @@ from functools import cache
 
 from .instruction import Formula
 
+_Function = Callable[[Mapping[str, int], Container[str]], int]
 _OPERATORS: dict[type[ast.AST], tuple[str, Callable[[int, int], int]]] = {
     ast.Add: ("+", operator.add),
     ast.Sub: ("-", operator.sub),
@@ -45,28 +46,41 @@ def _parse(formula: str) -> ast.expr:
 
 def evaluate(formula: Formula, values: Mapping[str, int], given: Container[str] = ()) -> int:
     """Raises KeyError if the result depends on a name that `values` lacks."""
+    return formula if isinstance(formula, int) else int(_compiled(formula)(values, given))
 
-    def value(node: ast.expr) -> int:
-        match node:
-            case ast.Constant(int(constant)):
-                return constant
-            case ast.Name(name):
-                return values[name]
-            case ast.Call(ast.Name("given"), [ast.Name(name)]):
-                return name in given
-            case ast.Call(ast.Name(function), [left, right]):
-                return _FUNCTIONS[function](value(left), value(right))
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return _OPERATORS[type(op)][1](value(left), value(right))
-            case ast.BoolOp(op, terms):
-                return (all if isinstance(op, ast.And) else any)(map(value, terms))
-            case ast.UnaryOp(ast.Not(), term):
-                return not value(term)
-            case ast.IfExp(test, then, otherwise):
-                return value(then if value(test) else otherwise)
-        raise SyntaxError(f"not a formula: {formula}")
 
-    return formula if isinstance(formula, int) else int(value(_parse(formula)))
+@cache
+def _compiled(formula: str) -> _Function:
+    return _function(_parse(formula))
+
+
+def _function(node: ast.expr) -> _Function:
+    """A closure for each node, so that a long source does not walk the tree for every line."""
+    match node:
+        case ast.Constant(int(constant)):
+            return lambda values, given: constant
+        case ast.Name(name):
+            return lambda values, given: values[name]
+        case ast.Call(ast.Name("given"), [ast.Name(name)]):
+            return lambda values, given: name in given
+        case ast.Call(ast.Name(function), [left, right]):
+            return _applying(_FUNCTIONS[function], _function(left), _function(right))
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+            return _applying(_OPERATORS[type(op)][1], _function(left), _function(right))
+        case ast.BoolOp(op, terms):
+            combine, parts = all if isinstance(op, ast.And) else any, list(map(_function, terms))
+            return lambda values, given: combine(part(values, given) for part in parts)
+        case ast.UnaryOp(ast.Not(), term):
+            inner = _function(term)
+            return lambda values, given: not inner(values, given)
+        case ast.IfExp(test, then, otherwise):
+            holds, yes, no = map(_function, (test, then, otherwise))
+            return lambda values, given: (yes if holds(values, given) else no)(values, given)
+    raise SyntaxError(f"not a formula: {ast.unparse(node)}")
+
+
+def _applying(function: Callable[[int, int], int], left: _Function, right: _Function) -> _Function:
+    return lambda values, given: function(left(values, given), right(values, given))
 
 
 def to_c(formula: Formula, names: Mapping[str, str], given: Mapping[str, str]) -> str:
