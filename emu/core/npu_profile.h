@@ -87,7 +87,6 @@ typedef struct {
 bool npu_profile_start(NpuMachine *machine, uint32_t event_limit);
 bool npu_profile_finish(NpuMachine *machine, NpuProfile *profile);
 
-// What bank conflicts would cost that one execution of a vector instruction, with its destination
-// and two sources at these addresses.
-uint64_t npu_profile_conflict(const NpuMachine *machine, uint32_t insn,
-                              const uint64_t addresses[3]);
+// What bank conflicts would cost a vector instruction, were its destination and two sources moved
+// by so many bytes. It is the mean over a fair sample of the addresses that it ran with.
+double npu_profile_conflict(const NpuMachine *machine, uint32_t insn, const uint64_t moves[3]);

@@ -96,10 +96,10 @@ class Recording:
     def source_lines(self) -> dict[str, list[str]]:
         return {file: text.split("\n") for file, text in self.launch.binary.sources.items()}
 
-    def conflict_cycles(self, row: int, addresses: Sequence[int]) -> int:
-        """What banks would cost the vector instruction `insns[row]`, at other addresses."""
+    def conflict_cycles(self, row: int, moves: Sequence[int] = (0, 0, 0)) -> float:
+        """What banks would cost the vector instruction `insns[row]`, with its operands moved."""
         index = int(self._indices[row])
-        return int(lib.npu_profile_conflict(self._machine.handle, index, list(addresses)))
+        return float(lib.npu_profile_conflict(self._machine.handle, index, list(moves)))
 
 
 def _record(machine: Machine, event_limit: int, progress: Progress | None) -> Any:

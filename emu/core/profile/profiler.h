@@ -44,10 +44,14 @@ typedef struct {
   uint32_t tracks, bucket_shift;
 } Timeline;
 
-// The execution of a data instruction that stands for all.
+enum { SAMPLED_EXECUTIONS = 32 };
+
+// The execution of a data instruction that stands for all, and the addresses of some others.
 typedef struct {
   Op op;
   Cycle conflict;
+  uint64_t executions;
+  uint64_t addresses[SAMPLED_EXECUTIONS][3];
 } Sample;
 
 struct Profiler {

@@ -59,12 +59,21 @@ static bool has_banks(const NpuChip *chip, const Op *op) {
   return ROWS[op->opcode].pipe == PIPE_V && !path_of(chip, op) && op->opcode != OP_VMRGSORT;
 }
 
+// Reservoir sampling, with a hash of the count for chance.
+static void sample_addresses(Sample *sample, const Op *op) {
+  uint64_t place = sample->executions++;
+  if (place >= SAMPLED_EXECUTIONS) place = (place * 0x9E3779B97F4A7C15u >> 24) % (place + 1);
+  if (place < SAMPLED_EXECUTIONS)
+    memcpy(sample->addresses[place], op->slots, sizeof sample->addresses[place]);
+}
+
 static void keep_sample(Machine *machine, uint32_t insn, const Entry *entry) {
   Sample *sample = &machine->profiler->samples[insn];
   NpuInsnProfile *totals = &machine->profiler->insns[insn];
   const Op *op = &entry->op;
+  if (has_banks(&machine->chip, op)) sample_addresses(sample, op);
   if (sample->op.opcode && entry->cost.bank_conflict <= sample->conflict) return;
-  *sample = (Sample){*op, entry->cost.bank_conflict};
+  sample->op = *op, sample->conflict = entry->cost.bank_conflict;
   memcpy(totals->addresses, op->slots, sizeof totals->addresses);
   if (!has_banks(&machine->chip, op)) return;
   const uint64_t strides[] = {op->vector.dst_bs, op->vector.src0_bs, op->vector.src1_bs};
@@ -96,11 +105,15 @@ uint64_t measure_work(Machine *machine, const Core *core, uint32_t insn, const E
   return amount;
 }
 
-uint64_t npu_profile_conflict(const NpuMachine *machine, uint32_t insn,
-                              const uint64_t addresses[3]) {
+double npu_profile_conflict(const NpuMachine *machine, uint32_t insn, const uint64_t moves[3]) {
   if (!machine->profiler || insn >= machine->code.count) return 0;
-  Op op = machine->profiler->samples[insn].op;
-  if (!op.opcode || !has_banks(&machine->chip, &op)) return 0;
-  op.vector.dst = addresses[0], op.vector.src0 = addresses[1], op.vector.src1 = addresses[2];
-  return op_cost(&machine->chip, &op, &(Footprint){0}).bank_conflict;
+  const Sample *sample = &machine->profiler->samples[insn];
+  uint64_t count = min_u64(sample->executions, SAMPLED_EXECUTIONS), cycles = 0;
+  Op op = sample->op;
+  for (uint64_t index = 0; index < count; index++) {
+    for (int slot = 0; slot < 3; slot++)
+      op.slots[slot] = sample->addresses[index][slot] + moves[slot];
+    cycles += op_cost(&machine->chip, &op, &(Footprint){0}).bank_conflict;
+  }
+  return count ? (double)cycles / count : 0;
 }

@@ -70,11 +70,11 @@ def _distances(evidence: Evidence) -> list[int]:
     return near + [evidence.chip.banks.span + distance for distance in (turn // 2, 0)]
 
 
-def _saving(evidence: Evidence, row: int, addresses: list[int]) -> float:
-    """The critical cycles that the instruction would save at these addresses, or lose."""
+def _saving(evidence: Evidence, row: int, moves: list[int]) -> float:
+    """The critical cycles that the instruction would save with its operands moved, or lose."""
     run, insn = evidence.run, evidence.insns[row]
-    now = run.conflict_cycles(row, insn["addresses"].tolist())
-    change = now - run.conflict_cycles(row, addresses)
+    now = run.conflict_cycles(row)
+    change = now - run.conflict_cycles(row, moves)
     if now:
         return float(evidence.path[row, Cause.BANKS] * change / now)
     return float(evidence.path[row, Cause.WORK] * change * insn["count"] / max(insn["interval"], 1))
@@ -99,7 +99,7 @@ def _buffer_moves(evidence: Evidence, row: int) -> Iterator[Move]:
 
 def _padded(evidence: Evidence, row: int, buffer: Buffer, distance: int) -> list[int]:
     addresses = evidence.insns["addresses"][row].tolist()
-    return [address + distance * (address >= buffer.address) for address in addresses]
+    return [distance * (address >= buffer.address) for address in addresses]
 
 
 def _operand_moves(evidence: Evidence, row: int) -> Iterator[Move]:
@@ -109,6 +109,6 @@ def _operand_moves(evidence: Evidence, row: int) -> Iterator[Move]:
         buffer = evidence.buffer_name(row, slot)
         what = f"the data of {name}" + f", in {buffer}," * bool(buffer)
         for distance in (d for d in _distances(evidence) if d < evidence.chip.banks.span):
-            moved = [address + distance * (address == addresses[slot]) for address in addresses]
+            moved = [distance * (address == addresses[slot]) for address in addresses]
             # Other instructions that use the data may lose, so count on less.
             yield Move(_saving(evidence, row, moved) / 2, f"move {what} by {distance} bytes")
