@@ -25,6 +25,7 @@ SIMD_PATHS = ("portable", "avx2", "avx512")  # in the order of NpuSimd
 SLICE_SECONDS = 0.05
 EFFORT = 25_000_000
 _PRINT_BATCH = 1024
+_HUGE_PAGE = 2 << 20
 
 Progress = Callable[["Machine"], None]
 
@@ -184,7 +185,12 @@ def _allocate(launch: Launch, tensor: Tensor) -> Array:
     shape, dtype = launch.shapes[tensor.name], dtype_of(tensor.element)
     if tensor.role == "const":
         return np.frombuffer(tensor.data, dtype).reshape(shape)
-    return np.empty(shape, dtype)
+    size = size_of(tensor, shape)
+    if size < 4 * _HUGE_PAGE:
+        return np.empty(shape, dtype)
+    # Otherwise the two ends lie on small pages, which cost as much to fault in as all the rest.
+    room = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
+    return room[-room.ctypes.data % _HUGE_PAGE :][:size].view(dtype).reshape(shape)
 
 
 def _c_options(launch: Launch) -> Any:

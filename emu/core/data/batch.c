@@ -6,12 +6,11 @@
 #include <stdlib.h>
 
 // The first two bound a batch; the last is the work that is worth a thread, in units of effort.
-enum { MAX_BYTES = 4 << 20, MAX_CLAIMS = 512, WORK_PER_THREAD = 150000 };
+enum { STORE_BYTES = 3 << 20, MAX_CLAIMS = 512, WORK_PER_THREAD = 150000 };
 
-// One core's effects, in order. An effect with no accesses is a reset.
+// One core's effects, linked in order. An effect with no accesses is a reset.
 typedef struct {
-  uint8_t *bytes;
-  size_t used, capacity;
+  Effect *first, *last;
 } Effects;
 
 typedef struct {
@@ -22,8 +21,9 @@ typedef struct {
 
 struct Batch {
   Effects *effects; // by core
-  uint32_t core_count, busy_cores;
-  size_t bytes;
+  uint32_t busy_cores;
+  uint8_t *store; // the effects of all cores, as they came
+  size_t bytes, capacity;
   uint64_t work;
   // The accesses to writable tensors. Their bounds are kept apart, for a quick scan.
   uint32_t claim_count;
@@ -51,7 +51,6 @@ Batch *batch_create(Machine *machine) {
   Batch *batch = calloc(1, sizeof *batch + workers * sizeof(Worker));
   if (!batch) return NULL;
   batch->worker_count = workers;
-  batch->core_count = machine->core_count;
   pthread_mutex_init(&batch->gm_lock, NULL);
   batch->effects = calloc(machine->core_count, sizeof(Effects));
   if (batch->effects && equip(&batch->workers[0], machine)) return batch;
@@ -61,8 +60,6 @@ Batch *batch_create(Machine *machine) {
 
 void batch_destroy(Batch *batch) {
   if (!batch) return;
-  for (uint32_t index = 0; batch->effects && index < batch->core_count; index++)
-    free(batch->effects[index].bytes);
   pthread_mutex_destroy(&batch->gm_lock);
   free(batch->effects);
   free(batch);
@@ -101,18 +98,16 @@ static void apply(Machine *machine, Core *core, const Effect *effect, Workbench 
 
 static void apply_all(Machine *machine, Core *core, Workbench *bench) {
   Effects *effects = &machine->batch->effects[core->index];
-  for (size_t at = 0; at < effects->used;) {
-    const Effect *effect = (const Effect *)(effects->bytes + at);
-    // The control thread wrote these long ago, as the host's cache counts time.
-    for (size_t ahead = 0; ahead < effect->size; ahead += 64)
-      __builtin_prefetch(effects->bytes + at + ahead + 2048);
+  for (const Effect *effect = effects->first; effect; effect = effect->next) {
+    // The control thread wrote it long ago, as the host's cache counts time.
+    for (size_t at = 0; effect->next && at < size_of_effect(3); at += 64)
+      __builtin_prefetch((const uint8_t *)effect->next + at);
     if (effect->access_count)
       apply(machine, core, effect, bench);
     else
       reset_memories(machine, core);
-    at += effect->size;
   }
-  effects->used = 0;
+  effects->first = NULL;
 }
 
 static void *work(void *argument) {
@@ -143,12 +138,9 @@ void batch_flush(Machine *machine) {
 
 void batch_flush_core(Machine *machine, Core *core) {
   Batch *batch = machine->batch;
-  size_t used = batch->effects[core->index].used;
-  if (!used) return;
+  if (!batch->effects[core->index].first) return;
   apply_all(machine, core, &batch->workers[0].bench);
-  batch->bytes -= used;
-  batch->busy_cores--;
-  if (!batch->bytes) batch->work = batch->claim_count = 0;
+  if (!--batch->busy_cores) batch->bytes = batch->work = batch->claim_count = 0;
 }
 
 void batch_flush_gm(Machine *machine) {
@@ -206,22 +198,28 @@ static void claim(Machine *machine, const Core *core, const Footprint *footprint
   }
 }
 
-static Effect *append(Machine *machine, const Core *core, uint32_t access_count) {
+// False if memory runs out. Only a gather can outgrow an empty store.
+static bool make_room(Machine *machine, uint32_t access_count) {
   Batch *batch = machine->batch;
+  size_t size = size_of_effect(access_count);
+  if (LIKELY(batch->bytes + size <= batch->capacity)) return true;
+  batch_flush(machine);
+  if (size <= batch->capacity) return true;
+  size_t capacity = max_u64(STORE_BYTES, 2 * size);
+  batch->store = pool_take(&machine->arena.pool, capacity);
+  batch->capacity = batch->store ? capacity : 0;
+  machine->arena.exhausted |= !batch->store;
+  return batch->store;
+}
+
+static Effect *append(Batch *batch, const Core *core, uint32_t access_count) {
   Effects *effects = &batch->effects[core->index];
-  size_t size = sizeof(Effect) + access_count * sizeof(Access);
-  if (effects->used + size > effects->capacity) {
-    size_t capacity = 2 * (effects->used + size);
-    uint8_t *bytes = realloc(effects->bytes, capacity);
-    machine->arena.exhausted |= !bytes;
-    if (!bytes) return NULL;
-    effects->bytes = bytes, effects->capacity = capacity;
-  }
-  Effect *effect = (Effect *)(effects->bytes + effects->used);
-  effect->size = size, effect->access_count = access_count;
-  batch->busy_cores += !effects->used;
-  effects->used += size, batch->bytes += size;
-  return effect;
+  Effect *effect = (Effect *)(batch->store + batch->bytes);
+  effect->next = NULL, effect->access_count = access_count;
+  batch->bytes += size_of_effect(access_count);
+  batch->busy_cores += !effects->first;
+  *(effects->first ? &effects->last->next : &effects->first) = effect;
+  return effects->last = effect;
 }
 
 static uint64_t effort_of(const Op *op, const Footprint *footprint) {
@@ -252,10 +250,9 @@ void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint
     machine->effort -= 100;
     return;
   }
-  if (batch->bytes > MAX_BYTES) batch_flush(machine);
+  if (!make_room(machine, footprint->count)) return;
   if (entry->uses_writable_gm) claim(machine, core, footprint);
-  Effect *effect = append(machine, core, footprint->count);
-  if (!effect) return;
+  Effect *effect = append(batch, core, footprint->count);
   effect->op = entry->op, effect->site = entry->site;
   effect->in_writable_gm = entry->uses_writable_gm;
   memcpy(effect->accesses, footprint->items, footprint->count * sizeof(Access));
@@ -265,8 +262,10 @@ void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint
 }
 
 void batch_add_reset(Machine *machine, Core *core) {
-  if (machine->batch->effects[core->index].used)
-    append(machine, core, 0);
+  Effects *effects = &machine->batch->effects[core->index];
+  if (effects->first) make_room(machine, 0);
+  if (effects->first)
+    append(machine->batch, core, 0);
   else
     reset_memories(machine, core);
 }

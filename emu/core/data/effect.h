@@ -3,14 +3,18 @@
 
 #include "../machine.h"
 
-typedef struct {
+typedef struct Effect {
+  struct Effect *next; // of the same core
   Op op;
   NpuSite site;
-  uint32_t size; // with the accesses
   uint32_t access_count;
   bool in_writable_gm;
   Access accesses[];
 } Effect;
+
+static inline size_t size_of_effect(uint32_t access_count) {
+  return sizeof(Effect) + access_count * sizeof(Access);
+}
 
 static inline Space *space_of(const Machine *machine, Core *core, const Access *access) {
   return space_at(machine, core, access->bounds.low);
