@@ -1,4 +1,4 @@
-"""Prints the table of simulated cycles in docs/kernels.md: python benchmarks/cycles.py [CHIP]
+"""Prints the table of simulated cycles in docs/kernels.md: python -m benchmarks.cycles [CHIP]
 
 Every run is one block on one core. Simulated cycles are the same on any host.
 """

@@ -1,6 +1,6 @@
 """What debugging costs, as ratios to a plain run of the same launch in the same process.
 
-    python benchmarks/debugger.py [--rounds N]
+    python -m benchmarks.debugger [--rounds N]
 
 `continue` includes opening the debugger, and has a conditional breakpoint that never hits.
 The exit status is 1 if the matmul misses a target.
@@ -9,14 +9,14 @@ The exit status is 1 if the matmul misses a target.
 import argparse
 import sys
 
-from measure import medians, print_table
-
 import npu_emu
 from npu_emu.debugger.debugger import HISTORY_MB
 from npu_emu.debugger.timeline import Timeline
-from npu_emu.launch import prepare
+from npu_emu.launch import Launch, prepare
 from npu_emu.machine import run_launch
 from npu_emu.program import EXAMPLES, load_binary
+
+from .measure import medians, print_table
 
 CONTINUE_TARGET, REVERSE_STEP_TARGET = 1.5, 0.05
 SCALAR_LOOP = """.kernel loop
@@ -33,15 +33,15 @@ never:  halt
 """
 
 
-def example(name, **dims):
+def example(name: str, **dims: int) -> Launch:
     return prepare(load_binary(EXAMPLES / f"{name}.s"), dims, random=True)
 
 
-def compare(launch, place, condition, rounds):
+def compare(launch: Launch, place: str, condition: str, rounds: int) -> tuple[float, ...]:
     """The seconds of a run, and those of `continue` and then `reverse-step` as shares of that."""
-    opened = []
+    opened: list[npu_emu.Debugger] = []
 
-    def open_and_continue():
+    def open_and_continue() -> None:
         opened.append(debugger := npu_emu.Debugger(launch))
         debugger.break_at(place, condition)
         assert debugger.resume().reason == "finished"
@@ -51,11 +51,11 @@ def compare(launch, place, condition, rounds):
     return run, resume / run, back / run
 
 
-def peak_history(launch):
+def peak_history(launch: Launch) -> float:
     """The most that checkpoints take at any time in a run, in MB."""
     peak, thin = 0, Timeline._thin
 
-    def measuring_thin(timeline):
+    def measuring_thin(timeline: Timeline) -> None:
         nonlocal peak
         peak = max(peak, debugger._cursor.navigator.history_bytes)
         thin(timeline)
@@ -69,7 +69,7 @@ def peak_history(launch):
     return peak / 2**20
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     rounds = parser.parse_args().rounds

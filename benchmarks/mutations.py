@@ -1,4 +1,4 @@
-"""The race checker's mutation test over every shipped kernel: python benchmarks/mutations.py [NAME]
+"""The race checker's mutation test over the shipped kernels: python -m benchmarks.mutations [NAME]
 
 Each flag pair and barrier is deleted in turn. A deletion is *reported* if the checker finds a race,
 and *cured* if the kernel then has no finding at all with the suggested edits. It is *redundant* if
@@ -8,6 +8,7 @@ too, at the largest size that it can bear, and any disagreement stops the run.
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
@@ -17,25 +18,25 @@ from mutation import mutate  # noqa: E402
 
 from npu_emu.programs import EXAMPLES  # noqa: E402
 
+from .measure import print_table  # noqa: E402
 
-def _row(kernel: str, chip: str, tally: Counter[str]) -> str:
+
+def _row(kernel: str, chip: str, tally: Counter[str]) -> list[str]:
     reported = tally["cured"] + tally["not cured"]
     figures = reported + tally["redundant"], tally["redundant"], reported, tally["cured"]
-    return f"| {kernel} | {chip} | {' | '.join(map(str, figures))} |"
+    return [kernel, chip, *map(str, figures)]
 
 
-def main() -> None:
-    print("| Kernel | Chip | Deletions | Redundant | Reported | Cured |")
-    print("|---|---|--:|--:|--:|--:|")
+def rows(names: list[str]) -> Iterator[list[str]]:
     total: Counter[str] = Counter()
-    for name in sys.argv[1:] or EXAMPLES:
-        example = EXAMPLES[name]
-        for chip in example.chips:
-            tally = mutate(example, chip)
-            print(_row(name, chip, tally), flush=True)
+    for name in names:
+        for chip in EXAMPLES[name].chips:
+            tally = mutate(EXAMPLES[name], chip)
+            yield _row(name, chip, tally)
             total += tally
-    print(_row("all", "", total))
+    yield _row("all", "", total)
 
 
 if __name__ == "__main__":
-    main()
+    headings = ["Kernel", "Chip", "Deletions", "Redundant", "Reported", "Cured"]
+    print_table(headings, rows(sys.argv[1:] or list(EXAMPLES)))

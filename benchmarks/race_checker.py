@@ -1,4 +1,4 @@
-"""What the race checker costs on loops of small instructions: python benchmarks/race_checker.py
+"""What the race checker costs on loops of small instructions: python -m benchmarks.race_checker
 
 Each row is a run with race and missing-barrier on, against the same run with no checks, and the
 size of the core's control state after that run and after one ten times as long.
@@ -8,7 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from measure import medians, print_table
+from .measure import medians, print_table
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "races"))
 

@@ -13,10 +13,12 @@ def read_findings(machine: "Machine") -> list[Finding]:
     return sorted((finding for finding, _ in located_findings(machine)), key=_causes_first)
 
 
-def _causes_first(finding: Finding) -> tuple[int, int]:
-    if finding.kind in ("race", "missing-barrier"):
-        return 1, finding.line
-    return (0 if finding.kind == "flag-double-set" else 2), 0
+def _causes_first(finding: Finding) -> tuple[int, ...]:
+    if finding.kind not in ("race", "missing-barrier"):
+        return (0 if finding.kind == "flag-double-set" else 2,)
+    # Of one line's races, the fix for the nearest access before it often cures the others.
+    other = finding.related[0].line
+    return 1, finding.line, other >= finding.line, -other
 
 
 def located_findings(machine: "Machine") -> list[tuple[Finding, Any]]:

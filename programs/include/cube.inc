@@ -6,18 +6,18 @@
 .include "tiles.inc"
 
 ; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `WIDTH` wide goes to L1.
-.macro load_tile type, dst, tensor, row, col, rows, cols, WIDTH
+.macro load_tile type, dst, tensor, row, col, rows, cols, WIDTH, l2=on
 .reg    from, stride, to, pitch, left
         address_of from, type, tensor, row, col, WIDTH
         ldarg   stride, WIDTH
         bgt     stride, 65535, wide
-        copy_nd_to_nz.type dst, from, rows, cols, src_stride=stride
+        copy_nd_to_nz.type dst, from, rows, cols, src_stride=stride, l2=l2
         j       loaded
         ; The stride does not fit its field, so each row needs a copy of its own.
 wide:   round_up pitch, rows, 16
         mv      left, rows
         mv      to, dst
-one:    copy_nd_to_nz.type to, from, 1, cols, dst_rows=pitch
+one:    copy_nd_to_nz.type to, from, 1, cols, dst_rows=pitch, l2=l2
         madd    from, stride, sizeof(type), from
         add     to, to, 32
         sub     left, left, 1

@@ -61,12 +61,12 @@
 
 ; MTE2: the `rows` x `cols` tile at (`row`, `col`) of a tensor that is `WIDTH` wide goes to UB, its
 ; rows `pitch` bytes apart. The rest of each row's last 32-byte block is zeroed.
-.macro load_rows type, dst, tensor, row, col, rows, cols, WIDTH, pitch
+.macro load_rows type, dst, tensor, row, col, rows, cols, WIDTH, pitch, l2=on
 .reg    from, stride
         address_of from, type, tensor, row, col, WIDTH
         ldarg   stride, WIDTH * sizeof(type)
         copy_gm_to_ub.type dst, from, cols * sizeof(type), bursts=rows, src_stride=stride,
-                dst_stride=pitch, pad_value=0
+                dst_stride=pitch, pad_value=0, l2=l2
 .endm
 
 ; MTE3: the reverse of load_rows.

@@ -126,3 +126,16 @@ def test_the_manual_lists_every_macro_and_kernel():
     ]
     wanted = [f"`{name} " for name in macros] + [f"`{p.name}`" for p in PROGRAMS.glob("*.s")]
     assert [text for text in wanted if text not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "load", ["load_rows f16, xs, x, 0, 0, 16, 16, 16, 32", "load_tile f16, t, x, 0, 0, 16, 16, 16"]
+)
+def test_a_load_can_bypass_l2(load):
+    def cycles(option):
+        head = ".in x, f16[16, 16]\n.buffer xs, ub, f16[256]\n.buffer t, l1, f16[256]\n"
+        twice = f"{load}{option}\npipe_barrier all\n" * 2
+        source = f'.include "cube.inc"\n.kernel k\n{head}{twice}halt\n.end'
+        return npu_emu.assemble(source).run(timing_only=True).cycles
+
+    assert cycles(", l2=bypass") > cycles("") == cycles(", l2=on")

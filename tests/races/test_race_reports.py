@@ -90,6 +90,17 @@ def test_races_with_one_cause_point_to_the_fix_that_cures_all():
     assert run(edited(source, [root])) == []
 
 
+def test_the_race_whose_fix_cures_the_rest_comes_first():
+    source = kernel("""\
+        copy_gm_to_ub xs, px, 256
+        handoff mte2, v
+        vabs.f32 xs, xs
+        vrelu.f32 xs, xs
+        copy_ub_to_gm pw, xs, 256""")
+    first, *others = run(source)
+    assert len(others) == 2 and run(edited(source, [first])) == []
+
+
 def test_a_report_gives_both_passes_the_elements_and_a_count():
     source = kernel("""\
 again:  copy_gm_to_ub xs[1], px, 64
