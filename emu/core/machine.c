@@ -215,7 +215,6 @@ void npu_destroy(NpuMachine *machine) {
   if (machine->debug) debug_free(machine->debug);
   if (machine->profiler) profile_free(machine->profiler);
   if (machine->history) history_free(machine->history);
-  if (machine->coherence) coherence_destroy(machine->coherence);
   batch_destroy(machine->batch);
   code_free(&machine->code);
   footprint_free(&machine->footprint);

@@ -64,6 +64,11 @@ static NpuPipeView view_pipe(const Queue *queue, bool deadlocked) {
   return view;
 }
 
+// Work is counted when it starts, and a fault may have ended the run before it was done.
+static void cut_short(NpuPipeView *view, Cycle done, Cycle end) {
+  if (done > end) view->busy_cycles -= min_u64(view->busy_cycles, done - end);
+}
+
 void npu_view_core(const NpuMachine *machine, uint32_t index, NpuCoreView *view) {
   memset(view, 0, sizeof *view);
   if (index >= machine->core_count) return;
@@ -82,6 +87,9 @@ void npu_view_core(const NpuMachine *machine, uint32_t index, NpuCoreView *view)
   view->pipes[PIPE_S] = view_scalar(machine, core);
   for (int pipe = PIPE_V; pipe < PIPES; pipe++)
     view->pipes[pipe] = view_pipe(&core->queues[pipe], core->fault.kind == NPU_DEADLOCK);
+  for (int pipe = PIPE_S; pipe < PIPES && machine->state->status == NPU_FAULTED; pipe++)
+    cut_short(&view->pipes[pipe], pipe == PIPE_S ? scalar->cycle : core->queues[pipe].last_done,
+              machine->state->now);
   for (int src = 0; src < PIPES; src++)
     for (int dst = 0; dst < PIPES; dst++)
       for (int id = 0; core->flags[src][dst] && id < EVENT_IDS; id++) {

@@ -68,10 +68,20 @@ class Context:
         decoded, pc = {}, 0
         while pc < len(self._words):
             try:
-                decoded[pc], pc = encoding.decode(self._words, pc)
+                encoded, end = encoding.decode(self._words, pc)
             except encoding.EncodingError:
+                encoded = None
+            if encoded and self._refers_to_what_exists(encoded):
+                decoded[pc], pc = encoded, end
+            else:
                 pc += 1
         return decoded
+
+    def _refers_to_what_exists(self, encoded: Encoded) -> bool:
+        values = list(encoded.operands.values())
+        if encoded.row.name == "ldarg":
+            return 0 <= values[1].offset < len(self.launch.arguments)
+        return all(v.buffer is None or v.buffer < len(self.kernel.buffers) for v in values)
 
     def mnemonic(self, pc: int) -> str:
         row, suffixes, _ = self.instruction(pc)

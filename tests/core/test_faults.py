@@ -8,7 +8,8 @@ from snippets import check, kernel, run
 import npu_emu
 from npu_emu.asm import assemble_text
 from npu_emu.launch import prepare
-from npu_emu.machine import run_launch
+from npu_emu.machine import Machine, run_launch
+from npu_emu.report.context import Context
 from support import assert_findings_as_marked, run_source
 
 FAULTS = [
@@ -110,3 +111,14 @@ def test_timing_only_stops_at_a_load_of_skipped_bytes():
     computed = "vdup.f32 xs, 1\n handoff v, s\n ld.f32 a, xs + 8"
     with pytest.raises((npu_emu.LaunchError, npu_emu.KernelError), match="does not compute"):
         npu_emu.assemble(kernel(computed)).run(timing_only=True)
+
+
+@pytest.mark.parametrize("table", ["buffers", "arguments"])
+def test_reports_step_over_the_same_words_as_the_core(table):
+    first = {"buffers": "vdup.f32 xs, 0", "arguments": "ldarg x5, BLOCKS"}[table]
+    binary = assemble_text(f".kernel k\n.buffer xs, ub, f32[64]\n{first}\nhalt\n.end")
+    getattr(binary.kernels[0], table).clear()
+    with Machine(prepare(binary)) as machine:
+        machine.run_to_end()
+        assert [finding.kind for finding in machine.result().findings] == ["bad-instruction"]
+        assert 0 not in Context(machine).instructions

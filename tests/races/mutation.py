@@ -23,12 +23,13 @@ def two_cores(chip):
     return parse_chip(f'extends = "{chip}"\ngroups = {1 if load_chip(chip).split else 2}', chip)
 
 
-def deletions(streams):
+def deletions(recordings):
     """The lines of each barrier that the chip may need, and of each set with its waits.
 
-    A flag that guards a buffer around a loop goes with its priming sets and closing waits.
+    A flag that guards a buffer around a loop goes with its priming sets and closing waits, and
+    which lines pair up depends on the size.
     """
-    groups, in_order = {}, streams.launch.chip.in_order_pipes
+    groups, in_order = {}, recordings[0].launch.chip.in_order_pipes
 
     def join(*lines):
         merged = frozenset(lines).union(*(groups.get(line, ()) for line in lines))
@@ -36,7 +37,7 @@ def deletions(streams):
 
     halves = defaultdict(lambda: defaultdict(deque))
     counters = defaultdict(set)
-    for core, stream in streams.by_core.items():
+    for core, stream in enumerate(s for each in recordings for s in each.by_core.values()):
         for line, name, _, v, _ in stream:
             if name == "pipe_barrier" and (v["pipe"] == "all" or not in_order):
                 join(line)
@@ -52,24 +53,23 @@ def deletions(streams):
     return sorted(set(groups.values()), key=sorted)
 
 
-def _arguments(example, program, options):
-    """The largest sample that the oracle, which compares all pairs, can bear."""
+def _bearable(example, program, options):
+    """The samples that the oracle, which compares all pairs, can bear; the last one first."""
     for sample in reversed(example.samples):
         arguments = example.arguments(sample)
         if program.run(arguments, check=False, **options).instructions <= _MOST_INSTRUCTIONS:
-            break
-    return arguments
+            yield arguments
 
 
 def mutate(example, chip):
     """Asserts that the checker and the oracle agree on every mutant, and counts the outcomes."""
     program, options = npu_emu.load(example.path), {"chip": two_cores(chip)}
-    source, arguments = program.disassemble(), _arguments(example, program, options)
+    source, (arguments, *smaller) = program.disassemble(), _bearable(example, program, options)
     streams = record(source, arguments, **options)
     oracle, lines = Oracle(streams), source.split("\n")
     assert oracle.races() == set(), example.name
     tally = Counter()
-    for deleted in deletions(streams):
+    for deleted in deletions([streams, *(record(source, each, **options) for each in smaller)]):
         what = f"{example.name} on {chip} without lines {sorted(deleted)}"
         mutant = "\n".join("" if n in deleted else line for n, line in enumerate(lines, 1))
         findings = run_source(mutant, arguments, **options).findings

@@ -117,6 +117,51 @@ again:  copy_gm_to_ub xs[1], px, 64
     assert finding.related[0].message == "the other access is this read (pass 1)"
 
 
+@pytest.mark.parametrize("slots", [1, 2])
+def test_a_pipe_that_runs_ahead_is_reported_at_its_first_pass(slots):
+    source = kernel(f"""\
+again:  copy_gm_to_ub xs[slot], px, 256
+        vabs.f32 ys, xs[slot]
+        xor     slot, slot, {slots - 1}
+        add     i, i, 1
+        blt     i, 12, again""")
+    (finding,) = run(source)
+    assert re.findall(r"\(pass (\d+)\)", finding.message) == ["1", "1"]
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [
+        "ld.s32 t, xs\n add t, t, pw\n ld.s32 t, t",  # xs still holds -1
+        "vgather.u32 ys[1], ys[0], xs",
+        "vabs.f32 ys, xs\n trap",
+    ],
+)
+@pytest.mark.parametrize("queued", ["", "copy_gm_to_l1 tile, px, 32\n handoff mte2, mte3\n" * 3])
+def test_a_fault_does_not_hide_the_race_that_caused_it(effect, queued):
+    source = kernel(f"{queued}copy_gm_to_ub xs, px, 256\n{effect}")
+    race, fault = run(source)
+    assert race.kind == "race" and race.edits and "copy_gm_to_ub" in race.message
+    assert fault.kind in ("out-of-bounds", "misaligned", "trap")
+
+
+def test_what_a_fault_leaves_queued_is_still_ordered_by_its_flags():
+    source = kernel("""\
+        copy_gm_to_ub xs, px, 256
+        handoff mte2, v
+        vabs.f32 ys, xs
+        handoff v, mte3
+        copy_ub_to_gm pw, ys, 256
+        handoff mte3, mte2
+        copy_gm_to_ub ys, pw, 256
+        wait_flag m, v, 0
+        vdup.f32 ys, 0
+        trap""")
+    result = run_source(source, random=True)
+    assert [finding.kind for finding in result.findings] == ["trap"]
+    assert all(pipe["busy_cycles"] <= result.cycles for pipe in result.pipes.values())
+
+
 def test_allow_drops_one_kind_and_keeps_the_other():
     source = kernel("vdup.f32 xs, 0\nvdup.f32 xs, 1\ncopy_ub_to_gm pw, ys, 32\nvdup.f32 ys, 0")
     source = re.sub(r"(?m)^\.buffer .*, l[01].*$", "", source)

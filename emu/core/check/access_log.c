@@ -42,6 +42,11 @@ static void start_trail(Log *log, Machine *machine, Use use, const Series *serie
   ledger->strands[use.writes] |= 1 << use.strand;
 }
 
+static bool same_spacing(const Series *a, const Series *b) {
+  return a->tick_step == b->tick_step && a->pass_step == b->pass_step &&
+         a->order_step == b->order_step;
+}
+
 static void keep_record(Log *log, Arena *arena, Trail *trail, const Series *series) {
   if (!trail->records) trail->pitch = series_pitch(series);
   Reach reach = reach_of(series, trail->pitch);
@@ -53,7 +58,10 @@ static void keep_record(Log *log, Arena *arena, Trail *trail, const Series *seri
     int order = reach.columns.low != column ? (reach.columns.low < column ? -1 : 1)
                                             : series_compare(series, &record->series);
     if (order == 0) {
-      record->series = *series, record->series.replaces = true;
+      Replaced replaced = replacing(&record->series, &series->site, series->tick);
+      // Members that are spaced differently in the two passes lie no fixed distance apart.
+      if (series->count > 1 && !same_spacing(series, &record->series)) replaced.order_step = 0;
+      record->series = *series, record->series.replaced = replaced;
       tree_extend(parent, reach.bytes, reach.tick);
       return;
     }

@@ -43,7 +43,6 @@ void pitches_check(Machine *machine, Core *core, const Actor *actor);
 // ---- scalar-cache: only on a chip whose scalar cache is not coherent, for kernels with ld or st
 
 Coherence *coherence_create(Machine *machine);
-void coherence_destroy(Coherence *coherence);
 // An ld or st in a writable tensor. It may stand for several in one cache line with no other
 // core's action, dcci or flag between them.
 void coherence_access(Machine *machine, Core *core, const Actor *actor, Span bytes, bool writes);

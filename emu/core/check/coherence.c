@@ -201,6 +201,3 @@ void coherence_end_block(Machine *machine, Core *core) {
     drop(machine->coherence, copy);
   }
 }
-
-// All its state is in the arena.
-void coherence_destroy(Coherence *coherence) { (void)coherence; }

@@ -79,12 +79,14 @@ static bool report_pair(const Search *search, const Use *logged, const Series *m
   NpuReason reason = swap ? reason_for(site, own) : reason_for(own, site);
   bool is_new = is_news(search->found, logged->pc, reason);
   bool hides =
-      overtaken && member->replaces && is_news(search->found, logged->pc, NPU_MAYBE_REVERSED);
+      overtaken && member->replaced.count && is_news(search->found, logged->pc, NPU_MAYBE_REVERSED);
   if (search->silent || !(is_new || hides)) return overtaken;
   bool one_pipe = same_run(own, site) && later->strand == earlier->strand;
   NpuFinding finding = {.kind = one_pipe ? NPU_MISSING_BARRIER : NPU_RACE,
                         .reason = reason,
-                        .site = swap ? *site : *own,
+                        .site = overtaken ? series_first_site(member, own->order, search->known)
+                                : swap    ? *site
+                                          : *own,
                         .has_other = true,
                         .other = swap ? *own : *site,
                         .slot = later->slot,

@@ -20,7 +20,7 @@ bool series_append(Series *series, const Series *more) {
 Series series_member(const Series *series, uint32_t member) {
   Series one = {series->shape, series->bounds,
                 series->site,  series_tick(series, member),
-                .count = 1,    .replaces = series->replaces};
+                .count = 1,    .replaced = series->replaced};
   uint64_t shift = (uint64_t)series->step * member;
   one.shape.base += shift, one.bounds.low += shift, one.bounds.high += shift;
   one.site.pass += member * series->pass_step;
@@ -29,6 +29,17 @@ Series series_member(const Series *series, uint32_t member) {
     one.site.cycle += (series->last_cycle - one.site.cycle) / (series->count - 1) * member;
   one.last_cycle = one.site.cycle;
   return one;
+}
+
+NpuSite series_first_site(const Series *member, uint64_t order, uint32_t tick) {
+  const Replaced *replaced = &member->replaced;
+  NpuSite site = member->site;
+  if (!replaced->order_step || !replaced->tick_step) return site;
+  uint64_t back = min_u64(replaced->count, (site.order - order - 1) / replaced->order_step);
+  back = min_u64(back, (member->tick - tick - 1) / replaced->tick_step);
+  site.pass -= back * replaced->pass_step, site.order -= back * replaced->order_step;
+  site.cycle -= min_u64(back * replaced->cycle_step, site.cycle);
+  return site;
 }
 
 int series_compare(const Series *a, const Series *b) {

@@ -5,6 +5,14 @@
 #include "check.h"
 #include "tree.h"
 
+// Earlier passes over the same bytes, which a series has replaced: the last `count` of them lie
+// evenly spaced before it.
+typedef struct {
+  uint32_t count, tick_step, pass_step;
+  uint64_t order_step;
+  Cycle cycle_step; // of the latest
+} Replaced;
+
 typedef struct {
   Region shape; // of the first member
   Span bounds;  // of the first member
@@ -14,7 +22,7 @@ typedef struct {
   uint32_t tick_step, pass_step;
   uint64_t order_step;
   Cycle last_cycle;
-  bool replaces; // an earlier pass over the same bytes
+  Replaced replaced;
 } Series;
 
 static inline void series_start(Series *series, const Actor *actor, const Access *access) {
@@ -42,6 +50,17 @@ static inline bool same_shape(const Region *a, const Region *b) {
          a->lane_bytes == b->lane_bytes && a->lanes[0] == b->lanes[0] && a->lanes[1] == b->lanes[1];
 }
 
+// What a later pass over the same bytes has replaced, once it replaces `series`.
+static inline Replaced replacing(const Series *series, const NpuSite *site, uint32_t tick) {
+  const Replaced *old = &series->replaced;
+  Replaced now = {1, tick - series->tick, site->pass - series->site.pass,
+                  site->order - series->site.order, site->cycle - series->site.cycle};
+  if (now.tick_step == old->tick_step && now.pass_step == old->pass_step &&
+      now.order_step == old->order_step)
+    now.count += old->count;
+  return now;
+}
+
 // Takes the access into the series if it is the next member, or repeats the only one.
 static inline bool series_absorb(Series *series, const Actor *actor, const Access *access) {
   if (!same_shape(&series->shape, &access->region)) return false;
@@ -59,7 +78,8 @@ static inline bool series_absorb(Series *series, const Actor *actor, const Acces
     series->order_step = orders, series->pass_step = passes;
     series->count++;
   } else {
-    series->site = actor->site, series->tick = actor->tick, series->replaces = true;
+    series->replaced = replacing(series, &actor->site, actor->tick);
+    series->site = actor->site, series->tick = actor->tick;
   }
   series->last_cycle = actor->site.cycle;
   return true;
@@ -70,6 +90,9 @@ bool series_append(Series *series, const Series *more);
 
 // One member, as a series of its own. Its cycle is interpolated.
 Series series_member(const Series *series, uint32_t member);
+
+// Where a member first ran, as far as is known, after `order` and with a tick above `tick`.
+NpuSite series_first_site(const Series *member, uint64_t order, uint32_t tick);
 
 // A total order, in which two series are equal only if they touch the same bytes.
 int series_compare(const Series *a, const Series *b);

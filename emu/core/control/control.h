@@ -107,6 +107,13 @@ void schedule_issue(Core *core, int pipe);
 void issue(Machine *machine, Core *core, int pipe);
 void retire(Machine *machine, Core *core, int pipe);
 
+// It lasts until the next call.
+static inline const Footprint *footprint_of(Machine *machine, const Op *op) {
+  machine->footprint.count = 0;
+  ROWS[op->opcode].handler->footprint(op, &machine->footprint);
+  return &machine->footprint;
+}
+
 static inline void prefetch_entry(const Entry *entry) {
   for (int line = 0; line < 3; line++)
     __builtin_prefetch((const char *)entry + 64 * line);
@@ -124,6 +131,11 @@ static inline Clock published_by(const Entry *entry, int pipe) {
   clock.ticks[pipe] = entry->tick;
   return clock;
 }
+
+// ---- leftovers.c
+
+// Looks for races among what a fault leaves unfinished on its core.
+void check_leftovers(Machine *machine, Core *core);
 
 // ---- flags.c
 

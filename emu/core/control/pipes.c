@@ -54,12 +54,6 @@ static void hold(Core *core, int pipe, NpuActivity why, Cycle cycle) {
                 (NpuFinding){NPU_DEADLOCK, .site = queue_entry(queue, queue->issued)->site});
 }
 
-static const Footprint *footprint_of(Machine *machine, const Op *op) {
-  machine->footprint.count = 0;
-  ROWS[op->opcode].handler->footprint(op, &machine->footprint);
-  return &machine->footprint;
-}
-
 static bool start_data(Machine *machine, Core *core, int pipe, Entry *entry) {
   Queue *queue = &core->queues[pipe];
   bool with_units = core->units && uses_unit_flags(&entry->op);
@@ -147,6 +141,7 @@ static bool add_indirect_reads(Machine *machine, Core *core, const Entry *entry)
       check_overlap(machine, &entry->site, op, &data, footprint);
     return true;
   }
+  footprint->count = direct;
   fault.site = entry->site, fault.reason = NPU_GATHER_OFFSET;
   raise_fault(core, core->now, fault);
   return false;
@@ -156,11 +151,11 @@ static void take_effect(Machine *machine, Core *core, int pipe, const Entry *ent
   const Op *op = &entry->op;
   const Footprint *footprint = footprint_of(machine, op);
   if (!footprint->count) return;
-  if (ROWS[op->opcode].handler->indirect && !machine->options.timing_only &&
-      !add_indirect_reads(machine, core, entry))
-    return;
+  bool faults = ROWS[op->opcode].handler->indirect && !machine->options.timing_only &&
+                !add_indirect_reads(machine, core, entry);
   Actor actor = {entry->site, &entry->clock, pipe, entry->tick, op};
   if (machine->races) races_check(machine, core, &actor, footprint);
+  if (faults) return;
   if (machine->pitches && op->opcode >= OP_COPY_L0C_TO_GM) pitches_check(machine, core, &actor);
   if (machine->coherence && entry->uses_writable_gm && pipe != PIPE_MTE2)
     coherence_copy(machine, &actor, footprint);

@@ -81,6 +81,7 @@ static void scalar_action(Machine *machine, Core *core) {
   if (core->scalar.state == SCALAR_RUNNING) {
     scalar_run(machine, core);
   } else if (core->scalar.state == SCALAR_FAULTED) {
+    if (machine->races) check_leftovers(machine, core);
     end_with_fault(machine, core->now, &core->fault);
     machine->effort = 0;
   } else {
