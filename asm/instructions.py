@@ -1,7 +1,7 @@
 """Checks an instruction's operands against its row of the table, and works out their values."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from ..isa.binary import Argument, Kernel, Location, Tensor
@@ -211,7 +211,7 @@ def _constant(
         fix = "work it out first, with add, mul or madd" if isinstance(value, Affine) else ""
         raise scope.mistake(node, message, fix)
     if element:
-        return Affine(blaming(node, scope, to_bits, value, element))
+        return Affine(blaming(node, scope, partial(to_bits, may_overflow=True), value, element))
     if isinstance(value, float):
         fix = f"to load a float's bits, name its type: li.f32 rd, {value}"
         raise scope.mistake(node, f"{operand.name} is {value}, but must be an integer", fix)

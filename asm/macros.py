@@ -53,7 +53,7 @@ def find_callee(head: Name, scope: Scope) -> tuple[Macro | Instruction, tuple[Su
             callee, passed = find_callee(written, origin)
             return callee, (*passed, *suffixes)
     # A macro may take an instruction's name, so a new instruction never breaks old source.
-    if macro and not (row and _is_inside(macro, scope)):
+    if macro and not (row and (suffixes or _is_inside(macro, scope))):
         return macro, tuple(suffixes)
     if row:
         return row, tuple(suffixes)

@@ -38,9 +38,17 @@ def render_findings(
 
 def harmless(text: str) -> str:
     """Text from a file, without the characters that could steer a terminal."""
-    if text.isprintable():
+    # In an ASCII locale, a file's name holds the bytes of its other letters as surrogates.
+    if text.isprintable() or _as_utf8(text).isprintable():
         return text
     return "".join(c if c.isprintable() or c in "\t\u3000" else _visible(c) for c in text)
+
+
+def _as_utf8(text: str) -> str:
+    try:
+        return text.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        return text
 
 
 def _visible(character: str) -> str:

@@ -43,13 +43,14 @@ def to_signed(value: int, bits: int = 64) -> int:
     return (value + half) % (2 * half) - half
 
 
-def to_bits(value: float, element: ElementType) -> int:
+def to_bits(value: float, element: ElementType, *, may_overflow: bool = False) -> int:
     """The register image of `value` as an `element`; signed types are sign-extended.
 
-    An integer may be written signed or unsigned. Raises ValueError if the value does not fit.
+    An integer may be written signed or unsigned. Raises ValueError if the value does not fit,
+    unless it is a float that `may_overflow` to inf.
     """
     if element.kind == "float":
-        return _float_to_bits(value, element)
+        return _float_to_bits(value, element, may_overflow)
     bits = 8 * element.size
     if isinstance(value, float) and not value.is_integer():
         raise ValueError(f"{value} is not an integer, as {element} needs")
@@ -70,7 +71,7 @@ def from_bits(bits: int, element: ElementType) -> float:
     return float(struct.unpack("<f", struct.pack("<I", bits << 16 if element == BF16 else bits))[0])
 
 
-def _float_to_bits(value: float, element: ElementType) -> int:
+def _float_to_bits(value: float, element: ElementType, may_overflow: bool = True) -> int:
     stored, top = _FLOAT_FORMATS[element]
     infinity = (2 * top + 1) << stored
     if math.isnan(value):
@@ -81,10 +82,10 @@ def _float_to_bits(value: float, element: ElementType) -> int:
     exponent = max(math.frexp(value)[1] - 1, 1 - top) if value else 1 - top
     # round() is to nearest even, and a carry out of the significand raises the exponent.
     magnitude = ((exponent + top - 1) << stored) + round(math.ldexp(abs(value), stored - exponent))
-    if magnitude >= infinity:
+    if magnitude >= infinity and not may_overflow:
         largest = from_bits(infinity - 1, element)
         raise ValueError(f"{value} does not fit {element}: its largest value is {largest:g}")
-    return sign | magnitude
+    return sign | min(magnitude, infinity)
 
 
 def shortest(value: float, element: ElementType) -> float:

@@ -24,7 +24,6 @@
     cross_set_flag v, 3, 0              ; error at 3: must be all, pair or group
     add x5, x5, x6 * 2                  ; error at x6 * 2: must be a register or a constant
     li x5, 1.5                          ; error at 1.5: li.f32 rd, 1.5
-    li.f16 x5, 70000                    ; error: its largest value is 65504
     li.u8 x5, 256                       ; error: -128..255
     vdup.s32 xs, 0.5                    ; error: 0.5 is not an integer
     ldarg x5, x + 32                    ; error: load its address with ldarg, then add to it
