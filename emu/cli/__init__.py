@@ -1,5 +1,6 @@
 """The `npu-emu` command. Each subcommand is a module with `add_arguments` and `run`."""
 
+import codecs
 import gc
 import io
 import os
@@ -85,12 +86,21 @@ def _set_up_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up makes many objects and no garbage, so collecting it that often is wasted.
     gc.set_threshold(100_000)
+    codecs.register_error("npu_emu.names", _spell_unencodable)
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors="npu_emu.names")
+
+
+def _spell_unencodable(error: UnicodeError) -> tuple[str | bytes, int]:
+    """A file's name gets back the bytes that it came as; other text is escaped."""
+    try:
+        return codecs.lookup_error("surrogateescape")(error)
+    except UnicodeError:
+        return codecs.backslashreplace_errors(error)
 
 
 def _abandon_unwritten_output() -> None:

@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     commands = [line for item in args.script for line in _commands(item)]
     is_terminal = sys.stdin is not None and sys.stdin.isatty()
-    shell = Shell(_open(args))
+    shell = Shell(_open(args), args.file)
     shell.show_stop()
     if is_terminal and not args.batch:
         _interact(shell, commands)

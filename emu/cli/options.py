@@ -93,9 +93,13 @@ def binary_from(args: Namespace) -> Binary:
 
 
 def defines_from(args: Namespace) -> dict[str, str]:
-    """As in a C compiler, -D NAME means -D NAME=1, and the last one for a name counts."""
-    words = (word if "=" in word else f"{word}=1" for word in args.defines)
-    return dict(_pair(word, "-D NAME=VALUE") for word in words)
+    """As in a C compiler, the last -D for a name counts."""
+    return dict(all_defines(args))
+
+
+def all_defines(args: Namespace) -> list[tuple[str, str]]:
+    """-D NAME means -D NAME=1."""
+    return [_pair(word if "=" in word else f"{word}=1", "-D NAME=VALUE") for word in args.defines]
 
 
 def launch_from(args: Namespace) -> "Launch":

@@ -15,8 +15,8 @@ from .options import (
     add_expect_arguments,
     add_json_argument,
     add_launch_arguments,
+    all_defines,
     arguments_from,
-    defines_from,
     pairs,
     run_options,
     whole_number,
@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
         variants = tune(
             args.file,
             arguments_from(args),
-            defines={name: _split(text) for name, text in defines_from(args).items()},
+            defines=_grid(args),
             blocks=args.blocks,
             include_dirs=args.include_dirs,
             expect=pairs(args.expect, "--expect NAME=FILE"),
@@ -77,6 +77,13 @@ def run(args: Namespace) -> int:
     if best.rank:
         return 0
     return 1 if any(variant.cycles is not None for variant in variants) else 2
+
+
+def _grid(args: Namespace) -> dict[str, list[float | str]]:
+    grid: dict[str, list[float | str]] = {}
+    for name, text in all_defines(args):
+        grid.setdefault(name, []).extend(_split(text))
+    return grid
 
 
 def _split(text: str) -> list[float | str]:

@@ -192,7 +192,8 @@ class Debugger:
     @_atomic
     def select_core(self, core: int) -> Stop:
         """Looks at another core, at the same moment."""
-        if not 0 <= core < (cores := self._cursor.view.launch.cores):
+        cores = self._cursor.view.launch.cores
+        if not 0 <= core < cores:
             only = "only core 0" if cores == 1 else f"cores 0..{cores - 1}"
             raise DebuggerError(f"there is no core {core}: this run uses {only}")
         return self._cursor.select(core)

@@ -85,7 +85,8 @@ class SourceMap:
             return self.location(pc)
         index = bisect_left(self.pcs, pc)
         begun = callers_of(self.location(self.pcs[index - 1]))[1:] if index else []
-        return [place for place in callers_of(self.location(pc)) if place not in begun][-1]
+        own, *calls = callers_of(self.location(pc))
+        return [own, *(call for call in calls if call not in begun)][-1]
 
     # ---- Places that a user names
 

@@ -116,6 +116,12 @@ def test_odd_paths_in_an_ascii_locale(kernel):
     assert Path("核 é/z=1.npy").exists()
 
 
+def test_an_ascii_locale_keeps_the_letters_of_a_name():
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    _, _, err = finish(start("run", shutil.copy("unwritten.s", "核.s"), env=env))
+    assert err.startswith("核.s:".encode())
+
+
 @pytest.mark.parametrize("args", [["add.s", "--random", "n=1000000000"], ["big.s"]])
 def test_too_much_for_a_memory_cap_is_refused(args):
     Path("big.s").write_text(".kernel k\n.out z, u8[3 << 30]\n halt\n.end")

@@ -122,6 +122,13 @@ def test_big_arrays_are_summarised_and_everything_fits_80_columns(fractal):
     assert max(map(len, summary + whole + cube + answer("help"))) <= 80
 
 
+def test_dump_spares_the_program(tmp_path):
+    path = tmp_path / "layouts.s"
+    path.write_text(LAYOUTS)
+    assert "it is the program being read" in batch(f"dump a1 {path}", file=path).stderr
+    assert path.read_text() == LAYOUTS
+
+
 def test_dump_writes_the_logical_matrix(fractal, tmp_path):
     files = [tmp_path / name for name in ("all of it.npy", "part.npy", "raw.npy")]
     dumps = [f"dump a1 {files[0]}", f"dump a1[::2, 3] {files[1]}", f"dump/r a1 {files[2]}"]
@@ -208,6 +215,7 @@ def test_display_prints_at_every_stop():
         ("x x + 1024", "the end of x"),
         ("x x - 2", "x-2 bytes"),
         ("x/0 xs", "the count must be"),
+        ("core -1", "there is no core -1"),
         ("dump xs", "dump takes"),
         ("dump xs /no/such/folder/xs.npy", "there is no folder"),
         ("b 999", "no line 999"),

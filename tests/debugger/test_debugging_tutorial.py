@@ -34,7 +34,7 @@ def replay(monkeypatch):
     Path("inputs.py").write_text("".join(blocks("python")))
     runpy.run_path("inputs.py")
     shells = []
-    monkeypatch.setattr(debug, "Shell", lambda opened: shells.append(Shell(opened)) or shells[-1])
+    monkeypatch.setattr(debug, "Shell", lambda *args: shells.append(Shell(*args)) or shells[-1])
     pieces = INPUT_LINE.split("".join(blocks("text")))[1:]
     for prompt, command, shown in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         if prompt == "$":

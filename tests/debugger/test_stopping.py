@@ -342,3 +342,12 @@ def test_ctrl_c_leaves_it_where_it_had_got_to(monkeypatch):
     assert (debugger.stop.reason, count > 0) == ("interrupt", True)
     debugger.reverse_step(2)
     assert debugger.registers["i"] == count - 1
+
+
+def test_a_binary_may_put_an_instruction_on_the_line_of_the_call_before_it():
+    program = npu_emu.assemble(".macro m\nnop\n.endm\n.kernel k\nm\nhalt\n.end")
+    locations = program._binary.kernels[0].locations
+    locations[1] = locations[0].caller
+    debugger = npu_emu.Debugger(program)
+    debugger.break_at("5")
+    assert debugger.step().line == 5

@@ -3,7 +3,9 @@
 import argparse
 import itertools
 import random
+import sys
 import time
+import traceback
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -32,9 +34,16 @@ def main(case, description):
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--first", type=int, default=0, help="the number of the first case")
     options = parser.parse_args()
-    deadline, accepted = time.monotonic() + options.seconds, 0
+    deadline, accepted, failures = time.monotonic() + options.seconds, 0, set()
     for count in itertools.count(1):
-        accepted += run_case(case, options.seed, options.first + count - 1)
+        try:
+            accepted += run_case(case, options.seed, options.first + count - 1)
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1][:2]
+            if place not in failures:
+                traceback.print_exc()
+            failures.add(place)
         if time.monotonic() >= deadline:
             break
-    print(f"{count} cases, {accepted} accepted, no failure")
+    print(f"{count} cases, {accepted} accepted, failures in {len(failures)} places")
+    sys.exit(bool(failures))

@@ -132,6 +132,12 @@ def test_an_interruption_stops_the_workers(modes):
         npu_emu.tune(modes, defines={"MODE": [4, 5, 6]}, max_cycles=10**14, progress=interrupt)
 
 
+def test_a_repeated_define_adds_to_the_grid():
+    done = cli("tune", ADD, "--timing-only", "--jobs=1", "-DTILE=64", "-DTILE=256,512", "--json")
+    tiles = [variant["defines"]["TILE"] for variant in json.loads(done.stdout)["variants"]]
+    assert sorted(tiles) == [64, 256, 512]
+
+
 def test_the_command_prints_a_table_or_json():
     args = (
         "tune",

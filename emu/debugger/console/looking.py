@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...asm import format_instruction
 from ...asm.spelling import listed
+from ...files import check_writable
 from ...isa.elements import F32, S32, S64, TYPES, U8, ElementType, from_bits
 from ...isa.machine import Memory, memory_of
 from ...launch.tensor_files import write_tensor
@@ -160,6 +161,7 @@ def dump(shell: "Shell", text: str) -> None:
     view, path = shell.view, match[2].strip("\"'")
     selection = view.scope.selection(parse(match[1]), view, raw="r" in style.letters)
     contents = view.read(selection)
+    check_writable([path], keep=[shell.file])
     write_tensor(path, selection.name, contents.values)
     shell.say(f"Wrote {describe(selection.element, selection.shape)} to {path}")
     shell.show([*Grid(selection, contents, 0, whole=True).legend(), *_skipped_note(view, contents)])

@@ -20,7 +20,8 @@ PLAIN_WIDTH = 80
 
 
 class Shell:
-    def __init__(self, debugger: Debugger) -> None:
+    def __init__(self, debugger: Debugger, file: str) -> None:
+        self.file = file  # the one that was opened
         self.debugger, self.cursor = debugger, debugger._cursor
         self.has_quit = self.had_mistake = False
         self.displays: list[str] = []
