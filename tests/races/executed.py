@@ -8,6 +8,7 @@ import npu_emu
 from npu_emu._core import ffi, lib
 from npu_emu.isa.instruction import Kind
 from npu_emu.isa.operands import with_defaults
+from npu_emu.isa.table.scalar import PRINT_REGISTERS
 from npu_emu.launch import prepare
 from npu_emu.machine import Machine
 from npu_emu.report.context import Context
@@ -46,10 +47,10 @@ def _registers(encoded):
 
 
 def _prints(line, registers):
-    """A print takes eight registers. Only the last one gives the line; the others say 0."""
-    for first in range(0, len(registers) or 1, 8):
-        some = registers[first : first + 8]
-        label = line if first + 8 >= len(registers) else 0
+    """A print takes only so many registers. Only the last one gives the line; the others say 0."""
+    for first in range(0, len(registers) or 1, PRINT_REGISTERS):
+        some = registers[first : first + PRINT_REGISTERS]
+        label = line if first + PRINT_REGISTERS >= len(registers) else 0
         yield f'print "{label}{" {}" * len(some)}"{"".join(f", x{each}" for each in some)}\n'
 
 
