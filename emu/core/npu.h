@@ -158,6 +158,7 @@ typedef enum {
   NPU_NO_DCCI,          // scalar-cache
   NPU_SHARED_LINE,      // scalar-cache
   NPU_STALE_LINE,       // scalar-cache
+  NPU_LATE_DCCI,        // scalar-cache
 } NpuReason;
 
 // The earliest occurrence of one kind of trouble at one instruction, or pair of them.

@@ -48,6 +48,7 @@ Coherence *coherence_create(Machine *machine);
 void coherence_access(Machine *machine, Core *core, const Actor *actor, Span bytes, bool writes);
 // `line` is any address in the line, or 0 for all lines.
 void coherence_dcci(Machine *machine, Core *core, const Actor *actor, uint64_t line);
-// A pipe's instruction that writes GM.
-void coherence_copy(Machine *machine, const Actor *actor, const Footprint *footprint);
+// A pipe's instruction that touches a writable tensor.
+void coherence_copy(Machine *machine, const Core *core, const Actor *actor,
+                    const Footprint *footprint);
 void coherence_end_block(Machine *machine, Core *core);

@@ -26,8 +26,11 @@ typedef struct Line {
   Link link; // its key is the line's number
   Copy *copies;
   bool stored;
-  uint32_t clean_tick; // of the dcci that followed the last store; zero if none has
+  uint32_t clean_tick;      // of the dcci that followed the last store; zero if none has
+  uint32_t clean_load_tick; // the same dcci, on the strand that any dispatch publishes
   NpuSite last_store;
+  uint32_t store_tick;
+  Span stored_bytes; // some of the last store's
 } Line;
 
 struct Coherence {
@@ -128,8 +131,27 @@ static bool is_shared(const Machine *machine, const Core *core, const Actor *act
                       PIPE_S, line->clean_tick);
 }
 
-static void note_store(Machine *machine, Copy *copy, const NpuSite *site, Span bytes) {
+static bool knows(const Machine *machine, const Core *core, const Actor *actor, const Line *line,
+                  unsigned strand, uint32_t tick) {
+  if (stored_last_by(line, &actor->site)) return actor->clock->ticks[strand] >= tick;
+  return cross_knows(machine, core, actor->clock, line->last_store.core, line->last_store.block,
+                     strand, tick);
+}
+
+// A read from outside the cache that waits for a store, but not for the dcci that lets it out.
+static void check_late_dcci(Machine *machine, const Core *core, const Actor *reader,
+                            const Line *line, Span bytes) {
+  if (line->stored && spans_meet(line->stored_bytes, bytes) &&
+      knows(machine, core, reader, line, PIPE_S, line->store_tick) &&
+      !(line->clean_tick &&
+        knows(machine, core, reader, line, STRAND_LOADS, line->clean_load_tick)))
+    report_line(machine, NPU_LATE_DCCI, &line->last_store, &reader->site, line->stored_bytes, true);
+}
+
+static void note_store(Machine *machine, Copy *copy, const Actor *actor, Span bytes) {
+  const NpuSite *site = &actor->site;
   Line *line = copy->line;
+  line->store_tick = actor->tick, line->stored_bytes = bytes;
   line->stored = true, line->clean_tick = 0, line->last_store = *site;
   outdate(line, copy, site);
   for (const Store *store = copy->stores; store; store = store->next)
@@ -151,7 +173,10 @@ void coherence_access(Machine *machine, Core *core, const Actor *actor, Span byt
     } else if (copy->stale) {
       report_line(machine, NPU_STALE_LINE, &actor->site, &copy->outdated_by, bytes, writes);
     }
-    if (writes) note_store(machine, copy, &actor->site, bytes);
+    if (writes)
+      note_store(machine, copy, actor, bytes);
+    else if (!stored_last_by(copy->line, &actor->site))
+      check_late_dcci(machine, core, actor, copy->line, bytes);
   }
 }
 
@@ -159,7 +184,10 @@ static void write_back(Coherence *coherence, Copy *copy, const Actor *dcci) {
   if (copy->stores) {
     // Only now do the stores reach GM, so a copy fetched since they were made lacks them too.
     outdate(copy->line, copy, &copy->stores->site);
-    if (stored_last_by(copy->line, &dcci->site)) copy->line->clean_tick = dcci->tick;
+    if (stored_last_by(copy->line, &dcci->site)) {
+      copy->line->clean_tick = dcci->tick;
+      copy->line->clean_load_tick = dcci->clock->ticks[STRAND_LOADS] + 1;
+    }
   }
   drop(coherence, copy);
 }
@@ -176,11 +204,12 @@ void coherence_dcci(Machine *machine, Core *core, const Actor *actor, uint64_t l
     write_back(coherence, coherence->copies[core->index], actor);
 }
 
-void coherence_copy(Machine *machine, const Actor *actor, const Footprint *footprint) {
+void coherence_copy(Machine *machine, const Core *core, const Actor *actor,
+                    const Footprint *footprint) {
   const Coherence *coherence = machine->coherence;
   for (const Access *access = footprint->items; access < footprint->items + footprint->count;
        access++) {
-    if (!(access->mode & ACCESS_WRITE) || !is_gm(access->bounds.low)) continue;
+    if (!is_gm(access->bounds.low)) continue;
     Span cached = coherence->cached[tensor_index(access->bounds.low)], run;
     if (!spans_meet(cached, lines_of(machine, access->bounds))) continue;
     for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);) {
@@ -188,7 +217,11 @@ void coherence_copy(Machine *machine, const Actor *actor, const Footprint *footp
       for (uint64_t number = max_u64(lines.low, cached.low);
            number < min_u64(lines.high, cached.high); number++) {
         Line *line = (Line *)table_find(&coherence->lines, number);
-        if (line) outdate(line, NULL, &actor->site);
+        if (line && access->mode & ACCESS_READ) check_late_dcci(machine, core, actor, line, run);
+        if (line && access->mode & ACCESS_WRITE) {
+          outdate(line, NULL, &actor->site);
+          if (spans_meet(line->stored_bytes, run)) line->stored_bytes = (Span){0, 0};
+        }
       }
     }
   }

@@ -157,8 +157,8 @@ static void take_effect(Machine *machine, Core *core, int pipe, const Entry *ent
   if (machine->races) races_check(machine, core, &actor, footprint);
   if (faults) return;
   if (machine->pitches && op->opcode >= OP_COPY_L0C_TO_GM) pitches_check(machine, core, &actor);
-  if (machine->coherence && entry->uses_writable_gm && pipe != PIPE_MTE2)
-    coherence_copy(machine, &actor, footprint);
+  if (machine->coherence && entry->uses_writable_gm)
+    coherence_copy(machine, core, &actor, footprint);
   batch_add(machine, core, entry, footprint);
   if (machine->watching)
     machine->stopping |= debug_after_write(machine, core, &entry->site, footprint);

@@ -37,8 +37,7 @@ def describe_all(raws: Iterable[Any], context: Context) -> list[tuple[Finding, A
     """
     groups: dict[object, list[Any]] = defaultdict(list)
     for raw in sorted(raws, key=_earliest_first):
-        case = raw.reason if raw.kind == lib.NPU_SCALAR_CACHE else None
-        groups[raw.kind, case, _lines(raw, context)].append(raw)
+        groups[raw.kind, _case(raw), _lines(raw, context)].append(raw)
     workshop = Workshop(context)
     described = []
     for group in groups.values():
@@ -55,10 +54,16 @@ def _earliest_first(raw: Any) -> tuple[int, ...]:
     return site.block, site.core, site.order, site.pc, -other.order, other.pc, raw.reason
 
 
+def _case(raw: Any) -> int | None:
+    if raw.kind != lib.NPU_SCALAR_CACHE:
+        return None
+    return int(lib.NPU_NO_DCCI if raw.reason == lib.NPU_LATE_DCCI else raw.reason)
+
+
 def _lines(raw: Any, context: Context) -> frozenset[Chain]:
     """The kernel's two lines; within one macro call, as far down as the first two that differ."""
     first = chain_of(context.location(raw.site.pc))
-    if not raw.has_other:
+    if not raw.has_other or raw.reason == lib.NPU_LATE_DCCI:
         return frozenset([first[:1]])
     second = chain_of(context.location(raw.other.pc))
     differing = (depth for depth, (a, b) in enumerate(zip_longest(first, second), 1) if a != b)

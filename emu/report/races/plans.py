@@ -76,6 +76,11 @@ class Planner:
             (p for p in plans if all(self.separates(p, at, {pc}) for at in (START, pc))), None
         )
 
+    def just_after(self, pc: int) -> Plan | None:
+        """The place nearest behind `pc`, inside its macros if they may be edited."""
+        places = (self._places.after(pc, depth) for depth in reversed(self._places.depths(pc)))
+        return next(((Insertion(Step.BOTH, place),) for place in places if place), None)
+
     def once_between(self, earlier: int, later: int) -> Plan | None:
         """One place that every block passes exactly once, after all its runs of `earlier` and
         before all of `later`."""

@@ -12,9 +12,26 @@ Wording = tuple[str, list[Related], Fix]
 
 
 def describe_cache(raws: list[Any], shop: Workshop) -> Finding:
+    """Those of one store that lack a dcci and those that have it late come together."""
     word = {lib.NPU_NO_DCCI: _unflushed, lib.NPU_SHARED_LINE: _shared, lib.NPU_STALE_LINE: _stale}
-    message, notes, fix = word[raws[0].reason](raws, shop)
-    return shop.finding(raws[0], message, notes, fix)
+    late = [raw for raw in raws if raw.reason == lib.NPU_LATE_DCCI]
+    errors = [raw for raw in raws if raw.reason != lib.NPU_LATE_DCCI]
+    if not errors:
+        return shop.finding(late[0], *_flushed_late(late, shop), severity="warning")
+    message, notes, fix = word[errors[0].reason](errors, shop)
+    return shop.finding(errors[0], message, notes, _flushed_late(late, shop)[2] if late else fix)
+
+
+def _flushed_late(raws: list[Any], shop: Workshop) -> Wording:
+    raw = raws[0]
+    message = (
+        f"{shop.name(raw.site)} to {shop.shared_bytes(raw)} may still be in the scalar unit's cache"
+        f" when {shop.name(raw.other)} reads it from GM"
+    )
+    notes = [shop.other(raw, "this waits for the store, but not for a dcci after it")]
+    plans = filter(None, (shop.planner.just_after(each.site.pc) for each in raws))
+    fixes = [insert(plan, "dcci") for plan in plans]
+    return message, notes, combined(fixes or [Fix("put `dcci` between the store and its flag")])
 
 
 def _unflushed(raws: list[Any], shop: Workshop) -> Wording:

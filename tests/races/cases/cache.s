@@ -98,3 +98,45 @@ done:
 meet:   cross_set_flag mte3, all, 0
         cross_wait_flag 0
         ld.s32  j, pw                   ; finding: scalar-cache has been written since
+
+; case: a copy reads a store before its dcci
+; options: {"chip": "910b"}
+        st.s32  i, pw                   ; finding: scalar-cache may still be in the scalar unit's cache
+        handoff s, mte2
+        copy_gm_to_ub xs, pw, 4
+        dcci
+
+; case: the dcci comes before the copy, though after the flag
+; options: {"chip": "910b"}
+        st.s32  i, pw
+        handoff s, mte2
+        dcci
+        copy_gm_to_ub xs, pw, 4
+
+; case: a copy reads other bytes of the line
+; options: {"chip": "910b"}
+        st.s32  i, pw
+        handoff s, mte2
+        copy_gm_to_ub xs, pw + 4, 4
+        dcci
+
+; case: a store is signalled to another core before its dcci
+; options: {"chip": "910b", "blocks": 2}
+        getspr  i, block_idx
+        bnez    i, meet
+        st.s32  i, pw                   ; finding: scalar-cache not for a dcci after it
+        handoff s, mte3
+meet:   cross_set_flag mte3, all, 0
+        cross_wait_flag 0
+        beqz    i, done
+        copy_gm_to_ub xs, pw, 4
+done:   dcci
+
+; case: a loop whose copies read its stores needs the dcci inside it
+; options: {"chip": "910b"}
+again:  st.s32  i, pw                   ; finding: scalar-cache no dcci follows it
+        handoff s, mte2
+        copy_gm_to_ub xs, pw, 4
+        pipe_barrier all
+        add     i, i, 1
+        blt     i, 3, again
