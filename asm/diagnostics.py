@@ -96,9 +96,8 @@ class Diagnostics:
     def findings(self, files: Iterable[str]) -> list[Finding]:
         """In the order of `files`, and then of lines."""
         order = {file: position for position, file in enumerate(files)}
-        findings = [
-            replace(mistake.finding(), count=self._counts[key])
-            for key, mistake in self._mistakes.items()
-            if not (mistake.unknown and self._is_excused(mistake.unknown))
-        ]
+        mistakes = self._mistakes.items()
+        own = [(key, m) for key, m in mistakes if not (m.unknown and self._is_excused(m.unknown))]
+        # Mistakes can excuse one another, but some must show.
+        findings = [replace(m.finding(), count=self._counts[key]) for key, m in own or mistakes]
         return sorted(findings, key=lambda f: (order.get(f.file, -1), f.line, f.column))

@@ -212,8 +212,8 @@ class Expander:
         try:
             name = self.evaluator.string(node, scope, "the file")
             statements = self._files.include(name, node, scope)
-        except Mistake:
-            self._diagnostics.missing_file = True
+        except Mistake as mistake:
+            self._diagnostics.missing_file, mistake.unknown = True, ""
             raise
         if any(statements is file for file in self._including):
             raise scope.mistake(node, f'"{name}" includes itself')
