@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from ..asm.findings import Finding, FindingsError
 from ..errors import KernelError, LaunchError
@@ -95,7 +96,7 @@ def _set_up_process() -> None:
             stream.reconfigure(errors="npu_emu.names")
 
 
-def _spell_unencodable(error: UnicodeError) -> tuple[str | bytes, int]:
+def _spell_unencodable(error: Any) -> tuple[str | bytes, int]:
     """A file's name gets back the bytes that it came as; other text is escaped."""
     try:
         return codecs.lookup_error("surrogateescape")(error)
