@@ -124,11 +124,14 @@ void batch_flush(Machine *machine) {
   if (!batch->bytes) return;
   uint32_t wanted =
       min_u64(min_u64(batch->worker_count, batch->busy_cores), batch->work / WORK_PER_THREAD);
-  uint32_t started = 1;
+  // All are equipped before any starts, because a worker's finding also takes from the pool.
+  uint32_t equipped = 1, started = 1;
+  while (equipped < wanted && equip(&batch->workers[equipped], machine))
+    equipped++;
   batch->next_core = 0;
-  for (; started < wanted; started++) {
+  for (; started < equipped; started++) {
     Worker *worker = &batch->workers[started];
-    if (!equip(worker, machine) || pthread_create(&worker->thread, NULL, work, worker)) break;
+    if (pthread_create(&worker->thread, NULL, work, worker)) break;
   }
   work(&batch->workers[0]);
   while (--started)
