@@ -145,6 +145,21 @@ def test_a_fault_does_not_hide_the_race_that_caused_it(effect, queued):
     assert fault.kind in ("out-of-bounds", "misaligned", "trap")
 
 
+@pytest.mark.parametrize(("unit_flag", "kinds"), [(3, ["trap"]), (0, ["race", "trap"])])
+def test_unit_flags_order_what_a_fault_leaves_queued(unit_flag, kinds):
+    step = f"""\
+        mmad.f16 c0, a0, b0, 16, 16, 16, unit_flag=3
+        copy_l0c_to_gm.f32.f32 pw, c0, 16, 16, unit_flag={unit_flag}
+"""
+    source = kernel(f"fill_l1.f16 tile, 0, 8192\nhandoff mte2, m\n{step * 2}trap")
+    assert sorted({finding.kind for finding in run(source)}) == kinds
+
+
+def test_a_fault_does_not_hide_a_race_with_another_core():
+    source = kernel("copy_ub_to_gm pw, xs, 64\ngetspr i, block_idx\nbeqz i, done\ntrap\ndone:")
+    assert [finding.kind for finding in run(source, blocks=2)] == ["race", "trap"]
+
+
 def test_what_a_fault_leaves_queued_is_still_ordered_by_its_flags():
     source = kernel("""\
         copy_gm_to_ub xs, px, 256

@@ -134,8 +134,8 @@ static inline Clock published_by(const Entry *entry, int pipe) {
 
 // ---- leftovers.c
 
-// Looks for races among what a fault leaves unfinished on its core.
-void check_leftovers(Machine *machine, Core *core);
+// Looks for races among what a fault at `end` leaves unfinished on a core.
+void check_leftovers(Machine *machine, Core *core, Cycle end);
 
 // ---- flags.c
 
@@ -164,6 +164,9 @@ bool uses_unit_flags(const Op *op);
 // which the entry could already have been following its partner through them.
 Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *overlap);
 void units_hand_over(Core *core, const Entry *entry, int pipe);
+// The same wait and handover without time, on a copy of the units. False if the entry must wait.
+Unit *units_copy(Arena *arena, const NpuChip *chip, const Unit *units);
+bool units_rehearse(const Core *core, Unit *units, const Entry *entry, int pipe, Clock *clock);
 
 // ---- cross_flags.c
 

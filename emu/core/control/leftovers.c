@@ -11,6 +11,8 @@ typedef struct {
 typedef struct {
   Machine *machine;
   Core *core;
+  Cycle end;
+  Unit *units;
   Signal signals[PIPES][PIPES][EVENT_IDS];
 } Rehearsal;
 
@@ -30,9 +32,11 @@ static Signal *signal_of(Rehearsal *rehearsal, const Op *op) {
 // False if the pipe can go no further for now.
 static bool rehearse(Rehearsal *rehearsal, int pipe, const Entry *entry, Clock *clock) {
   const Op *op = &entry->op;
-  if (entry->site.cycle > rehearsal->core->now) return false;
-  if (rehearsal->core->units && entry->moves_data && uses_unit_flags(op)) return false;
+  if (entry->site.cycle > rehearsal->end) return false;
   clock_join(clock, &entry->clock);
+  if (rehearsal->units && entry->moves_data && uses_unit_flags(op) &&
+      !units_rehearse(rehearsal->core, rehearsal->units, entry, pipe, clock))
+    return false;
   if (entry->moves_data) check(rehearsal, pipe, entry, clock);
   if (op->opcode == OP_PIPE_BARRIER) clock->ticks[pipe] = entry->tick;
   if (op->opcode != OP_SET_FLAG && op->opcode != OP_WAIT_FLAG) return true;
@@ -46,8 +50,10 @@ static bool rehearse(Rehearsal *rehearsal, int pipe, const Entry *entry, Clock *
   return true;
 }
 
-void check_leftovers(Machine *machine, Core *core) {
-  Rehearsal rehearsal = {.machine = machine, .core = core};
+void check_leftovers(Machine *machine, Core *core, Cycle end) {
+  Rehearsal rehearsal = {.machine = machine, .core = core, .end = end};
+  if (core->units && !(rehearsal.units = units_copy(&machine->arena, &machine->chip, core->units)))
+    return;
   uint64_t next[PIPES];
   Clock clocks[PIPES];
   for (int pipe = PIPE_V; pipe < PIPES; pipe++) {

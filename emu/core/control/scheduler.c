@@ -81,7 +81,8 @@ static void scalar_action(Machine *machine, Core *core) {
   if (core->scalar.state == SCALAR_RUNNING) {
     scalar_run(machine, core);
   } else if (core->scalar.state == SCALAR_FAULTED) {
-    if (machine->races) check_leftovers(machine, core);
+    for (uint32_t index = 0; machine->races && index < machine->core_count; index++)
+      check_leftovers(machine, &machine->cores[index], core->now);
     end_with_fault(machine, core->now, &core->fault);
     machine->effort = 0;
   } else {

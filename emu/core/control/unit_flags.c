@@ -42,18 +42,18 @@ static Claim claim_of(const Core *core, const Op *op) {
                  op->fixpipe.src_rows * L0C_ROW_BYTES, ceil_div_i64(op->fixpipe.n, 16), true};
 }
 
-static Unit *units_in(const Core *core, Claim claim, uint64_t group, Unit **end) {
+static Unit *units_in(const Core *core, Unit *units, Claim claim, uint64_t group, Unit **end) {
   uint64_t low = claim.offset + group * claim.stride;
   uint64_t high = min_u64(low + claim.length, core->memories[MEMORY_L0C].size);
-  *end = core->units + ceil_div_i64(high, UNIT_BYTES);
-  return core->units + low / UNIT_BYTES;
+  *end = units + ceil_div_i64(high, UNIT_BYTES);
+  return units + low / UNIT_BYTES;
 }
 
 Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *overlap) {
   Claim claim = claim_of(core, op);
   const Unit *last = NULL;
   for (uint64_t group = 0; group < claim.groups; group++)
-    for (Unit *end, *unit = units_in(core, claim, group, &end); unit < end; unit++) {
+    for (Unit *end, *unit = units_in(core, core->units, claim, group, &end); unit < end; unit++) {
       if (unit->full != claim.needs_full) return NEVER;
       if (!last || unit->done > last->done) last = unit;
     }
@@ -64,13 +64,37 @@ Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *ove
   return last->done;
 }
 
+static void hand_over(const Core *core, Unit *units, Claim claim, Unit handed) {
+  for (uint64_t group = 0; group < claim.groups; group++)
+    for (Unit *end, *unit = units_in(core, units, claim, group, &end); unit < end; unit++)
+      *unit = handed;
+}
+
 void units_hand_over(Core *core, const Entry *entry, int pipe) {
   if (unit_flag_of(&entry->op) != HAND_OVER) return;
   Claim claim = claim_of(core, &entry->op);
-  Unit handed = {!claim.needs_full, entry->started, entry->done, published_by(entry, pipe)};
-  for (uint64_t group = 0; group < claim.groups; group++)
-    for (Unit *end, *unit = units_in(core, claim, group, &end); unit < end; unit++)
-      *unit = handed;
+  hand_over(core, core->units, claim,
+            (Unit){!claim.needs_full, entry->started, entry->done, published_by(entry, pipe)});
   int partner = pipe == PIPE_M ? PIPE_FIX : PIPE_M;
   if (core->queues[partner].blocked == NPU_WAITS_FOR_UNITS) wake_pipe(core, partner, entry->done);
+}
+
+Unit *units_copy(Arena *arena, const NpuChip *chip, const Unit *units) {
+  Unit *copy = units_create(arena, chip);
+  return copy ? memcpy(copy, units, chip->memory.l0c / UNIT_BYTES * sizeof(Unit)) : NULL;
+}
+
+bool units_rehearse(const Core *core, Unit *units, const Entry *entry, int pipe, Clock *clock) {
+  Claim claim = claim_of(core, &entry->op);
+  Clock known = *clock;
+  for (uint64_t group = 0; group < claim.groups; group++)
+    for (Unit *end, *unit = units_in(core, units, claim, group, &end); unit < end; unit++) {
+      if (unit->full != claim.needs_full) return false;
+      clock_join(&known, &unit->clock);
+    }
+  *clock = known;
+  known.ticks[pipe] = entry->tick;
+  if (unit_flag_of(&entry->op) == HAND_OVER)
+    hand_over(core, units, claim, (Unit){!claim.needs_full, .clock = known});
+  return true;
 }
