@@ -188,7 +188,7 @@ def _allocate(launch: Launch, tensor: Tensor) -> Array:
     size = size_of(tensor, shape)
     if size < 4 * _HUGE_PAGE:
         return np.empty(shape, dtype)
-    # Otherwise the two ends lie on small pages, which cost as much to fault in as all the rest.
+    # Otherwise the two ends lie on small pages, each of which costs a fault.
     room = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
     return room[-room.ctypes.data % _HUGE_PAGE :][:size].view(dtype).reshape(shape)
 

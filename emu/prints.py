@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from .isa.binary import Kernel
-from .isa.elements import TYPES, ElementType, from_bits, to_bits
+from .isa.elements import TYPES, ElementType, fewest_digits, from_bits
 from .isa.encoding import decode
 
 MAX_LINES = 100_000
@@ -78,9 +78,4 @@ def format_float(value: float, element: ElementType) -> str:
 
 @lru_cache(maxsize=4096)
 def _shortest(value: float, element: ElementType) -> str:
-    bits = to_bits(value, element)
-    for digits in range(1, 10):
-        with suppress(ValueError):
-            if to_bits(short := float(f"{value:.{digits}g}"), element) == bits:
-                return repr(short)
-    return repr(value)
+    return repr(fewest_digits(value, element))

@@ -116,6 +116,12 @@ class Kernel:
     strings: list[str] = field(default_factory=list)
     constants: dict[str, float] = field(default_factory=dict)  # .equ and .default, for debugging
 
+    def location_at(self, pc: int) -> Location:
+        """Where there is no instruction, that of the one before."""
+        if pc not in self.locations:
+            pc = max((start for start in self.locations if start < pc), default=-1)
+        return self.locations.get(pc, self.location)
+
 
 @dataclass
 class Binary:

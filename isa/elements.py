@@ -92,6 +92,11 @@ def shortest(value: float, element: ElementType) -> float:
     """The number with the fewest digits that is the same `element` as `value`: 0.1, not 0.09998."""
     if element.kind != "float" or not math.isfinite(value) or float(value).is_integer():
         return value
+    return fewest_digits(value, element)
+
+
+def fewest_digits(value: float, element: ElementType) -> float:
+    """The same for a finite float, even a whole one."""
     bits = _float_to_bits(value, element)
     candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
     return next(number for number in candidates if _float_to_bits(number, element) == bits)

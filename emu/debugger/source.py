@@ -32,11 +32,7 @@ class SourceMap:
         }
 
     def location(self, pc: int) -> Location:
-        """Past the end of the code, that of the last instruction."""
-        if pc in self.kernel.locations:
-            return self.kernel.locations[pc]
-        before = bisect_left(self.pcs, pc)
-        return self.kernel.locations[self.pcs[before - 1]] if before else self.kernel.location
+        return self.kernel.location_at(pc)
 
     def text(self, file: str, line: int) -> str:
         lines = self.files.get(file, [])

@@ -53,11 +53,7 @@ class Context:
     # Instructions
 
     def location(self, pc: int) -> Location:
-        """Where there is no instruction, that of the one before."""
-        locations = self.kernel.locations
-        if pc not in locations:
-            pc = max((start for start in locations if start < pc), default=-1)
-        return locations.get(pc, self.kernel.location)
+        return self.kernel.location_at(pc)
 
     def instruction(self, pc: int) -> Encoded:
         return encoding.decode(self._words, pc)[0]

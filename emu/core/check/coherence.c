@@ -122,20 +122,18 @@ static bool stored_last_by(const Line *line, const NpuSite *site) {
   return line->last_store.core == site->core && line->last_store.block == site->block;
 }
 
-// The last store stands for all earlier ones: each was ordered before the next, or was reported.
-static bool is_shared(const Machine *machine, const Core *core, const Actor *actor,
-                      const Line *line) {
-  if (!line->stored || stored_last_by(line, &actor->site)) return false;
-  return !line->clean_tick || !actor->clock->heard ||
-         !cross_knows(machine, core, actor->clock, line->last_store.core, line->last_store.block,
-                      PIPE_S, line->clean_tick);
-}
-
 static bool knows(const Machine *machine, const Core *core, const Actor *actor, const Line *line,
                   unsigned strand, uint32_t tick) {
   if (stored_last_by(line, &actor->site)) return actor->clock->ticks[strand] >= tick;
   return cross_knows(machine, core, actor->clock, line->last_store.core, line->last_store.block,
                      strand, tick);
+}
+
+// The last store stands for all earlier ones: each was ordered before the next, or was reported.
+static bool is_shared(const Machine *machine, const Core *core, const Actor *actor,
+                      const Line *line) {
+  if (!line->stored || stored_last_by(line, &actor->site)) return false;
+  return !line->clean_tick || !knows(machine, core, actor, line, PIPE_S, line->clean_tick);
 }
 
 // A read from outside the cache that waits for a store, but not for the dcci that lets it out.

@@ -18,7 +18,7 @@ typedef struct {
 struct Pitches {
   Fractal *fractals; // NULL until the core's first mmad
   uint64_t written;  // none above this many, in this block
-  Matrix last;       // to be written, in this block
+  Matrix last;       // the latest that was written, in this block
 };
 
 static bool same_matrix(const Matrix *a, const Matrix *b) {

@@ -31,12 +31,10 @@ static bool check_operands(Machine *machine, const Template *template, const Ent
 static Outcome examine(Machine *machine, Core *core, const Template *template, Entry *entry,
                        Memo *memo) {
   Op *op = &entry->op;
-  Footprint *footprint = &machine->footprint;
   NpuFinding fault;
   if (!resolve(template, core->scalar.x, op)) return bad_operand(machine, core, op);
   if (!check_addresses(machine, core, op, &fault)) return scalar_fault(machine, core, fault);
-  footprint->count = 0;
-  ROWS[op->opcode].handler->footprint(op, footprint);
+  const Footprint *footprint = footprint_of(machine, op);
   if (!check_bounds(machine, core, op, footprint, &fault))
     return scalar_fault(machine, core, fault);
   for (uint32_t index = 0; index < footprint->count; index++) {

@@ -1,4 +1,5 @@
 // vbrcb and vtranspose. They only move bytes, so the same code moves the tags.
+#include "../mte/transpose.h"
 #include "walk.h"
 
 typedef uint32_t Block __attribute__((vector_size(BLOCK_BYTES), aligned(1)));
@@ -15,23 +16,9 @@ static void fill_blocks(const Job *job) {
   }
 }
 
-enum { TILE = FRACTAL_ROWS * FRACTAL_ROWS };
-
-// Moves each element to its 8-bit index rotated left by one.
-static void riffle(uint16_t *restrict to, const uint16_t *restrict from) {
-  for (unsigned i = 0; i < TILE / 2; i++)
-    to[2 * i] = from[i], to[2 * i + 1] = from[TILE / 2 + i];
-}
-
-// Four riffles swap the row and column halves of the index, and compile to vector shuffles.
 static void transpose_tiles(const Job *job) {
-  for (int64_t r = 0; r < job->part.repeats; r++) {
-    uint16_t a[TILE], b[TILE];
-    riffle(a, (const uint16_t *)repeat_of(job->sources[0], r).at);
-    riffle(b, a);
-    riffle(a, b);
-    riffle((uint16_t *)repeat_of(job->dst, r).at, a);
-  }
+  for (int64_t r = 0; r < job->part.repeats; r++)
+    riffle_16x16_halves(repeat_of(job->dst, r).at, repeat_of(job->sources[0], r).at);
 }
 
 static void execute(const Op *op, const Operands *data) {
