@@ -9,7 +9,9 @@ from setuptools.command.build_ext import build_ext
 
 FOLDERS = {
     "npu_emu": "emu",
+    "npu_emu.diag": "diag",
     "npu_emu.isa": "isa",
+    "npu_emu.analysis": "analysis",
     "npu_emu.asm": "asm",
     "npu_emu.programs": "programs",
 }

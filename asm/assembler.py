@@ -15,18 +15,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..isa.binary import Binary, Kernel, Location
+from ..diag.errors import AssemblyError
+from ..diag.findings import Finding
+from ..diag.location import Location
+from ..diag.spelling import did_you_mean, listed
+from ..isa.binary import Binary, Kernel
 from ..isa.elements import to_signed
 from .arithmetic import describe
 from .diagnostics import Diagnostics, Mistake, Refusal
 from .evaluator import Evaluator
 from .expander import Expander
 from .files import Files
-from .findings import AssemblyError, Finding
 from .linker import finish
 from .parser import parse_node
 from .source import UnreadableSource, read_source
-from .spelling import did_you_mean, listed
 from .symbols import Affine, Launch, Meaning, Scope
 
 Defines = Mapping[str, float | str]

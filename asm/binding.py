@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from ..diag.spelling import counted, did_you_mean, listed
 from .blocks import USAGE
-from .spelling import counted, did_you_mean, listed
 from .symbols import Scope
 from .syntax import Named, Node, Statement
 

@@ -1,9 +1,9 @@
 """The directives that exist, and the nesting of those that open and close blocks."""
 
+from ..diag.spelling import closest
 from . import habits
 from .diagnostics import Diagnostics, Mistake, Refusal
 from .limits import MAX_BLOCK_DEPTH
-from .spelling import closest
 from .syntax import LABEL, Statement
 
 # How each directive is written. Optional operands are in brackets, and those that go only by

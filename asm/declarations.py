@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar, cast
 
+from ..diag.spelling import counted
 from ..isa import expression
 from ..isa.binary import MAX_DIMS, Argument, Buffer, Dim, Layout, Requirement, Role, Scalar, Tensor
 from ..isa.elements import ElementType, to_bits
@@ -16,7 +17,6 @@ from .diagnostics import Diagnostics
 from .draft import Draft, NamedRegister, UniqueNames
 from .evaluator import LAUNCH_NAMES, Evaluator, blaming, keyword
 from .limits import MAX_CONST_ELEMENTS
-from .spelling import counted
 from .symbols import Affine, Deferred, Label, Launch, Meaning, Register, Scope, View
 from .syntax import Name, Named, Node, Statement
 

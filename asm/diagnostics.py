@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from types import TracebackType
 
-from ..isa.binary import Location
-from .findings import Finding, Related
+from ..diag.findings import Finding, Related
+from ..diag.location import Location
 from .limits import MAX_ERRORS
 from .syntax import Span, Statement
 

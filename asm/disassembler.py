@@ -6,13 +6,14 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
-from ..isa.binary import Binary, Buffer, Kernel, Location, Tensor
+from ..diag.location import Location
+from ..diag.render import harmless
+from ..isa.binary import Binary, Buffer, Kernel, Tensor
 from ..isa.elements import ElementType, from_bits, shortest
 from ..isa.encoding import Encoded, EncodingError, Value, decode
 from ..isa.expression import Expression, format_expression
 from ..isa.instruction import Kind, Operand
 from ..isa.layouts import DEFAULT_LAYOUTS
-from .render import harmless
 
 _INDENT = " " * 8
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", '"': '\\"'}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain
 from typing import TypeVar
 
+from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Tensor
 from ..isa.elements import TYPES, ElementType
 from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in, tree_extent
@@ -13,7 +14,6 @@ from . import habits
 from .arithmetic import as_launch, at_launch, describe, operate, plain, select, size_of
 from .diagnostics import Mistake
 from .limits import MAX_EXPRESSION_DEPTH
-from .spelling import counted, did_you_mean, listed
 from .symbols import MACHINE_REGISTERS, Affine, Launch, Meaning, Scope, View
 from .syntax import Call, Index, Literal, Name, Node, Operation, Slice
 

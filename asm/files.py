@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..isa.binary import Location
+from ..diag.location import Location
+from ..diag.spelling import did_you_mean, listed
 from .diagnostics import Diagnostics, Mistake, Refusal
 from .limits import MAX_LINES, MAX_SOURCE_BYTES
 from .parser import Parser
 from .source import TOO_LARGE, UnreadableSource, normalise, read_source
-from .spelling import did_you_mean, listed
 from .symbols import Scope
 from .syntax import Node, Statement
 

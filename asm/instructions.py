@@ -4,7 +4,9 @@ import re
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from ..isa.binary import Argument, Kernel, Location, Tensor
+from ..diag.location import Location
+from ..diag.spelling import counted, did_you_mean, listed
+from ..isa.binary import Argument, Kernel, Tensor
 from ..isa.elements import ElementType, to_bits
 from ..isa.expression import Expression
 from ..isa.instruction import Instruction, Kind, Operand, Suffixes
@@ -15,7 +17,6 @@ from .arithmetic import as_affine, describe, is_register, plain
 from .binding import bind
 from .diagnostics import Diagnostics, Mistake
 from .evaluator import LOAD_IT, Evaluator, blaming, keyword
-from .spelling import counted, did_you_mean, listed
 from .symbols import MACHINE_REGISTERS, Affine, Label, Launch, Meaning, Parameter, Scope
 from .syntax import Name, Node, Statement
 

@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import chain
 
+from ..diag.spelling import did_you_mean
 from ..isa.instruction import Instruction
 from ..isa.table import BY_NAME
 from . import habits
@@ -10,7 +11,6 @@ from .binding import bind
 from .diagnostics import Refusal
 from .evaluator import Evaluator
 from .limits import MAX_MACRO_DEPTH, MAX_PARAMETERS
-from .spelling import did_you_mean
 from .symbols import Macro, Parameter, Scope
 from .syntax import Name, Named, Node, Statement
 

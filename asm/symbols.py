@@ -7,12 +7,13 @@ argument is such a declaration too: it keeps the caller's scope, so no name is e
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from ..isa.binary import Buffer, Location, Tensor
+from ..diag.findings import Related
+from ..diag.location import Location
+from ..isa.binary import Buffer, Tensor
 from ..isa.elements import ElementType
 from ..isa.expression import Expression
 from ..isa.machine import REGISTERS
 from .diagnostics import Mistake
-from .findings import Related
 from .syntax import Name, Node, Statement
 
 T = TypeVar("T", covariant=True)

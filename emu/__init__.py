@@ -10,7 +10,8 @@ What `__all__` lists is public; the rest is not.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from .version import __version__
+
 __all__ = [
     "AssemblyError",
     "Debugger",
@@ -30,10 +31,10 @@ __all__ = [
 
 # A name is imported at its first use, so that a command pays only for what it needs.
 _HOMES = {
-    "AssemblyError": ".asm.findings",
+    "AssemblyError": ".diag.errors",
     "Debugger": ".debugger.debugger",
     "DebuggerError": ".debugger.errors",
-    "Finding": ".asm.findings",
+    "Finding": ".diag.findings",
     "KernelError": ".errors",
     "LaunchError": ".errors",
     "Profile": ".profile",
@@ -46,9 +47,10 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from .asm.findings import AssemblyError, Finding
     from .debugger.debugger import Debugger
     from .debugger.errors import DebuggerError
+    from .diag.errors import AssemblyError
+    from .diag.findings import Finding
     from .errors import KernelError, LaunchError
     from .profile import Profile
     from .program import Program, assemble, load

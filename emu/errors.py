@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
-from .asm.findings import Finding, FindingsError, Related
-from .asm.spelling import did_you_mean
-from .isa.binary import Location
+from .diag.errors import FindingsError
+from .diag.findings import Finding, Related
+from .diag.location import Location
+from .diag.spelling import did_you_mean
 
 if TYPE_CHECKING:
     from .result import Result

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import asm
-from .asm.findings import AssemblyError, Finding
 from .asm.limits import MAX_SOURCE_BYTES
 from .asm.source import UnreadableSource, decode_source
+from .diag.errors import AssemblyError
+from .diag.findings import Finding
 from .errors import KernelError
-from .files import PathLike, write_whole
+from .host.files import PathLike, write_whole
 from .isa.binary import Binary
 from .result import Result
 
@@ -60,8 +61,8 @@ class Program:
         The options are those of `npu-emu run`. Raises LaunchError if the run cannot start, and
         KernelError, which holds the result, if it has an error finding.
         """
+        from .engine.machine import run_launch
         from .launch import prepare
-        from .machine import run_launch
 
         launch = prepare(
             self._binary,
@@ -102,7 +103,9 @@ class Program:
 
     def disassemble(self) -> str:
         """A whole source file that assembles to the same code."""
-        return asm.disassemble(self._binary)
+        from .asm.disassembler import disassemble
+
+        return disassemble(self._binary)
 
 
 def load(
@@ -120,8 +123,15 @@ def assemble(
     name: str = "<source>",
 ) -> Program:
     """Assembles source text, which findings call `name`. Raises AssemblyError."""
-    folders = search_path(include_dirs)
-    return Program(asm.assemble_text(text, name=name, defines=defines, include_dirs=folders))
+    return Program(_assemble(text, name, defines, include_dirs))
+
+
+def _assemble(
+    text: str, name: str, defines: Defines | None, include_dirs: Iterable[PathLike]
+) -> Binary:
+    from .asm.assembler import assemble_text  # running a binary does not need the assembler
+
+    return assemble_text(text, name=name, defines=defines, include_dirs=search_path(include_dirs))
 
 
 def load_binary(
@@ -132,8 +142,7 @@ def load_binary(
     data = _read_program(name)
     try:
         if not data.startswith(_ELF_MAGIC):
-            text, folders = decode_source(data), search_path(include_dirs)
-            return asm.assemble_text(text, name=name, defines=defines, include_dirs=folders)
+            return _assemble(decode_source(data), name, defines, include_dirs)
     except UnreadableSource as error:
         raise _unreadable(name, error) from None
     if defines:

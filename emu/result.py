@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from .asm.findings import Finding
+from .diag.findings import Finding
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..diag.location import Location
 from .elements import ElementType
 from .expression import Expression
 from .machine import Memory
@@ -12,24 +13,6 @@ Layout = Literal["nd", "zz", "zn", "nz"]
 
 MAX_DIMS = 16
 MAX_CODE_WORDS = 1 << 22  # of a kernel: as far as a branch of two words reaches
-
-
-class Location(NamedTuple):
-    """A place in the source. Inside a macro, `caller` is the place that expanded `macro`."""
-
-    file: str
-    line: int
-    column: int = 0
-    macro: str = ""
-    caller: "Location | None" = None
-
-    @property
-    def outermost(self) -> "Location":
-        """The line in the kernel itself."""
-        location = self
-        while location.caller:
-            location = location.caller
-        return location
 
 
 class Tensor(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, get_args
 
+from ..diag.location import Location
 from .binary import (
     MAX_CODE_WORDS,
     MAX_DIMS,
@@ -14,7 +15,6 @@ from .binary import (
     Buffer,
     Dim,
     Kernel,
-    Location,
     RegisterName,
     Requirement,
     Role,

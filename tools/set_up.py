@@ -61,7 +61,7 @@ def install_package() -> None:
         core.unlink()
     pip_install("--editable", ROOT)
     # pip does this for other installs. Where Python may not write bytecode, it speeds start-up.
-    succeeds(PYTHON, "-m", "compileall", *(ROOT / name for name in ("asm", "emu", "isa")))
+    succeeds(PYTHON, "-m", "compileall", *(init.parent for init in ROOT.glob("*/__init__.py")))
 
 
 def create_environment() -> None:

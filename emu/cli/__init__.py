@@ -11,7 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..asm.findings import Finding, FindingsError
+from ..diag.errors import FindingsError
+from ..diag.findings import Finding
 from ..errors import KernelError, LaunchError
 from ..result import Result
 from .output import print_findings, print_json

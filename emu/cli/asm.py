@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .. import asm
+from ..asm.disassembler import listing
 from ..errors import LaunchError
-from ..files import check_writable, is_standard_output
+from ..host.files import check_writable, is_standard_output
 from ..program import Program
 from ..result import Result
 from .options import add_json_argument, add_source_arguments, binary_from
@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
     if output is not None:
         Program(binary).save(output)
     if args.listing:
-        print(asm.listing(binary).rstrip("\n"))
+        print(listing(binary).rstrip("\n"))
     if args.json:
         print_json(Result().to_json())
     return 0

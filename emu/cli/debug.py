@@ -11,8 +11,8 @@ from pathlib import Path
 from ..asm.source import UnreadableSource, read_source
 from ..debugger.console.shell import Shell
 from ..debugger.debugger import HISTORY_MB, Debugger
-from ..debugger.trace import is_trace
 from ..errors import LaunchError
+from ..launch.trace import is_trace
 from . import COULD_NOT_START, FINE, KERNEL_IS_WRONG
 from .options import add_launch_arguments, launch_from, whole_number
 

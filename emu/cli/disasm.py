@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from .. import asm
-from ..files import check_writable, write_whole
+from ..asm.disassembler import disassemble
+from ..host.files import check_writable, write_whole
 from .options import add_source_arguments, binary_from
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    text = asm.disassemble(binary_from(args))
+    text = disassemble(binary_from(args))
     if args.output is None:
         print(text, end="")
         return 0

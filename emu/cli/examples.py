@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import LaunchError, choices_hint
-from ..files import blaming, is_standard_output, write_whole
+from ..host.files import blaming, is_standard_output, write_whole
 from ..program import EXAMPLES, example_files
 
 

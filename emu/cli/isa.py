@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..asm.spelling import did_you_mean
+from ..diag.spelling import did_you_mean
 from ..errors import LaunchError
 from ..isa import reference
 from ..isa.table import BY_NAME

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from .. import __version__
-from ..asm.spelling import did_you_mean
+from ..diag.spelling import did_you_mean
 from ..errors import LaunchError, choices_hint
+from ..version import __version__
 
 COMMANDS = {
     "asm": "assemble a source file into a binary",

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 
 from ..errors import LaunchError
-from ..files import all_or_none, check_writable, is_standard_output
+from ..host.files import all_or_none, check_writable, is_standard_output
 from ..profile import Profile, profile_launch
 from .options import add_json_argument, add_launch_arguments, launch_from
 from .output import print_findings, print_json

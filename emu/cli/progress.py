@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from ..machine import Machine
+    from ..engine.machine import Machine
 
 QUIET_SECONDS = 0.5
 

@@ -5,13 +5,14 @@ from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 from dataclasses import replace
 
-from ..asm.render import harmless
-from ..compare import Expectations
+from ..diag.render import harmless
+from ..engine.machine import Machine, run_launch
 from ..errors import LaunchError
-from ..files import all_or_none, check_writable, is_standard_output
+from ..host.files import all_or_none, check_writable, is_standard_output
 from ..launch import Launch
 from ..launch.tensor_files import write_tensor
-from ..machine import Machine, run_launch
+from ..report.compare import Expectations
+from ..report.summary import summarize
 from ..result import Result
 from .options import (
     add_expect_arguments,
@@ -22,7 +23,6 @@ from .options import (
 )
 from .output import print_findings, print_json
 from .progress import ProgressBar
-from .summary import summarize
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -92,6 +92,6 @@ def _save(launch: Launch, result: Result, saves: dict[str, str], trace: str | No
             if name in result.outputs:
                 write_tensor(path, name, result.outputs[name])
         if trace is not None:
-            from ..debugger.trace import save_trace
+            from ..launch.trace import save_trace
 
             save_trace(trace, launch, result.cycles)

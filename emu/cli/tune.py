@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 
-from ..asm.spelling import counted
+from ..diag.spelling import counted
 from ..launch.prepare import open_chip
 from ..result import Result
 from ..tuning import Variant, tune

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..asm.findings import Finding
+from ..diag.findings import Finding
 from ..isa.expression import Expression
 from ..launch import Launch
 from .breakpoints import Probe

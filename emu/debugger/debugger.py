@@ -8,13 +8,14 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
-from ..asm import format_instruction
-from ..asm.findings import Finding
-from ..files import PathLike
+from ..asm.disassembler import format_instruction
+from ..diag.findings import Finding
+from ..host.files import PathLike
 from ..isa.machine import Memory, Pipe
 from ..isa.table.sync import PIPES
 from ..launch import Launch, prepare
 from ..launch.limits import integer_in
+from ..launch.trace import load_trace
 from ..program import Program, load_binary
 from ..result import Result
 from . import waits
@@ -25,7 +26,6 @@ from .navigator import Event, Execution
 from .scope import parse
 from .search import END, START
 from .source import FIXED_REGISTERS
-from .trace import load_trace
 from .view import View
 
 HISTORY_MB = 512

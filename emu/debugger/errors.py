@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..asm.spelling import did_you_mean
+from ..diag.spelling import did_you_mean
 
 
 class DebuggerError(Exception):

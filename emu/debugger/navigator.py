@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from .._core import lib
-from ..asm.findings import Finding
+from ..diag.findings import Finding
 from ..launch import Launch
 from .interrupts import Interrupts
 from .search import END, START, Hit, Moment, Search, Trigger

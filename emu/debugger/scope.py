@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from ..asm import parse_expression
+from ..asm.parser import parse_expression
 from ..isa.binary import RegisterName
 from ..isa.expression import Expression, ExpressionError, apply
 from ..isa.machine import BUFFER_ALIGNMENT, tensor_address

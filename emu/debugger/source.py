@@ -5,7 +5,8 @@ from bisect import bisect_left
 from functools import cached_property
 from pathlib import PurePath
 
-from ..isa.binary import Binary, Kernel, Location, RegisterName
+from ..diag.location import Location
+from ..isa.binary import Binary, Kernel, RegisterName
 from ..isa.encoding import Encoded, EncodingError, decode
 from ..isa.instruction import Kind
 from ..isa.machine import REGISTERS

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from weakref import WeakMethod
 
 from .._core import ffi, lib
+from ..engine.machine import EFFORT, Machine
 from ..launch import Launch
-from ..machine import EFFORT, Machine
 from .interrupts import Interrupts
 from .search import ANY_CORE, END, NEVER, START, Hit, Moment, Search, Trigger
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import ffi, lib
+from ..host.resources import allocating
 from ..isa.machine import Memory, Pipe
-from ..launch.limits import allocating
 from .arrays import Contents, Selection
 from .errors import DebuggerError
 from .navigator import Execution, Navigator

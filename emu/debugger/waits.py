@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .._core import lib
-from ..asm.spelling import counted, listed
+from ..diag.spelling import counted, listed
 from ..isa.machine import Pipe
 from ..isa.table import BY_NAME
 from .view import View

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.prints import format_float
 from ..isa import layouts
 from ..isa.elements import ElementType
 from ..isa.machine import STACK_BYTES, Memory, memory_of, tensor_address, tensor_index
 from ..launch import Launch
-from ..prints import format_float
 from .arrays import Contents, Selection
 
 

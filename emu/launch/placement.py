@@ -4,9 +4,10 @@ from array import array
 from enum import IntEnum
 from typing import NamedTuple
 
-from ..asm.findings import Finding, Related
+from ..diag.findings import Finding, Related
+from ..diag.location import Location
 from ..errors import LaunchError
-from ..isa.binary import Kernel, Location
+from ..isa.binary import Kernel
 from ..isa.chip import Chip
 from ..isa.encoding import EncodingError, decode
 from ..isa.instruction import Instruction

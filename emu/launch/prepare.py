@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import LaunchError, choices_hint
-from ..files import PathLike
+from ..host import resources
+from ..host.files import PathLike
 from ..isa.binary import Binary, Kernel, Tensor
 from ..isa.chip import Chip, ChipError, load_chip
 from . import limits
@@ -115,7 +116,7 @@ def prepare(
             _optional("shuffle", shuffle, 0, limits.MAX_SEED),
             _optional("max_cycles", max_cycles, 1, limits.MAX_CYCLES)
             or limits.DEFAULT_CYCLES // cores,
-            _optional("threads", threads, 1, limits.MAX_THREADS) or limits.host_cores(),
+            _optional("threads", threads, 1, resources.MAX_THREADS) or resources.host_cores(),
         )
         block = argument_block(chosen, scope)
         inputs = {
@@ -222,6 +223,6 @@ def _random_inputs(
     wanted = [t for t in kernel.tensors if t.role in INPUT_ROLES and t.name not in given]
     # The outputs count too, so that a launch that cannot fit is refused before it is filled.
     total = sum(size_of(t, shapes[t.name]) for t in kernel.tensors if t.name not in given)
-    with limits.allocating("the tensors", total):
+    with resources.allocating("the tensors", total):
         np.empty(total, np.uint8)
         return {t.name: random_tensor(t, shapes[t.name], seed) for t in wanted}

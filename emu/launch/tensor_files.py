@@ -15,8 +15,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ..errors import LaunchError
-from ..files import PathLike, blaming, write_whole
-from .limits import allocating
+from ..host.files import PathLike, blaming, write_whole
+from ..host.resources import allocating
 from .tensors import Array, Given, Shape
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import LaunchError
+from ..host.resources import allocating
 from ..isa.binary import Tensor
 from ..isa.elements import BF16, S8, TYPES, ElementType
-from .limits import allocating
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Shape = tuple[int, ...]

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ..diag.location import Location
 from ..errors import LaunchError
-from ..isa.binary import Kernel, Location, Scalar, Tensor
+from ..host.resources import describe_bytes
+from ..isa.binary import Kernel, Scalar, Tensor
 from ..isa.elements import from_bits, to_bits, to_signed
 from ..isa.expression import Expression, ExpressionError, evaluate, names_in
 from ..isa.machine import tensor_address
-from .limits import MAX_TENSOR_BYTES, describe_bytes, integer_in
+from .limits import MAX_TENSOR_BYTES, integer_in
 from .tensors import Given, Shape, describe, describe_declared
 
 Values = dict[str, float]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..files import PathLike, write_whole
+from ..engine.machine import Machine, Progress
+from ..host.files import PathLike, write_whole
 from ..launch import Launch
-from ..machine import Machine, Progress
 from ..result import Result
 from .advice import Evidence, advise, bottleneck
 from .lines import critical_path, line_totals

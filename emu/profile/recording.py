@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import ffi, lib
-from ..isa.binary import Location
+from ..diag.location import Location
+from ..engine.machine import Machine, Progress
+from ..host.resources import out_of_memory
 from ..isa.machine import Pipe
-from ..launch.limits import out_of_memory
 from ..launch.placement import Placement
-from ..machine import Machine, Progress
 from ..report.context import Context
 from .causes import PIPE_ORDER, Cause
 

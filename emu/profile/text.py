@@ -5,10 +5,9 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ..asm.render import harmless
-from ..asm.spelling import counted
-from ..cli.output import bar
-from ..cli.summary import totals
+from ..diag.render import harmless
+from ..diag.spelling import counted
+from ..report.summary import bar, totals
 from .causes import Cause, name_of, phrase_of
 from .pipes import Json
 from .recording import Recording

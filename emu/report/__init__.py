@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..asm.findings import Finding
+from ..diag.findings import Finding
 
 if TYPE_CHECKING:
-    from ..machine import Machine
+    from ..engine.machine import Machine
 
 
 def read_findings(machine: "Machine") -> list[Finding]:

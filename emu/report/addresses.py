@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._core import lib
-from ..asm.findings import Finding, Related
+from ..diag.findings import Finding, Related
 from ..isa.formula import evaluate
 from ..isa.machine import STACK_BYTES, Memory, memory_of, tensor_address, tensor_index
 from ..isa.operands import with_defaults

@@ -6,16 +6,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .._core import ffi
-from ..asm.findings import Finding, Related
+from ..diag.findings import Finding, Related
+from ..diag.location import Location
 from ..isa import encoding, layouts
-from ..isa.binary import Buffer, Location, Tensor
+from ..isa.binary import Buffer, Tensor
 from ..isa.encoding import Encoded
 from ..isa.instruction import Operand
 from ..isa.machine import Memory, memory_of, tensor_address, tensor_index
 from ..isa.table import form_fields
 
 if TYPE_CHECKING:
-    from ..machine import Machine
+    from ..engine.machine import Machine
 
 
 def kind_of(raw: Any) -> str:

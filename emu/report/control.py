@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._core import lib
-from ..asm.findings import Finding
+from ..diag.findings import Finding
 from ..isa.machine import Pipe
 from ..isa.operands import find_problems
 from ..isa.table.sync import CROSS_MODES

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._core import lib
-from ..asm.findings import Finding
+from ..diag.findings import Finding
 from ..isa.machine import tensor_address
 from .context import Context
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._core import lib
-from ..asm.findings import Finding
+from ..diag.findings import Finding
 from . import addresses, control, data, flags
 from .context import Context, kind_of
 
 if TYPE_CHECKING:
-    from ..machine import Machine
+    from ..engine.machine import Machine
 
 _DESCRIBERS: dict[int, Callable[[Any, Context], Finding]] = {
     lib.NPU_OUT_OF_BOUNDS: addresses.out_of_bounds,

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._core import lib
-from ..asm.findings import Finding, Related
+from ..diag.findings import Finding, Related
 from ..isa.machine import EVENT_IDS, Pipe
 from .context import Context, counted
 

@@ -13,9 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from ..asm.findings import Finding, FindingsError
+from ..diag.errors import FindingsError
+from ..diag.findings import Finding
 from ..errors import LaunchError
-from ..files import PathLike
+from ..host import resources
+from ..host.files import PathLike
 from ..isa.binary import Binary
 from ..launch import limits
 from ..launch.options import RUN_OPTIONS, allowed_checks
@@ -57,8 +59,8 @@ def tune(
         raise TypeError(f"tune() got an unexpected keyword argument {min(unknown)!r}")
     if jobs is not None and executor is not None:
         raise LaunchError.saying("jobs counts local processes, so it cannot go with an executor")
-    jobs = limits.host_cores() if jobs is None else jobs
-    jobs = limits.integer_in("jobs", jobs, 1, limits.MAX_THREADS)
+    jobs = resources.host_cores() if jobs is None else jobs
+    jobs = limits.integer_in("jobs", jobs, 1, resources.MAX_THREADS)
     options["chip"] = open_chip(options.get("chip", "davinci"))
     options["allow"] = allowed_checks(options.get("allow", ()))
     if options.get("threads") is None:

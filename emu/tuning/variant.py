@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from ..asm.findings import Finding, FindingsError
-from ..compare import Expectations
+from ..diag.errors import FindingsError
+from ..diag.findings import Finding
+from ..engine.machine import run_launch
 from ..isa.binary import Binary
 from ..launch import prepare
-from ..machine import run_launch
+from ..report.compare import Expectations
 from ..result import Status, status_of
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import npu_emu
-from npu_emu.compare import Expectations
 from npu_emu.isa.elements import TYPES
 from npu_emu.launch import dtype_of, prepare
+from npu_emu.report.compare import Expectations
 
 NAN, INF = np.nan, np.inf
 

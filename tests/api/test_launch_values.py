@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import npu_emu
+from npu_emu.host import resources
 from npu_emu.launch import limits, prepare
 
 MATMUL = ".dim m, 4\n.dim k, 5\n.dim n\n.in a, f32[m, k]\n.in b, f32[k, n]\n.out c, f32[m, n]"
@@ -167,7 +168,7 @@ def test_one_of_several_kernels_must_be_picked():
 
 
 def test_tensors_beyond_the_hosts_memory_are_refused_before_any_is_touched(monkeypatch):
-    monkeypatch.setattr(limits, "host_memory", lambda: 1 << 20)
+    monkeypatch.setattr(resources, "host_memory", lambda: 1 << 20)
     program = npu_emu.assemble(".kernel k\n.out z, u8[1 << 21]\n halt\n.end")
     with pytest.raises(npu_emu.LaunchError, match=r"2 MiB are needed .* has 1 MiB"):
         program.run()

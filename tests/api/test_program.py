@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import npu_emu
-from npu_emu import prints
+from npu_emu.engine import prints
+from npu_emu.engine.machine import Machine, run_launch
 from npu_emu.launch import prepare
-from npu_emu.machine import Machine, run_launch
 from npu_emu.program import load_binary
 from support import PROGRAMS, run_source
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from npu_emu import LaunchError
-from npu_emu.files import all_or_none, check_writable, write_whole
+from npu_emu.host.files import all_or_none, check_writable, write_whole
 
 
 def write(path, then=None):

@@ -9,8 +9,11 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from npu_emu.asm import assemble_file, assemble_text, grammar, listing, parse_expression
-from npu_emu.asm.findings import AssemblyError
+from npu_emu.asm import grammar
+from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.asm.disassembler import listing
+from npu_emu.asm.parser import parse_expression
+from npu_emu.diag.errors import AssemblyError
 from npu_emu.isa.encoding import decode
 from npu_emu.isa.expression import ExpressionError, evaluate
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from npu_emu.asm import assemble_file, assemble_text, limits
-from npu_emu.asm.findings import AssemblyError
+from npu_emu.asm import limits
+from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.diag.errors import AssemblyError
 
 DOUBLING = "".join(f".equ a{i + 1}, a{i} + a{i}\n" for i in range(60))
 CHAIN = "".join(f".equ a{i + 1}, a{i}\n" for i in range(1000))

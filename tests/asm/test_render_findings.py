@@ -2,9 +2,9 @@ import io
 
 import pytest
 
-from npu_emu.asm import did_you_mean
-from npu_emu.asm.findings import Edit, Finding, Related
-from npu_emu.asm.render import render_findings, wants_color
+from npu_emu.diag.findings import Edit, Finding, Related
+from npu_emu.diag.render import render_findings, wants_color
+from npu_emu.diag.spelling import did_you_mean
 
 
 def excerpt(line, token):

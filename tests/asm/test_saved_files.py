@@ -2,8 +2,8 @@
 
 import pytest
 
-from npu_emu.asm import assemble_file, assemble_text
-from npu_emu.asm.findings import AssemblyError
+from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.diag.errors import AssemblyError
 
 CLEAN = '; 向量加法\n.kernel k\n    li x5, 1 ; 表示\\\n    print "你好 {}", x5\n    halt\n.end\n'
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from npu_emu.asm import assemble_file, assemble_text, disassemble, format_instruction
-from npu_emu.asm.findings import AssemblyError
+from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.asm.disassembler import disassemble, format_instruction
+from npu_emu.diag.errors import AssemblyError
 from npu_emu.isa.elf import read_elf, write_elf
 
 HERE = Path(__file__).parent

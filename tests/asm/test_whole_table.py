@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from npu_emu.asm import assemble_text, disassemble
+from npu_emu.asm.assembler import assemble_text
+from npu_emu.asm.disassembler import disassemble
 from npu_emu.isa import reference
 from npu_emu.isa.elements import to_bits
 from npu_emu.isa.encoding import Encoded, Value, decode, encode

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from npu_emu.asm import assemble_text
+from npu_emu.asm.assembler import assemble_text
 from npu_emu.isa import elf
 from npu_emu.isa.elf import BinaryFormatError, is_elf, read_elf, write_elf
 from npu_emu.isa.sections import pack_sections

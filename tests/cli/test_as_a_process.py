@@ -134,7 +134,7 @@ def test_a_plain_run_imports_nothing_heavy():
     script = f"import sys, npu_emu.cli; npu_emu.cli.main({RUN}); print(*sys.modules)"
     out = subprocess.check_output([sys.executable, "-P", "-c", script], text=True)
     loaded = set(out.splitlines()[-1].split())
-    assert "npu_emu.machine" in loaded
+    assert "npu_emu.engine.machine" in loaded
     heavy = {"rich", "ml_dtypes", "prompt_toolkit", "multiprocessing", "distributed"}
     ours = {f"npu_emu.{name}" for name in ("debugger", "tuning", "profile", "programs")}
     assert loaded & (heavy | ours) == set()

@@ -11,9 +11,9 @@ from unittest import mock
 
 import numpy as np
 
-from npu_emu import machine as binding
 from npu_emu._core import ffi, lib
-from npu_emu.asm import assemble_file, assemble_text
+from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.engine import machine as binding
 from npu_emu.isa.table import UNITS
 from npu_emu.launch import prepare
 from npu_emu.programs import EXAMPLES

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from snippets import kernel, run
 
-from npu_emu.asm import assemble_file, assemble_text
+from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.engine.machine import Machine
 from npu_emu.launch import prepare
-from npu_emu.machine import Machine
 from support import PROGRAMS, run_source
 
 SINGLE_BUFFERED = """

@@ -6,9 +6,9 @@ import pytest
 from snippets import check, kernel, run
 
 import npu_emu
-from npu_emu.asm import assemble_text
+from npu_emu.asm.assembler import assemble_text
+from npu_emu.engine.machine import Machine, run_launch
 from npu_emu.launch import prepare
-from npu_emu.machine import Machine, run_launch
 from npu_emu.report.context import Context
 from support import assert_findings_as_marked, run_source
 

@@ -10,7 +10,7 @@ from debugging import KERNELS, X, Y, debug_source, line_of, tiles
 import npu_emu
 from npu_emu import Debugger, DebuggerError
 from npu_emu.debugger import navigator
-from npu_emu.machine import Machine
+from npu_emu.engine.machine import Machine
 from support import PROGRAMS
 
 VADD, STORE = line_of("tiles.s", "vadd"), line_of("tiles.s", "copy_ub_to_gm")

@@ -5,8 +5,9 @@ from functools import cache
 
 from fuzz_driver import LIBRARY, ROOT, VALID_SOURCES, main
 
-from npu_emu.asm import assemble_text, disassemble, listing
-from npu_emu.asm.findings import AssemblyError
+from npu_emu.asm.assembler import assemble_text
+from npu_emu.asm.disassembler import disassemble, listing
+from npu_emu.diag.errors import AssemblyError
 from npu_emu.isa.elf import read_elf, write_elf
 
 TOKEN = re.compile(r'"[^"\n]*"|\.?\w+|\S')

@@ -6,7 +6,8 @@ from unittest.mock import patch
 
 from fuzz_driver import LIBRARY, VALID_SOURCES, main
 
-from npu_emu.asm import assemble_file, disassemble, listing
+from npu_emu.asm.assembler import assemble_file
+from npu_emu.asm.disassembler import disassemble, listing
 from npu_emu.isa import elf
 from npu_emu.isa.sections import pack_sections
 

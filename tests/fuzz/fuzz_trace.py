@@ -14,11 +14,11 @@ from fuzz_driver import LIBRARY, ROOT, main
 from fuzz_elf import ODD_VALUES, damaged_bytes, damaged_field, slots
 
 from npu_emu import Debugger, LaunchError
-from npu_emu.asm import assemble_file
+from npu_emu.asm.assembler import assemble_file
 from npu_emu.debugger.console.shell import Shell
-from npu_emu.debugger.trace import load_trace, save_trace
 from npu_emu.isa.sections import pack_sections
 from npu_emu.launch import prepare
+from npu_emu.launch.trace import load_trace, save_trace
 
 SOURCES = sorted(ROOT.glob("tests/debugger/kernels/*.s"))
 SCRIPT = """\

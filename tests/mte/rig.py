@@ -10,10 +10,10 @@ from mte import model
 from mte.cases import SIZES, Dice, random_step, step
 
 from npu_emu._core import ffi, lib
-from npu_emu.asm import assemble_text
+from npu_emu.asm.assembler import assemble_text
+from npu_emu.engine.machine import Machine, available_simd
 from npu_emu.isa.machine import Memory, tensor_address
 from npu_emu.launch import prepare
-from npu_emu.machine import Machine, available_simd
 
 ELEMENT_OPERANDS = ("value", "pad_value", "scale")
 

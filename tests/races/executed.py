@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import npu_emu
 from npu_emu._core import ffi, lib
+from npu_emu.engine.machine import Machine
 from npu_emu.isa.instruction import Kind
 from npu_emu.isa.operands import with_defaults
 from npu_emu.isa.table.scalar import PRINT_REGISTERS
 from npu_emu.launch import prepare
-from npu_emu.machine import Machine
 from npu_emu.report.context import Context
 
 

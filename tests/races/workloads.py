@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import npu_emu
 from npu_emu._core import lib
+from npu_emu.engine.machine import Machine
 from npu_emu.launch import prepare
-from npu_emu.machine import Machine
 
 _FRAME = """\
 .kernel workload

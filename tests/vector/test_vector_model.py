@@ -4,7 +4,7 @@ import numpy as np
 import vector_model
 from vector_cases import ROWS, each_row, random_cases, run_cases, spell, variants
 
-from npu_emu.machine import available_simd
+from npu_emu.engine.machine import available_simd
 
 
 def test_every_vector_row_has_a_model():

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
-from ...asm import format_instruction
-from ...asm.spelling import counted
+from ...asm.disassembler import format_instruction
+from ...diag.spelling import counted
 from ...isa.machine import Pipe
 from .. import waits
 from ..cursor import Cursor, Stop

@@ -5,7 +5,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from ..._core import lib
-from ...asm import format_instruction
+from ...asm.disassembler import format_instruction
 from ...isa.machine import EVENT_IDS, Pipe, tensor_address
 from ...isa.table import BY_OPCODE
 from ...launch.tensors import describe, size_of

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...asm import format_instruction
-from ...asm.spelling import listed
-from ...files import check_writable
+from ...asm.disassembler import format_instruction
+from ...diag.spelling import listed
+from ...host.files import check_writable
 from ...isa.elements import F32, S32, S64, TYPES, U8, ElementType, from_bits
 from ...isa.machine import Memory, memory_of
 from ...launch.tensor_files import write_tensor

@@ -5,8 +5,9 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable
 
-from ...asm.findings import Finding, FindingsError
-from ...asm.render import harmless, render_findings, wants_color
+from ...diag.errors import FindingsError
+from ...diag.findings import Finding
+from ...diag.render import harmless, render_findings, wants_color
 from ..cursor import Stop
 from ..debugger import Debugger, Site
 from ..errors import DebuggerError

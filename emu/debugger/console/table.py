@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ...asm.spelling import listed
+from ...diag.spelling import listed
 from ..debugger import Debugger
 from ..errors import DebuggerError, unknown
 from . import info, looking, moving

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...isa.binary import Location, Tensor
+from ...diag.location import Location
+from ...isa.binary import Tensor
 from ...isa.machine import Pipe, memory_of
 from ..causes import Cause
 from ..lines import SCALAR_CAUSES

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...asm.spelling import counted, listed
+from ...diag.spelling import counted, listed
 from ...isa.machine import Pipe
 from ..causes import Cause
 from ..recording import Table

@@ -1,6 +1,6 @@
 """A scalar unit that cannot keep up."""
 
-from ...asm.spelling import counted
+from ...diag.spelling import counted
 from ..causes import Cause
 from .evidence import Evidence, Tip, Tips
 

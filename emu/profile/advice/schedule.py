@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...asm.spelling import counted, listed
+from ...diag.spelling import counted, listed
 from ...isa.machine import Pipe
 from ..causes import PIPE_ORDER, Cause
 from ..recording import Table

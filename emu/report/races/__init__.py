@@ -14,11 +14,11 @@ from itertools import zip_longest
 from typing import Any
 
 from ..._core import lib
-from ...asm.findings import Finding
+from ...analysis.sync.places import Chain, chain_of
+from ...diag.findings import Finding
 from ..context import Context
 from .layouts import describe_layout
 from .ordering import describe_barrier, describe_race, point_to_roots
-from .places import Chain, chain_of
 from .scalar_cache import describe_cache
 from .workshop import Workshop
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...asm.findings import Finding
-from .fixes import Fix
+from ...analysis.sync.fixes import Fix
+from ...diag.findings import Finding
 from .workshop import Workshop
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..._core import lib
-from ...asm.findings import Finding, Related
+from ...analysis.sync import near_misses
+from ...analysis.sync.fixes import Fix, combined, insert
+from ...analysis.sync.hazards import Access, Hazard, covers, hidden_reverse
+from ...analysis.sync.places import chain_of
+from ...diag.findings import Finding, Related
 from ...isa.machine import Pipe
 from ...launch.placement import Placement
 from ..context import site_pass
-from . import near_misses
-from .fixes import Fix, combined, insert
-from .hazards import Access, Hazard, covers, hidden_reverse
-from .places import chain_of
 from .workshop import Workshop
 
 _ACROSS = (lib.NPU_ACROSS_CORES, lib.NPU_ACROSS_BLOCKS)

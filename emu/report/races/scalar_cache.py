@@ -4,8 +4,8 @@ from itertools import islice
 from typing import Any
 
 from ..._core import lib
-from ...asm.findings import Finding, Related
-from .fixes import Fix, combined, insert
+from ...analysis.sync.fixes import Fix, combined, insert
+from ...diag.findings import Finding, Related
 from .workshop import Workshop
 
 Wording = tuple[str, list[Related], Fix]

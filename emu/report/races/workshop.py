@@ -3,13 +3,13 @@
 from functools import cached_property
 from typing import Any
 
-from ...asm.findings import Finding, Related
+from ...analysis.flow import Flow
+from ...analysis.sync.fixes import Fix, Fixer
+from ...analysis.sync.places import Places
+from ...analysis.sync.plans import Planner
+from ...diag.findings import Finding, Related
 from ...isa.machine import Pipe
 from ..context import Context, kind_of
-from .fixes import Fix, Fixer
-from .flow import Flow
-from .places import Places
-from .plans import Planner
 
 _MOST_EXPLAINED = 100
 

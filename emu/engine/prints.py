@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from .isa.binary import Kernel
-from .isa.elements import TYPES, ElementType, fewest_digits, from_bits
-from .isa.encoding import decode
+from ..isa.binary import Kernel
+from ..isa.elements import TYPES, ElementType, fewest_digits, from_bits
+from ..isa.encoding import decode
 
 MAX_LINES = 100_000
 MAX_CHARACTERS = 1 << 25

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ...isa.binary import Location
-from .flow import START, Edge, Flow
+from ...diag.location import Location
+from ..flow import START, Edge, Flow
 
 _LABELS = re.compile(r"\s*(?:[\w.$]+\s*:\s*)*")
 _CODE = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^;#"])*')

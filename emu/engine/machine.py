@@ -7,17 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._core import ffi, lib
-from .errors import LaunchError
-from .isa.binary import Tensor
-from .isa.chip import to_c
-from .isa.machine import Pipe
-from .launch import Array, Launch, dtype_of
-from .launch.limits import allocating, out_of_memory
-from .launch.prepare import OUTPUT_ROLES
-from .launch.tensors import size_of
+from .._core import ffi, lib
+from ..errors import LaunchError
+from ..host.resources import allocating, out_of_memory
+from ..isa.binary import Tensor
+from ..isa.chip import to_c
+from ..isa.machine import Pipe
+from ..launch import Array, Launch, dtype_of
+from ..launch.prepare import OUTPUT_ROLES
+from ..launch.tensors import size_of
+from ..result import Result
 from .prints import PrintLog
-from .result import Result
 
 NEVER = 2**64 - 1
 SIMD_PATHS = ("portable", "avx2", "avx512")  # in the order of NpuSimd
@@ -103,7 +103,7 @@ class Machine:
         return [ffi.new("NpuFinding *", found[index])[0] for index in range(count)]
 
     def result(self) -> Result:
-        from .report import read_findings
+        from ..report import read_findings
 
         launch, totals = self.launch, self.totals()
         cores = [self.view_core(index) for index in range(totals.cores)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...isa.machine import Pipe
 from ...isa.table.sync import CROSS_MODES
-from .flow import Flag, Flow
+from ..flow import Flag, Flow
 from .hazards import Hazard
 
 _MOST = 2

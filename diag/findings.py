@@ -1,10 +1,10 @@
-"""Findings, whose attributes are the JSON keys, and the errors that carry them."""
+"""Findings, whose attributes are the JSON keys."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from ..isa.binary import Location
+from .location import Location
 
 
 @dataclass(frozen=True)
@@ -60,27 +60,5 @@ class Finding:
 
 def expansion_chain(location: Location) -> list[Related]:
     """The lines inside macros that lead from the kernel's line to `location`, outermost first."""
-    chain = []
-    while location.caller:
-        message = f"in macro {location.macro}"
-        chain.append(Related(location.file, location.line, message, location.column))
-        location = location.caller
-    return chain[::-1]
-
-
-class FindingsError(Exception):
-    """The base of the errors that users catch. Its text is the report that the command prints."""
-
-    def __init__(self, findings: Iterable[Finding], sources: Mapping[str, str] | None = None):
-        self.findings = list(findings)
-        self.sources = dict(sources or {})
-        super().__init__(self.findings, self.sources)
-
-    def __str__(self) -> str:
-        from .render import render_findings  # which imports this module
-
-        return render_findings(self.findings, self.sources)
-
-
-class AssemblyError(FindingsError):
-    """The source does not assemble, or the file is not a binary that this version reads."""
+    inner = location.chain[1:]
+    return [Related(at.file, at.line, f"in macro {at.macro}", at.column) for at in inner]

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import __version__
 from ..errors import LaunchError
-from ..files import PathLike, blaming, write_whole
+from ..host.files import PathLike, blaming, write_whole
+from ..host.resources import allocating
 from ..isa.chip import ChipError, parse_chip, to_toml
 from ..isa.elf import read_elf, write_elf
 from ..isa.sections import BinaryFormatError
-from ..launch import Launch, prepare
-from ..launch.limits import allocating
-from ..launch.tensors import Given
+from ..version import __version__
+from . import Launch, prepare
+from .tensors import Given
 
 FORMAT, VERSION = "npu-emu trace", 1
 _MANIFEST, _BINARY, _CHIP = "trace.json", "program.elf", "chip.toml"

@@ -1,16 +1,16 @@
 """The report that `npu-emu run` ends with."""
 
+import sys
 from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
-from ..asm.spelling import counted
+from ..diag.spelling import counted
 from ..isa.elements import ElementType
 from ..launch import Array, Launch
 from ..launch.tensors import describe
 from ..result import Result
-from .output import bar
 
 # In the order in which data passes through them.
 PIPE_JOBS = {
@@ -66,6 +66,13 @@ def totals(launch: Launch, result: Result) -> Iterator[str]:
     yield f"{result.cycles:,} cycles, {result.time_us:,.2f} us at {chip.clock_mhz:g} MHz{nominal}"
     misses = result.icache["misses"]
     yield f"{counted(result.instructions, 'instruction')}, I-cache misses: {misses:,}"
+
+
+def bar(share: float, width: int = 30) -> str:
+    """A bar for a share of 0 to 1, in ASCII unless the output takes Unicode."""
+    unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
+    full, empty = "█·" if unicode else "#."
+    return (full * round(min(share, 1) * width)).ljust(width, empty)
 
 
 def _pipes(result: Result) -> Iterator[str]:

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from .errors import LaunchError
+from ..errors import LaunchError
 
 PathLike = str | os.PathLike[str]
 

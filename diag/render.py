@@ -8,9 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 from .findings import Edit, Finding, Related
-from .spelling import did_you_mean
-
-__all__ = ["did_you_mean", "harmless", "render_findings", "wants_color"]
 
 _WIDTH = 80
 _TAB = 8

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .asm.findings import Finding, Related
-from .errors import LaunchError
-from .isa.binary import Tensor
-from .launch import Array, Launch
-from .launch.tensors import Shape, conform, receive
-from .prints import format_float
-from .result import Result
+from ..diag.findings import Finding, Related
+from ..engine.prints import format_float
+from ..errors import LaunchError
+from ..isa.binary import Tensor
+from ..launch import Array, Launch
+from ..launch.tensors import Shape, conform, receive
+from ..result import Result
 
 _CHUNK = 1 << 18  # elements at a time, so that comparing takes no memory to speak of
 _LISTED = 5

@@ -6,7 +6,7 @@ from ...isa.encoding import Value
 from ...isa.instruction import Kind
 from ...isa.machine import Pipe
 from ...isa.table import form_fields
-from .flow import Flow
+from ..flow import Flow
 
 
 class Access(NamedTuple):

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...isa.encoding import Encoded
-from ...isa.machine import Pipe
+from ..isa.encoding import Encoded
+from ..isa.machine import Pipe
 
 START = -1  # the node before each entry point
 

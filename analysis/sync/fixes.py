@@ -9,12 +9,12 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from ...asm.findings import Edit
-from ...asm.spelling import listed
+from ...diag.findings import Edit
+from ...diag.spelling import listed
 from ...isa.binary import Kernel
 from ...isa.encoding import Value
 from ...isa.machine import CROSS_IDS, EVENT_IDS, Pipe
-from .flow import Flow
+from ..flow import Flow
 from .hazards import Hazard
 from .places import Place
 from .plans import Insertion, Plan, Planner, Step

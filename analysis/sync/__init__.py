@@ -1,0 +1,1 @@
+"""Plans the flags and barriers that order two accesses."""

@@ -1,0 +1,1 @@
+"""Findings and their rendering, and the wording helpers that every layer shares."""

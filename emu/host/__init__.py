@@ -1,0 +1,1 @@
+"""The computer that the emulator runs on: its files, memory and cores."""
