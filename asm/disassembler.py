@@ -1,16 +1,16 @@
 """Code back to text: one instruction, a listing, or a whole source file."""
 
 import math
-import struct
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
+from ..analysis.kernel import KernelIndex, fixed_register_name
 from ..diag.location import Location
 from ..diag.render import harmless
 from ..isa.binary import Binary, Buffer, Kernel, Tensor
 from ..isa.elements import ElementType, from_bits, shortest
-from ..isa.encoding import Encoded, EncodingError, Value, decode
+from ..isa.encoding import Encoded, EncodingError, Value
 from ..isa.expression import Expression, format_expression
 from ..isa.instruction import Kind, Operand
 from ..isa.layouts import DEFAULT_LAYOUTS
@@ -21,8 +21,8 @@ _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", '"': '\\"'}
 
 def format_instruction(kernel: Kernel, pc: int) -> str:
     """The instruction at `pc`, with the names that its registers have there."""
-    registers = {r.register: r.name for r in kernel.registers if r.start <= pc < r.end}
-    printer = _Printer(kernel, registers)
+    index = KernelIndex(kernel)
+    printer = _Printer(index, dict(enumerate(index.register_names(pc))))
     return printer.instruction(pc)[0] if 0 <= pc < len(printer.words) else "(outside the code)"
 
 
@@ -48,7 +48,7 @@ def listing(binary: Binary) -> str:
 
 
 def _listed_code(kernel: Kernel, address: int, sources: Mapping[str, list[str]]) -> Iterator[str]:
-    printer, shown = _Printer(kernel, {}), None
+    printer, shown = _Printer(KernelIndex(kernel), {}), None
     for pc, end, text in printer.instructions():
         if (location := kernel.locations.get(pc)) and location.outermost != shown:
             shown = location.outermost
@@ -67,7 +67,7 @@ def _place(location: Location) -> str:
 
 def _source(kernel: Kernel) -> Iterator[str]:
     registers = _lasting_names(kernel)
-    printer = _Printer(kernel, registers)
+    printer = _Printer(KernelIndex(kernel), registers)
     yield f".kernel {kernel.name}"
     yield from printer.declarations()
     yield from (f".reg    {name}=x{number}" for number, name in registers.items())
@@ -87,7 +87,8 @@ def _source(kernel: Kernel) -> Iterator[str]:
 
 
 def _declared(kernel: Kernel) -> set[str]:
-    return {each[0] for each in (*kernel.tensors, *kernel.dims, *kernel.scalars, *kernel.buffers)}
+    groups = (kernel.tensors, kernel.dims, kernel.scalars, kernel.buffers)
+    return {each.name for group in groups for each in group}
 
 
 def _lasting_names(kernel: Kernel) -> dict[int, str]:
@@ -124,8 +125,9 @@ def _integer(number: int) -> str:
 class _Printer:
     """Prints the parts of one kernel."""
 
-    def __init__(self, kernel: Kernel, registers: Mapping[int, str]):
-        self.words = struct.unpack_from(f"<{len(kernel.code) // 4}I", kernel.code)
+    def __init__(self, index: KernelIndex, registers: Mapping[int, str]):
+        kernel = index.kernel
+        self._index, self.words = index, index.words
         self.new_labels: dict[str, int] = {}
         self._kernel, self._registers = kernel, registers
         self._labels = {pc: name for name, pc in reversed(kernel.labels.items())}
@@ -148,7 +150,7 @@ class _Printer:
 
     def _tensor(self, tensor: Tensor) -> Iterator[str]:
         name, role, element, shape, _, data = tensor
-        yield f".{role:6} {name}, {_array(element, shape)}" + "," * bool(data)
+        yield f".{role:6} {name}, {_array(element, shape)}{',' if data else ''}"
         parts = (data[at : at + element.size] for at in range(0, len(data), element.size))
         values = ", ".join(self._element(int.from_bytes(part, "little"), element) for part in parts)
         yield from (_INDENT + line for line in textwrap.wrap(values, 88, break_on_hyphens=False))
@@ -156,7 +158,7 @@ class _Printer:
     @staticmethod
     def _buffer(buffer: Buffer) -> str:
         name, memory, element, shape, layout, offset, _, _ = buffer
-        unusual = f", layout={layout}" * (layout != DEFAULT_LAYOUTS.get(memory, "nd"))
+        unusual = "" if layout == DEFAULT_LAYOUTS.get(memory, "nd") else f", layout={layout}"
         return f".buffer {name}, {memory!s}, {_array(element, shape)}{unusual}, at={offset}"
 
     def instructions(self) -> Iterator[tuple[int, int, str]]:
@@ -169,7 +171,7 @@ class _Printer:
 
     def instruction(self, pc: int) -> tuple[str, int]:
         try:
-            encoded, end = decode(self.words, pc)
+            encoded, end = self._index.decode_with_end(pc)
             return self._text(encoded, pc), end
         except EncodingError as error:
             return f"trap {_quoted(f'bad instruction: {error}')}", pc + 1
@@ -189,18 +191,23 @@ class _Printer:
         if operand.kind is Kind.LABEL:
             return self._label(pc + value.offset)
         if operand.kind is Kind.STRING:
-            return _quoted(kernel.strings[_within(value.offset, kernel.strings, "string")])
+            return _quoted(self._string(pc, operand))
         if operand.kind is Kind.ARGUMENT:
-            slot = _within(value.offset, kernel.arguments, "argument")
-            return format_expression(kernel.arguments[slot].value)
+            return format_expression(kernel.arguments[value.offset].value)
         if operand.kind in (Kind.RESULT, Kind.REGISTER):
             return self._register(value.register)
         if operand.kind is Kind.ELEMENT and encoded.suffixes and not value.register:
             return self._element(value.offset, operand.element or encoded.suffixes[-1])
         return self._affine(value)
 
+    def _string(self, pc: int, operand: Operand) -> str:
+        text = self._index.string(pc, operand.name)
+        if text is None:
+            raise EncodingError("its string is missing")
+        return text
+
     def _register(self, number: int) -> str:
-        return self._registers.get(number) or {1: "ra", 2: "sp"}.get(number, f"x{number}")
+        return self._registers.get(number) or fixed_register_name(number)
 
     def _label(self, pc: int) -> str:
         if pc not in self._labels:
@@ -213,11 +220,12 @@ class _Printer:
     def _affine(self, value: Value) -> str:
         terms, offset = [], value.offset
         if value.buffer is not None:
-            buffer = self._kernel.buffers[_within(value.buffer, self._kernel.buffers, "buffer")]
+            buffer = self._kernel.buffers[value.buffer]
             terms.append(buffer.name)
             offset -= buffer.address
         if value.register:
-            terms.append(self._register(value.register) + f" * {value.scale}" * (value.scale != 1))
+            name = self._register(value.register)
+            terms.append(name if value.scale == 1 else f"{name} * {value.scale}")
         if offset or not terms:
             terms.append(_integer(offset))
         return " + ".join(terms).replace("+ -", "- ")
@@ -230,9 +238,3 @@ class _Printer:
         if math.isfinite(number) or str(abs(number)) not in self._names:
             return str(number)
         return f"{0.0 if math.isnan(number) else math.copysign(1, number)}/0"  # the name is taken
-
-
-def _within(index: int, table: Sequence[object], what: str) -> int:
-    if not 0 <= index < len(table):
-        raise EncodingError(f"there is no {what} {index}")
-    return index

@@ -12,9 +12,9 @@ import sys
 import npu_emu
 from npu_emu.debugger.debugger import HISTORY_MB
 from npu_emu.debugger.timeline import Timeline
-from npu_emu.engine.machine import run_launch
 from npu_emu.launch import Launch, prepare
 from npu_emu.program import EXAMPLES, load_binary
+from npu_emu.run import run_launch
 
 from .measure import medians, print_table
 

@@ -61,8 +61,8 @@ class Program:
         The options are those of `npu-emu run`. Raises LaunchError if the run cannot start, and
         KernelError, which holds the result, if it has an error finding.
         """
-        from .engine.machine import run_launch
         from .launch import prepare
+        from .run import run_launch
 
         launch = prepare(
             self._binary,

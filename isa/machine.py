@@ -58,6 +58,10 @@ BUFFER_ALIGNMENT = {
 }
 
 
+def flag_name(src: int, dst: int, event: int) -> str:
+    return f"{Pipe(src)} -> {Pipe(dst)} {event}"
+
+
 def tensor_address(index: int) -> int:
     """Where a kernel's `index`-th tensor starts. The argument block follows the last one."""
     return (index + 1) << TENSOR_SHIFT

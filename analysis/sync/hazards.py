@@ -31,8 +31,8 @@ class Hazard(NamedTuple):
         # The scalar unit's loads have a strand after those of the pipes.
         later, earlier = (Pipe(strand % len(Pipe)) for strand in raw.values[0:2])
         return cls(
-            Access(raw.other.pc, earlier, raw.other_slot, raw.other_writes),
-            Access(raw.site.pc, later, raw.slot, raw.writes),
+            Access(raw.other.pc, earlier, raw.other_operand, raw.other_writes),
+            Access(raw.site.pc, later, raw.operand, raw.writes),
         )
 
     @property

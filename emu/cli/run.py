@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 
 from ..diag.render import harmless
-from ..engine.machine import Machine, run_launch
+from ..engine.machine import Machine
 from ..errors import LaunchError
 from ..host.files import all_or_none, check_writable, is_standard_output
 from ..launch import Launch
@@ -14,6 +14,7 @@ from ..launch.tensor_files import write_tensor
 from ..report.compare import Expectations
 from ..report.summary import summarize
 from ..result import Result
+from ..run import run_launch
 from .options import (
     add_expect_arguments,
     add_json_argument,

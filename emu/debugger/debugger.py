@@ -18,6 +18,7 @@ from ..launch.limits import integer_in
 from ..launch.trace import load_trace
 from ..program import Program, load_binary
 from ..result import Result
+from ..run import result_of
 from . import waits
 from .breakpoints import Breakpoint, break_probes, watch_probe
 from .cursor import Cursor, Stop
@@ -263,7 +264,7 @@ class Debugger:
         """What `Program.run` gives, without raising for findings. The debugger does not move."""
         timeline = self._cursor.navigator.full
         timeline.seek(END)
-        result = timeline.machine.result()
+        result = result_of(timeline.machine)
         # Going back would change the machine's own tensors.
         result.outputs.update({name: array.copy() for name, array in result.outputs.items()})
         return result

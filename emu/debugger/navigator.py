@@ -37,7 +37,8 @@ class Execution(NamedTuple):
 
     @classmethod
     def of(cls, site: Any) -> "Execution":
-        return cls(site.core, site.block, site.pc, getattr(site, "pass"), site.cycle)
+        passes = site.passes if hasattr(site, "passes") else getattr(site, "pass")
+        return cls(site.core, site.block, site.pc, passes, site.cycle)
 
 
 class Event(NamedTuple):
@@ -69,7 +70,7 @@ class Navigator:
         self.faulted = False
         self._quick: Timeline | None = None
         self._quick_budget = 0 if launch.options.timing_only else budget // 4
-        self._findings_taken: list[tuple[int, Execution]] = []
+        self._findings_taken: list[tuple[Any, Execution]] = []
         self._moments: dict[Execution, Moment] = {}
 
     @property

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from ..isa.binary import Tensor
 from ..isa.chip import to_c
 from ..isa.machine import Pipe
 from ..launch import Array, Launch, dtype_of
-from ..launch.prepare import OUTPUT_ROLES
 from ..launch.tensors import size_of
-from ..result import Result
 from .prints import PrintLog
+from .records import CoreView, FindingKind, RawFinding, Status, Totals
 
 NEVER = 2**64 - 1
-SIMD_PATHS = ("portable", "avx2", "avx512")  # in the order of NpuSimd
+SIMD_PATHS = tuple(
+    name.removeprefix("NPU_SIMD_").lower()
+    for _, name in sorted(ffi.typeof("NpuSimd").elements.items())
+)
 # Python sees Ctrl-C and draws progress only between calls of the core.
 SLICE_SECONDS = 0.05
 EFFORT = 25_000_000
@@ -30,13 +32,20 @@ _HUGE_PAGE = 2 << 20
 Progress = Callable[["Machine"], None]
 
 
+class Usage(NamedTuple):
+    """Over all cores, with the keys of `Result`."""
+
+    icache: dict[str, int]
+    pipes: dict[str, dict[str, int]]
+
+
 class Machine:
     """Owns a C machine and the tensors that it works on. Use it in `with`, or call `close`."""
 
     def __init__(self, launch: Launch):
         self.launch = launch
-        self.status: int = lib.NPU_PAUSED
-        self.print_log = PrintLog(launch.kernel)
+        self.status = Status.PAUSED
+        self.print_log = PrintLog(launch.index)
         self._print_batch = ffi.new("NpuPrint[]", _PRINT_BATCH)
         options = _c_options(launch)
         self.tensors = _allocate_tensors(launch)
@@ -63,12 +72,12 @@ class Machine:
 
     @property
     def ended(self) -> bool:
-        return self.status in (lib.NPU_FINISHED, lib.NPU_FAULTED)
+        return self.status in (Status.FINISHED, Status.FAULTED)
 
-    def run(self, until: int = NEVER, effort: int = EFFORT) -> int:
-        """One call of the core, without the GIL. Returns an NpuStatus."""
-        self.status = lib.npu_run(self.handle, until, effort)
-        if self.status == lib.NPU_OUT_OF_MEMORY:
+    def run(self, until: int = NEVER, effort: int = EFFORT) -> Status:
+        """One call of the core, without the GIL."""
+        self.status = Status(lib.npu_run(self.handle, until, effort))
+        if self.status is Status.OUT_OF_MEMORY:
             raise out_of_memory(f"it ran out at cycle {self.totals().cycles}")
         self._take_prints()
         return self.status
@@ -84,48 +93,31 @@ class Machine:
                 progress(self)
                 due = time.monotonic() + SLICE_SECONDS
 
-    def totals(self) -> Any:
-        """An NpuTotals."""
+    def totals(self) -> Totals:
         totals = ffi.new("NpuTotals *")
         lib.npu_totals(self.handle, totals)
-        return totals
+        return Totals.of(totals)
 
-    def view_core(self, index: int) -> Any:
-        """An NpuCoreView."""
+    def view_core(self, index: int) -> CoreView:
+        return CoreView(self._view_core(index))
+
+    def raw_findings(self) -> list[RawFinding]:
+        found = ffi.new("NpuFinding[]", self.totals().findings)
+        count = lib.npu_findings(self.handle, found, len(found))
+        return [RawFinding.of(found[index]) for index in range(count)]
+
+    def usage(self) -> Usage:
+        cores = [self._view_core(index) for index in range(self.launch.cores)]
+        icache = {
+            "hits": sum(core.icache_hits for core in cores),
+            "misses": sum(core.icache_misses for core in cores),
+        }
+        return Usage(icache, _pipe_totals(cores))
+
+    def _view_core(self, index: int) -> Any:
         view = ffi.new("NpuCoreView *")
         lib.npu_view_core(self.handle, index, view)
         return view
-
-    def raw_findings(self) -> list[Any]:
-        """NpuFindings, each of which owns its memory."""
-        found = ffi.new("NpuFinding[]", self.totals().findings)
-        count = lib.npu_findings(self.handle, found, len(found))
-        return [ffi.new("NpuFinding *", found[index])[0] for index in range(count)]
-
-    def result(self) -> Result:
-        from ..report import read_findings
-
-        launch, totals = self.launch, self.totals()
-        cores = [self.view_core(index) for index in range(totals.cores)]
-        computed = self.status == lib.NPU_FINISHED and not launch.options.timing_only
-        outputs = [t.name for t in launch.kernel.tensors if computed and t.role in OUTPUT_ROLES]
-        return Result(
-            kernel=launch.kernel.name,
-            chip=launch.chip.name,
-            calibrated=launch.chip.calibrated,
-            blocks=launch.blocks,
-            cycles=totals.cycles,
-            time_us=totals.cycles / launch.chip.clock_mhz,
-            instructions=totals.instructions,
-            icache={
-                "hits": sum(core.icache_hits for core in cores),
-                "misses": sum(core.icache_misses for core in cores),
-            },
-            prints=self.prints,
-            pipes=_pipe_totals(cores),
-            findings=read_findings(self),
-            outputs={name: self.tensors[name] for name in outputs},
-        )
 
     def _take_prints(self) -> None:
         log, batch = self.print_log, self._print_batch
@@ -135,13 +127,6 @@ class Machine:
                     log.dropped += count - index
                     break
                 log.add(batch[index].site.pc, batch[index].values)
-
-
-def run_launch(launch: Launch, progress: Progress | None = None) -> Result:
-    """The result of a whole run, whether or not it has findings."""
-    with Machine(launch) as machine:
-        machine.run_to_end(progress)
-        return machine.result()
 
 
 def available_simd() -> tuple[str, ...]:
@@ -195,9 +180,8 @@ def _allocate(launch: Launch, tensor: Tensor) -> Array:
 
 def _c_options(launch: Launch) -> Any:
     options = launch.options
-    kinds = (getattr(lib, f"NPU_{kind.upper().replace('-', '_')}") for kind in options.checks)
     fields = {
-        "checks": sum(1 << kind for kind in kinds),
+        "checks": sum(1 << FindingKind.named(kind) for kind in options.checks),
         "timing_only": options.timing_only,
         "shuffle": options.shuffle is not None,
         "shuffle_seed": options.shuffle or 0,

@@ -2,28 +2,25 @@
 
 import math
 import re
-from array import array
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 
-from ..isa.binary import Kernel
+from ..analysis.kernel import KernelIndex
 from ..isa.elements import TYPES, ElementType, fewest_digits, from_bits
-from ..isa.encoding import decode
 
 MAX_LINES = 100_000
 MAX_CHARACTERS = 1 << 25
+_MISSING = "(a print whose text is missing from the binary)"
 _FIELD = re.compile(r"\{\{|\}\}|\{(|x|f16|bf16|f32)\}")
 
 
 class PrintLog:
     """Keeps the first lines and counts the rest, so that an endless loop cannot fill memory."""
 
-    def __init__(self, kernel: Kernel):
+    def __init__(self, index: KernelIndex):
         self.lines: list[str] = []
         self.dropped = 0
-        self._kernel = kernel
-        self._words = array("I", kernel.code)
+        self._index = index
         self._formats: dict[int, str] = {}
         self._characters = 0
 
@@ -43,14 +40,13 @@ class PrintLog:
 
     def with_ending(self) -> list[str]:
         """The lines, and a last one that counts those that were dropped."""
-        return self.lines + [f"... and {self.dropped} more lines"] * (self.dropped > 0)
+        ending = [f"... and {self.dropped} more lines"] if self.dropped else []
+        return self.lines + ending
 
     def _format_at(self, pc: int) -> str:
         if pc not in self._formats:
-            self._formats[pc] = "(a print whose text is missing from the binary)"
-            with suppress(ValueError, LookupError):
-                index = decode(self._words, pc)[0].operands["format"].offset
-                self._formats[pc] = self._kernel.strings[index]
+            text = self._index.string(pc, "format")
+            self._formats[pc] = _MISSING if text is None else text
         return self._formats[pc]
 
 

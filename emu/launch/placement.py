@@ -1,15 +1,14 @@
 """Which of a chip's cores a kernel runs on, and whether it can run there at all."""
 
-from array import array
 from enum import IntEnum
 from typing import NamedTuple
 
+from ..analysis.kernel import KernelIndex
 from ..diag.findings import Finding, Related
 from ..diag.location import Location
 from ..errors import LaunchError
 from ..isa.binary import Kernel
 from ..isa.chip import Chip
-from ..isa.encoding import EncodingError, decode
 from ..isa.instruction import Instruction
 from ..isa.table import BY_OPCODE
 
@@ -52,25 +51,24 @@ class Use(NamedTuple):
         return self.row.cores.intersection(*owners)
 
 
-def survey(kernel: Kernel) -> list[Use]:
+def survey(index: KernelIndex) -> list[Use]:
     """The instructions that a kernel uses. Words that are none are left for the core to refuse."""
-    words = array("I", kernel.code)
+    words = index.words
     uses: dict[int, Use] = {}
-    for pc, location in kernel.locations.items():
+    for pc, location in index.kernel.locations.items():
         if (row := BY_OPCODE.get(words[pc] & 0xFF)) is None:
             continue
         is_sync = row.form in _SYNC_FORMS
         key = words[pc] if is_sync else row.opcode
         if key not in uses:
-            uses[key] = _sync_use(words, pc, row, location) if is_sync else Use(row, location)
+            uses[key] = _sync_use(index, pc, row, location) if is_sync else Use(row, location)
     return list(uses.values())
 
 
-def _sync_use(words: "array[int]", pc: int, row: Instruction, location: Location) -> Use:
-    try:
-        values = decode(words, pc)[0].operands
-    except EncodingError:
+def _sync_use(index: KernelIndex, pc: int, row: Instruction, location: Location) -> Use:
+    if not (encoded := index.decode(pc)):
         return Use(row, location)
+    values = encoded.operands
     named = {o.name: o.keywords.words[values[o.name].offset] for o in row.operands if o.keywords}
     mode = named.pop("mode", "")
     return Use(row, location, tuple(named.values()), mode)

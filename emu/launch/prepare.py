@@ -3,9 +3,12 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ..analysis.addresses import AddressMap
+from ..analysis.kernel import KernelIndex
 from ..errors import LaunchError, choices_hint
 from ..host import resources
 from ..host.files import PathLike
@@ -61,6 +64,14 @@ class Launch:
         """How many are in use."""
         return self.slots * self.placement.cores_per_block(self.chip)
 
+    @cached_property
+    def index(self) -> KernelIndex:
+        return KernelIndex(self.kernel, self.binary.sources)
+
+    @cached_property
+    def addresses(self) -> AddressMap:
+        return AddressMap(self.kernel, self.shapes)
+
     def output(self, name: str) -> Tensor:
         """The tensor of this name among those that the run will give back."""
         outputs = {t.name: t for t in self.kernel.tensors if t.role in OUTPUT_ROLES}
@@ -91,7 +102,7 @@ def prepare(
     """Raises LaunchError. A tensor may be given as a path, and a dim or scalar as text."""
     try:
         chosen, target = select_kernel(binary, kernel), open_chip(chip)
-        uses = survey(chosen)
+        uses = survey(KernelIndex(chosen))
         placement = place(chosen, uses, target)
         capacity = placement.capacity(target)
 

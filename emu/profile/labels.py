@@ -40,13 +40,13 @@ def _label(run: Recording, pc: int, detail: int, cause: Cause, pipe: Pipe) -> La
         last = run.place(detail)
         return label._replace(name="scalar", last_line=last.line if last.file == file else line)
     if cause is Cause.WORK:
-        mnemonic = run.context.mnemonic(pc)
+        mnemonic = run.launch.index.mnemonic(pc)
         unit = "bytes" if route_of(mnemonic) else "multiply-adds" if pipe is Pipe.M else "lanes"
         return label._replace(name=mnemonic, unit=unit)
     if cause is Cause.ICACHE:
         return label._replace(name="I-cache miss")
     if cause is Cause.SIGNAL:
-        if run.context.mnemonic(pc) == "cross_set_flag":
+        if run.launch.index.mnemonic(pc) == "cross_set_flag":
             return label._replace(name=f"cross_set_flag {detail}", kind="set")
         flag = phrase_of(Cause.CLEAR, pipe, detail).removesuffix(" still set")
         return label._replace(name=f"set_{flag}", kind="set")

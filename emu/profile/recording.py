@@ -13,7 +13,7 @@ from ..engine.machine import Machine, Progress
 from ..host.resources import out_of_memory
 from ..isa.machine import Pipe
 from ..launch.placement import Placement
-from ..report.context import Context
+from ..run import result_of
 from .causes import PIPE_ORDER, Cause
 
 Table = NDArray[Any]
@@ -44,9 +44,8 @@ class Recording:
     def __init__(self, machine: Machine, event_limit: int, progress: Progress | None = None):
         raw = _record(machine, event_limit, progress)
         self._machine = machine
-        self.context = Context(machine)
         self.launch, self.chip = machine.launch, machine.launch.chip
-        self.result = machine.result()
+        self.result = result_of(machine)
         self.cycles = self.result.cycles
         self.finished: bool = machine.status == lib.NPU_FINISHED
         self.path_cycles: int = raw.path_cycles
@@ -83,7 +82,7 @@ class Recording:
 
     def place(self, pc: int) -> Location:
         """The kernel's own line, for an instruction inside a macro too."""
-        return self.context.location(int(pc)).outermost
+        return self.launch.index.location(int(pc)).outermost
 
     def line_name(self, file: str, line: int) -> str:
         return f"line {line}" if file == self.launch.kernel.location.file else f"{file}:{line}"

@@ -1,14 +1,11 @@
 """Words the core's findings: it reports numbers, and users need names, lines and advice."""
 
-from typing import TYPE_CHECKING, Any
-
 from ..diag.findings import Finding
+from ..engine.machine import Machine
+from ..engine.records import RawFinding
 
-if TYPE_CHECKING:
-    from ..engine.machine import Machine
 
-
-def read_findings(machine: "Machine") -> list[Finding]:
+def read_findings(machine: Machine) -> list[Finding]:
     """Causes before effects: a race explains the undefined data or the fault that it leads to."""
     return sorted((finding for finding, _ in located_findings(machine)), key=_causes_first)
 
@@ -21,8 +18,8 @@ def _causes_first(finding: Finding) -> tuple[int, ...]:
     return 1, finding.line, other >= finding.line, -other
 
 
-def located_findings(machine: "Machine") -> list[tuple[Finding, Any]]:
-    """Each finding with its NpuFinding, in order of simulated time; a fault comes last."""
+def located_findings(machine: Machine) -> list[tuple[Finding, RawFinding]]:
+    """Each finding with its raw finding, in order of simulated time; a fault comes last."""
     raws = machine.raw_findings()
     if not raws:
         return []

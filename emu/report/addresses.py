@@ -1,13 +1,13 @@
 """Findings about where an access lies."""
 
-from typing import Any
-
-from .._core import lib
+from ..analysis.addresses import memory_name
 from ..diag.findings import Finding, Related
+from ..diag.spelling import counted
+from ..engine.records import RawFinding, Reason
 from ..isa.formula import evaluate
 from ..isa.machine import STACK_BYTES, Memory, memory_of, tensor_address, tensor_index
 from ..isa.operands import with_defaults
-from .context import Context, counted, memory_name
+from .context import Context
 
 _HOW_TO_FILL = {
     Memory.UB: "bring the data into a UB buffer with copy_gm_to_ub, and use that buffer",
@@ -18,15 +18,15 @@ _HOW_TO_FILL = {
 }
 
 
-def _subject(raw: Any, context: Context) -> str:
+def _subject(raw: RawFinding, context: Context) -> str:
     pc = raw.site.pc
-    if raw.reason == lib.NPU_GATHER_OFFSET:
-        return f"an offset of {context.mnemonic(pc)}"
-    name = context.operand(pc, raw.slot).name
-    return f"{'the address' if name == 'address' else name} of {context.mnemonic(pc)}"
+    if raw.reason == Reason.GATHER_OFFSET:
+        return f"an offset of {context.index.mnemonic(pc)}"
+    name = context.index.operand(pc, raw.operand).name
+    return f"{'the address' if name == 'address' else name} of {context.index.mnemonic(pc)}"
 
 
-def _reach(raw: Any, context: Context, start: int, size: int, name: str) -> str:
+def _reach(raw: RawFinding, context: Context, start: int, size: int, name: str) -> str:
     """How the access leaves the `size` bytes at `start`."""
     low = raw.address - start
     high = low + raw.length
@@ -40,19 +40,19 @@ def _reach(raw: Any, context: Context, start: int, size: int, name: str) -> str:
     return f"{subject} {verb} {side} of {name}: bytes {low}:{high} of {size}"
 
 
-def _registers(raw: Any, context: Context) -> str:
+def _registers(raw: RawFinding, context: Context) -> str:
     """The register in the address at fault, for advice."""
     pc = raw.site.pc
-    value = context.instruction(pc).operands.get(context.operand(pc, raw.slot).name)
-    return context.register_name(pc, value.register) if value and value.register else ""
+    value = context.index.instruction(pc).operands.get(context.index.operand(pc, raw.operand).name)
+    return context.index.register_names(pc)[value.register] if value and value.register else ""
 
 
-def out_of_bounds(raw: Any, context: Context) -> Finding:
+def out_of_bounds(raw: RawFinding, context: Context) -> Finding:
     # The operand picks the memory; strides and offsets may lead far out of its window.
-    pointer = raw.values[raw.slot] if raw.given else raw.address
+    pointer = raw.values[raw.operand] if raw.given else raw.address
     memory, notes = memory_of(pointer), []
-    if tensor := context.tensor_at(pointer):
-        name, size = tensor.name, context.tensor_bytes(tensor)
+    if tensor := context.addresses.tensor_at(pointer):
+        name, size = tensor.name, context.addresses.size(tensor)
         start, notes = tensor_address(tensor_index(pointer)), [context.declaration(tensor)]
     elif memory in (Memory.GM, None):
         name, size = "the argument block", 8 * len(context.launch.arguments)
@@ -61,7 +61,7 @@ def out_of_bounds(raw: Any, context: Context) -> Finding:
         chip = context.launch.chip
         size = STACK_BYTES if memory == Memory.STACK else getattr(chip.memory, str(memory))
         name, start = memory_name(memory), memory.base
-    if raw.reason == lib.NPU_GATHER_OFFSET:
+    if raw.reason == Reason.GATHER_OFFSET:
         fix = "offsets are unsigned 32-bit byte counts from src; check what fills them"
     elif memory == Memory.STACK:
         fix = "sp starts at the top of the stack, so lower it before using the bytes above it"
@@ -72,12 +72,12 @@ def out_of_bounds(raw: Any, context: Context) -> Finding:
     return context.describe(raw, _reach(raw, context, start, size, name), *notes, fix=fix)
 
 
-def wrong_memory(raw: Any, context: Context) -> Finding:
+def wrong_memory(raw: RawFinding, context: Context) -> Finding:
     pc, address = raw.site.pc, raw.address
-    allowed = context.operand(pc, raw.slot).memories
-    if context.instruction(pc).row.name == "dcci":
+    allowed = context.index.operand(pc, raw.operand).memories
+    if context.index.instruction(pc).row.name == "dcci":
         allowed = (Memory.GM,)
-    memory, tensor = memory_of(address), context.tensor_at(address)
+    memory, tensor = memory_of(address), context.addresses.tensor_at(address)
     register = _registers(raw, context)
     if memory is None or (memory == Memory.GM and not tensor):
         found = f"is {address:#x}, which is in no memory"
@@ -89,7 +89,7 @@ def wrong_memory(raw: Any, context: Context) -> Finding:
         allowed = tuple(other for other in allowed if other != memory) or allowed
         fix = "cube and vector cores meet only in GM"
     else:
-        owner = tensor or context.buffer_at(address)
+        owner = tensor or context.addresses.buffer_at(address)
         found = f"is in {memory_name(memory)}" + (f" ({owner.name})" if owner else "")
         fix = _other_memory_advice(raw, context, memory, allowed[0])
     wanted = " or ".join(map(memory_name, allowed))
@@ -97,14 +97,14 @@ def wrong_memory(raw: Any, context: Context) -> Finding:
     return context.describe(raw, message, fix=fix)
 
 
-def _other_memory_advice(raw: Any, context: Context, found: Memory, wanted: Memory) -> str:
+def _other_memory_advice(raw: RawFinding, context: Context, found: Memory, wanted: Memory) -> str:
     pc = raw.site.pc
-    row, _, operands = context.instruction(pc)
-    own = context.operand(pc, raw.slot)
+    row, _, operands = context.index.instruction(pc)
+    own = context.index.operand(pc, raw.operand)
     named = operands[own.name].buffer if own.name in operands else None
     if named is not None and (buffer := context.kernel.buffers[named]).memory != found:
         return f"the offset from {buffer.name} leads out of {memory_name(buffer.memory)}"
-    if raw.slot and wanted in _HOW_TO_FILL and found in (Memory.GM, Memory.L1):
+    if raw.operand and wanted in _HOW_TO_FILL and found in (Memory.GM, Memory.L1):
         return _HOW_TO_FILL[wanted]
     if any(found in other.memories for other in row.operands if other is not own):
         return "check the order of the operands: the destination comes first"
@@ -115,19 +115,19 @@ def _other_memory_advice(raw: Any, context: Context, found: Memory, wanted: Memo
     return f"use a buffer in {memory_name(wanted)}: only copies move data between memories"
 
 
-def misaligned(raw: Any, context: Context) -> Finding:
+def misaligned(raw: RawFinding, context: Context) -> Finding:
     pc = raw.site.pc
-    row, suffixes, _ = context.instruction(pc)
+    row, suffixes, _ = context.index.instruction(pc)
     known = context.operand_values(raw)
     values = with_defaults(row, suffixes, known, known)
-    alignment = evaluate(context.operand(pc, raw.slot).multiple, values, known)
+    alignment = evaluate(context.index.operand(pc, raw.operand).multiple, values, known)
     fix = "start on a multiple of it; only GM may be addressed by the element"
-    if raw.reason == lib.NPU_GATHER_OFFSET:
+    if raw.reason == Reason.GATHER_OFFSET:
         alignment = values["src_size"] if row.name == "vgather" else alignment
         fix = "offsets count bytes, not elements"
     elif memory_of(raw.address) == Memory.GM:
         fix = "addresses count bytes: multiply an element's index by its size"
-    place = context.name_bytes(raw.address, 1, pc, raw.slot)
+    place = context.addresses.name_bytes(raw.address, 1, context.named_buffer(raw))
     message = (
         f"{_subject(raw, context)} must be aligned to {alignment} bytes, but is {place}, "
         f"{counted(raw.address % alignment, 'byte')} past a boundary"
@@ -135,25 +135,26 @@ def misaligned(raw: Any, context: Context) -> Finding:
     return context.describe(raw, message, fix=fix)
 
 
-def read_only(raw: Any, context: Context) -> Finding:
-    pointer = raw.values[raw.slot] if raw.given else raw.address
-    start = f"{context.mnemonic(raw.site.pc)} writes to"
-    tensor = context.tensor_at(pointer)
+def read_only(raw: RawFinding, context: Context) -> Finding:
+    pointer = raw.values[raw.operand] if raw.given else raw.address
+    start = f"{context.index.mnemonic(raw.site.pc)} writes to"
+    tensor = context.addresses.tensor_at(pointer)
     if not tensor:
         return context.describe(raw, f"{start} the argument block, which is read-only")
     register = _registers(raw, context) or "the address"
     fix = f"point {register} at an output"
-    fix += f", or declare {tensor.name} with .inout to change it" * (tensor.role == "in")
+    if tensor.role == "in":
+        fix += f", or declare {tensor.name} with .inout to change it"
     message = f"{start} {tensor.name}, which is declared .{tensor.role} and so is read-only"
     return context.describe(raw, message, context.declaration(tensor), fix=fix)
 
 
-def buffer_overrun(raw: Any, context: Context) -> Finding:
+def buffer_overrun(raw: RawFinding, context: Context) -> Finding:
     buffer = context.kernel.buffers[raw.values[0]]
     notes: list[Related] = [context.declaration(buffer)]
     end = buffer.address + buffer.size
     before = raw.address < buffer.address
-    if victim := context.buffer_at(raw.address if before else max(end, raw.address)):
+    if victim := context.addresses.buffer_at(raw.address if before else max(end, raw.address)):
         place = victim.location
         notes.append(Related(place.file, place.line, f"it runs into {victim.name}", place.column))
     needed = raw.address + raw.length - buffer.address
@@ -164,16 +165,16 @@ def buffer_overrun(raw: Any, context: Context) -> Finding:
     return context.describe(raw, message, *notes, fix=fix)
 
 
-def operand_overlap(raw: Any, context: Context) -> Finding:
+def operand_overlap(raw: RawFinding, context: Context) -> Finding:
     pc = raw.site.pc
-    source = context.operand(pc, raw.slot).name
-    shared = context.name_bytes(raw.address, raw.length, pc, raw.slot)
-    mnemonic = context.mnemonic(pc)
+    source = context.index.operand(pc, raw.operand).name
+    shared = context.bytes_at_fault(raw)
+    mnemonic = context.index.mnemonic(pc)
     fix = "write to another buffer, or make source and destination coincide exactly in each repeat"
-    if raw.reason == lib.NPU_ACROSS_REPEATS:
+    if raw.reason == Reason.ACROSS_REPEATS:
         message = f"a repeat of {mnemonic} reads {shared} through {source} after an earlier one"
         message += " wrote it"
-    elif raw.reason == lib.NPU_WITHIN_REPEAT:
+    elif raw.reason == Reason.WITHIN_REPEAT:
         message = f"dst and {source} of {mnemonic} overlap in {shared}, but do not coincide"
     else:
         message = f"dst and {source} of {mnemonic} overlap in {shared}"

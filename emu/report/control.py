@@ -1,23 +1,21 @@
 """Faults of the program's course: bad operands and instructions, traps and endless loops."""
 
-from typing import Any
-
-from .._core import lib
 from ..diag.findings import Finding
+from ..engine.records import RawFinding, Reason
 from ..isa.machine import Pipe
 from ..isa.operands import find_problems
 from ..isa.table.sync import CROSS_MODES
 from .context import Context
 
 
-def bad_operand(raw: Any, context: Context) -> Finding:
+def bad_operand(raw: RawFinding, context: Context) -> Finding:
     pc = raw.site.pc
-    row, suffixes, operands = context.instruction(pc)
-    if raw.reason == lib.NPU_ZERO_DIVISOR:
+    row, suffixes, operands = context.index.instruction(pc)
+    if raw.reason == Reason.ZERO_DIVISOR:
         register = operands["b"].register
-        cause = f": {context.register_name(pc, register)} is 0" if register else ""
+        cause = f": {context.index.register_names(pc)[register]} is 0" if register else ""
         return context.describe(raw, f"{row.name} divides by zero{cause}")
-    if raw.reason == lib.NPU_COUNTER_OVERFLOW:
+    if raw.reason == Reason.COUNTER_OVERFLOW:
         return context.describe(
             raw,
             f"cross-core counter {raw.values[0]} would pass 15, the most that it holds",
@@ -29,21 +27,21 @@ def bad_operand(raw: Any, context: Context) -> Finding:
     if problem.operand == "repeat" and any(o.name == "count" for o in row.operands):
         fix = "give count=, the lanes in all, which has no such limit"
     elif value and value.register:
-        fix = f"{problem.operand} comes from {context.register_name(pc, value.register)}"
+        fix = f"{problem.operand} comes from {context.index.register_names(pc)[value.register]}"
     return context.describe(raw, f"{row.spelled(suffixes)}: {problem.message}", fix=fix)
 
 
-def bad_instruction(raw: Any, context: Context) -> Finding:
+def bad_instruction(raw: RawFinding, context: Context) -> Finding:
     pc = raw.site.pc
-    if raw.reason == lib.NPU_PAST_THE_END:
+    if raw.reason == Reason.PAST_THE_END:
         message, fix = "the kernel runs off the end of its code", "end every path with halt"
-    elif raw.reason == lib.NPU_NOT_ON_THIS_CORE:
+    elif raw.reason == Reason.NOT_ON_THIS_CORE:
         message, fix = _not_on_this_core(raw, context)
-    elif raw.reason != lib.NPU_BAD_TARGET:
-        word = int.from_bytes(context.kernel.code[4 * pc : 4 * pc + 4], "little")
+    elif raw.reason != Reason.BAD_TARGET:
+        word = context.index.words[pc]
         message = f"the word {word:#010x} at byte {4 * pc} of the code starts no valid instruction"
         fix = "the binary is damaged or from a newer version; assemble it again"
-    elif context.instruction(pc).row.name == "ret":
+    elif context.index.instruction(pc).row.name == "ret":
         message = f"ret to {raw.address:#x}, which is no return address"
         fix = "reach this code with call, and save ra on the stack around a nested call"
     else:
@@ -51,9 +49,9 @@ def bad_instruction(raw: Any, context: Context) -> Finding:
     return context.describe(raw, message, fix=fix)
 
 
-def _not_on_this_core(raw: Any, context: Context) -> tuple[str, str]:
-    row, _, operands = context.instruction(raw.site.pc)
-    has_vector = context.machine.view_core(raw.site.core).pipe_mask >> Pipe.V & 1
+def _not_on_this_core(raw: RawFinding, context: Context) -> tuple[str, str]:
+    row, _, operands = context.index.instruction(raw.site.pc)
+    has_vector = context.machine.view_core(raw.site.core).has(Pipe.V)
     this, other = ("vector", "cube") if has_vector else ("cube", "vector")
     if row.handler:
         what = row.name
@@ -65,17 +63,16 @@ def _not_on_this_core(raw: Any, context: Context) -> tuple[str, str]:
     return f"a {this} core does not have {what}", fix
 
 
-def trap(raw: Any, context: Context) -> Finding:
-    message = context.instruction(raw.site.pc).operands.get("message")
-    strings = context.kernel.strings
-    text = strings[message.offset] if message and 0 <= message.offset < len(strings) else ""
+def trap(raw: RawFinding, context: Context) -> Finding:
+    text = context.index.string(raw.site.pc, "message")
     return context.describe(raw, text or "the kernel reached a trap")
 
 
-def timeout(raw: Any, context: Context) -> Finding:
+def timeout(raw: RawFinding, context: Context) -> Finding:
     pc = raw.site.pc
-    around = sorted((end - start, end) for start, end in context.loops if start <= pc <= end)
-    notes = [context.note(end, "it is in the loop that this jump closes") for _, end in around[:4]]
+    innermost_first = [loop for loop in reversed(context.index.flow.loops) if loop.holds(pc)]
+    where = "it is in the loop that this jump closes"
+    notes = [context.note(loop.latch, where) for loop in innermost_first[:4]]
     limit = context.launch.options.max_cycles
     return context.describe(
         raw,

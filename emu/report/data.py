@@ -1,9 +1,7 @@
 """Findings about what bytes hold: undefined, never written, or not computed."""
 
-from typing import Any
-
-from .._core import lib
 from ..diag.findings import Finding
+from ..engine.records import RawFinding, Reason
 from ..isa.machine import tensor_address
 from .context import Context
 
@@ -13,12 +11,13 @@ _PADDING_CURES = {
 }
 
 
-def undefined(raw: Any, context: Context) -> Finding:
+def undefined(raw: RawFinding, context: Context) -> Finding:
     pc = raw.site.pc
-    mnemonic, place = context.mnemonic(pc), context.name_bytes(raw.address, raw.length)
+    mnemonic = context.index.mnemonic(pc)
+    place = context.addresses.name_bytes(raw.address, raw.length)
     if raw.writes:
         message = f"{mnemonic} stores undefined data in {place}"
-    elif raw.reason == lib.NPU_GATHER_OFFSET:
+    elif raw.reason == Reason.GATHER_OFFSET:
         message = f"{mnemonic} takes an offset from {place}, which is undefined"
     else:
         message = f"{mnemonic} loads {place}, which is undefined"
@@ -30,46 +29,47 @@ def undefined(raw: Any, context: Context) -> Finding:
         return context.describe(raw, message, fix=fix)
     origin = raw.other.pc if raw.has_other else pc
     if raw.has_other and raw.other_writes:
-        note = f"it comes from padding that this {context.mnemonic(origin)} leaves undefined"
-        fix = _PADDING_CURES.get(context.instruction(origin).row.form, fix)
+        note = f"it comes from padding that this {context.index.mnemonic(origin)} leaves undefined"
+        fix = _PADDING_CURES.get(context.index.instruction(origin).row.form, fix)
     elif origin == pc:
         if _is_atomic(pc, context):
             fix += "; an atomic also reads its destination, so clear that first or make it .inout"
         return context.describe(raw, f"{message}: it reads bytes that nothing wrote", fix=fix)
     else:
-        note = (
-            f"it comes from bytes that nothing wrote, first read by this {context.mnemonic(origin)}"
-        )
+        reader = context.index.mnemonic(origin)
+        note = f"it comes from bytes that nothing wrote, first read by this {reader}"
     return context.describe(raw, message, context.note(origin, note), fix=fix)
 
 
 def _is_atomic(pc: int, context: Context) -> bool:
-    atomic = context.instruction(pc).operands.get("atomic")
+    atomic = context.index.instruction(pc).operands.get("atomic")
     return bool(atomic and atomic.offset)
 
 
-def unwritten(raw: Any, context: Context) -> Finding:
+def unwritten(raw: RawFinding, context: Context) -> Finding:
     index = raw.site.pc
     tensor = context.kernel.tensors[index]
-    size, total = tensor.element.size, context.tensor_bytes(tensor)
+    size, total = tensor.element.size, context.addresses.size(tensor)
     if raw.values[0] == total:
         message = f"nothing was written to {tensor.name}"
         fix = f"store the result through a register that `ldarg` has pointed at {tensor.name}"
     else:
-        gap = context.name_bytes(raw.address, raw.length)
+        gap = context.addresses.name_bytes(raw.address, raw.length)
         missed = f"{-(-raw.values[0] // size):,} of the {total // size:,} elements"
         message = f"{missed} of {tensor.name} were never written: {gap}"
-        message += " and more" * (raw.length < raw.values[0])
+        if raw.length < raw.values[0]:
+            message += " and more"
         fix = "check the strides of the stores, and that the blocks' shares leave no gaps"
         if raw.address + raw.length == tensor_address(index) + total:
             fix = "the end is missing: round the number of tiles up, with ceil_div"
     return Finding.at(tensor.location, "unwritten-output", message, fix=fix)
 
 
-def skipped(raw: Any, context: Context) -> Finding:
-    place, tensor = context.name_bytes(raw.address, raw.length), context.tensor_at(raw.address)
+def skipped(raw: RawFinding, context: Context) -> Finding:
+    place = context.addresses.name_bytes(raw.address, raw.length)
+    tensor = context.addresses.tensor_at(raw.address)
     why, fix = "which a timing-only run does not compute", "run without --timing-only"
     if tensor and tensor.role in ("in", "inout") and tensor.name not in context.launch.inputs:
         why, fix = "which was not given", f"give {tensor.name}, or add --random"
-    message = f"{context.mnemonic(raw.site.pc)} loads {place}, {why}"
+    message = f"{context.index.mnemonic(raw.site.pc)} loads {place}, {why}"
     return context.finding(raw.site, "launch", message, fix=fix)

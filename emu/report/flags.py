@@ -1,17 +1,14 @@
 """Findings about flags: deadlocks, and flags set twice or left set."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .._core import lib
 from ..diag.findings import Finding, Related
-from ..isa.machine import EVENT_IDS, Pipe
-from .context import Context, counted
+from ..diag.spelling import counted
+from ..engine.records import Activity, CoreView, RawFinding, Reason, Site
+from ..isa.machine import EVENT_IDS, Pipe, flag_name
+from .context import Context
 
 _MOST_CORES = 4
-
-
-def flag_name(src: int, dst: int, event: int) -> str:
-    return f"flag {Pipe(src)} -> {Pipe(dst)} {event}"
 
 
 def _times(count: int) -> str:
@@ -20,39 +17,39 @@ def _times(count: int) -> str:
 
 class _Stall(NamedTuple):
     pipe: Pipe
-    site: Any
+    site: Site
     holder: Pipe | None  # the pipe that would have to move first
     text: str
 
 
-def _stall(core: Any, pipe: Pipe) -> _Stall | None:
+def _stall(core: CoreView, pipe: Pipe) -> _Stall | None:
     view = core.pipes[pipe]
     src, dst, event = view.src, view.dst, view.id
     holder: Pipe | None
-    if view.activity in (lib.NPU_WAITS_FOR_FLAG, lib.NPU_WAITS_FOR_CLEAR):
-        flag, name = core.flags[src][dst][event], flag_name(src, dst, event)
+    if view.activity in (Activity.WAITS_FOR_FLAG, Activity.WAITS_FOR_CLEAR):
+        flag, name = core.flags[src][dst][event], f"flag {flag_name(src, dst, event)}"
         counts = f"{counted(flag.sets, 'set')} and {counted(flag.waits, 'wait')} so far"
-        if view.activity == lib.NPU_WAITS_FOR_CLEAR:
+        if view.activity == Activity.WAITS_FOR_CLEAR:
             holder, text = Pipe(dst), f"cannot set {name}, which is still up ({counts})"
-        elif flag.sets != flag.waits:
+        elif flag.is_up:
             return None
         else:
             holder, text = Pipe(src), f"waits for {name} ({counts})"
-    elif view.activity == lib.NPU_WAITS_FOR_UNITS:
+    elif view.activity == Activity.WAITS_FOR_UNITS:
         holder = Pipe.FIX if pipe == Pipe.M else Pipe.M
         text = f"waits for {holder} to hand over this part of L0C with unit_flag=3"
-    elif view.activity == lib.NPU_WAITS_FOR_QUEUE:
+    elif view.activity == Activity.WAITS_FOR_QUEUE:
         holder, text = Pipe(dst), f"waits for room in the queue of {Pipe(dst)}"
-    elif view.activity == lib.NPU_WAITS_FOR_DRAIN:
+    elif view.activity == Activity.WAITS_FOR_DRAIN:
         holder, text = Pipe(dst), f"waits for {Pipe(dst)} to finish"
-    elif view.activity == lib.NPU_WAITS_FOR_CROSS:
+    elif view.activity == Activity.WAITS_FOR_CROSS:
         holder, text = None, f"waits for cross-core counter {event}, which is 0"
     else:
         return None
     return _Stall(pipe, view.site, holder, text)
 
 
-def _stalls(core: Any) -> dict[Pipe, _Stall]:
+def _stalls(core: CoreView) -> dict[Pipe, _Stall]:
     return {pipe: stall for pipe in Pipe if (stall := _stall(core, pipe))}
 
 
@@ -67,7 +64,7 @@ def _chain(stalls: dict[Pipe, _Stall], start: Pipe) -> tuple[list[_Stall], bool]
     return [stalls[p] for p in way[way.index(pipe) if pipe in way else 0 :]], circular
 
 
-def deadlock(raw: Any, context: Context) -> Finding:
+def deadlock(raw: RawFinding, context: Context) -> Finding:
     core = context.machine.view_core(raw.site.core)
     stalls = _stalls(core)
     start = next((s.pipe for s in stalls.values() if s.site.pc == raw.site.pc), Pipe.S)
@@ -79,7 +76,7 @@ def deadlock(raw: Any, context: Context) -> Finding:
     if circular:
         names = [str(stall.pipe) for stall in (*chain, root)]
         message += f"; the pipes wait in a circle, {' for '.join(names)}"
-    elif root.holder is not None and core.pipes[Pipe.S].activity == lib.NPU_WAITS_FOR_QUEUE:
+    elif root.holder is not None and core.pipes[Pipe.S].activity == Activity.WAITS_FOR_QUEUE:
         message += f", but {root.holder} gets no more work while a full queue holds the scalar unit"
     elif root.holder is not None:
         message += f", but {root.holder} has nothing left to run"
@@ -92,7 +89,7 @@ def deadlock(raw: Any, context: Context) -> Finding:
 
 
 def _note(stall: _Stall, context: Context) -> Related:
-    return context.related(stall.site, f"{stall.pipe} {stall.text}{context.aside(stall.site)}")
+    return context.note(stall.site.pc, f"{stall.pipe} {stall.text}{context.aside(stall.site)}")
 
 
 def _other_cores(reported: int, context: Context) -> list[Related]:
@@ -106,21 +103,23 @@ def _other_cores(reported: int, context: Context) -> list[Related]:
     notes = []
     for (pc, text), cores in places.items():
         names = ", ".join(map(str, cores[:_MOST_CORES]))
-        more = f" and {len(cores) - _MOST_CORES} more" * (len(cores) > _MOST_CORES)
-        notes.append(context.note(pc, f"on core{'s' * (len(cores) > 1)} {names}{more}, {text}"))
+        if len(cores) > _MOST_CORES:
+            names += f" and {len(cores) - _MOST_CORES} more"
+        noun = "cores" if len(cores) > 1 else "core"
+        notes.append(context.note(pc, f"on {noun} {names}, {text}"))
     return notes
 
 
-def _cure(root: _Stall, core: Any, context: Context) -> str:
+def _cure(root: _Stall, core: CoreView, context: Context) -> str:
     view = core.pipes[root.pipe]
     operands = f"{Pipe(view.src)}, {Pipe(view.dst)}, {view.id}"
-    if view.activity == lib.NPU_WAITS_FOR_CLEAR:
+    if view.activity == Activity.WAITS_FOR_CLEAR:
         return f"each set needs a `wait_flag {operands}` before the next one"
-    if view.activity == lib.NPU_WAITS_FOR_UNITS:
+    if view.activity == Activity.WAITS_FOR_UNITS:
         return "the last mmad into a tile, and the last copy out of it, each need unit_flag=3"
-    if view.activity == lib.NPU_WAITS_FOR_CROSS:
+    if view.activity == Activity.WAITS_FOR_CROSS:
         return f"each core taking part must run cross_set_flag with id {view.id} once for each wait"
-    if view.activity != lib.NPU_WAITS_FOR_FLAG:
+    if view.activity != Activity.WAITS_FOR_FLAG:
         return ""
     awaited = _ever_awaited(context)
     raised = [
@@ -128,21 +127,21 @@ def _cure(root: _Stall, core: Any, context: Context) -> str:
         for src, row in enumerate(core.flags)
         for dst, flags in enumerate(row)
         for event, flag in enumerate(flags)
-        if flag.sets != flag.waits
+        if flag.is_up
         and (view.src, view.dst) in ((src, dst), (dst, src))
         and (src, dst, event) not in awaited
     ]
     cure = f"add a `set_flag {operands}` before this wait"
-    if context.in_loop(root.site.pc) and not core.flags[view.src][view.dst][view.id].sets:
+    if context.index.in_loop(root.site.pc) and not core.flags[view.src][view.dst][view.id].sets:
         cure += "; if the loop sets it for its next pass, set it once before the loop as well"
     if raised:
-        cure += f". Or was {flag_name(*raised[0])} meant? It is up, and nothing waits for it"
+        cure += f". Or was flag {flag_name(*raised[0])} meant? It is up, and nothing waits for it"
     return cure
 
 
 def _ever_awaited(context: Context) -> set[tuple[int, int, int]]:
     """The flags that some wait_flag in the kernel may name."""
-    waits = (e.operands for e in context.instructions.values() if e.row.name == "wait_flag")
+    waits = (e.operands for e in context.index.instructions.values() if e.row.name == "wait_flag")
     return {
         (wait["src"].offset, wait["dst"].offset, event)
         for wait in waits
@@ -150,28 +149,28 @@ def _ever_awaited(context: Context) -> set[tuple[int, int, int]]:
     }
 
 
-def double_set(raw: Any, context: Context) -> Finding:
+def double_set(raw: RawFinding, context: Context) -> Finding:
     src, dst, event = raw.values[0:3]
     return context.describe(
         raw,
-        f"{flag_name(src, dst, event)} is set again before the wait for its last set",
-        context.related(raw.other, f"the last set{context.aside(raw.other)}"),
+        f"flag {flag_name(src, dst, event)} is set again before the wait for its last set",
+        context.note(raw.other.pc, f"the last set{context.aside(raw.other)}"),
         fix="a flag is one bit and cannot count: use another event id for this set and its wait, "
         f"or put the `wait_flag {Pipe(src)}, {Pipe(dst)}, {event}` before it",
     )
 
 
-def left_set(raw: Any, context: Context) -> Finding:
-    if raw.reason == lib.NPU_PLAIN:
+def left_set(raw: RawFinding, context: Context) -> Finding:
+    if raw.reason == Reason.PLAIN:
         src, dst, event, sets = raw.values[0:4]
         message = (
-            f"{flag_name(src, dst, event)} is still up when the block ends: it was set "
+            f"flag {flag_name(src, dst, event)} is still up when the block ends: it was set "
             f"{_times(sets)}, with {counted(sets - 1, 'wait')}"
         )
         fix = f"add `wait_flag {Pipe(src)}, {Pipe(dst)}, {event}` before halt"
         return context.describe(raw, message, fix=f"{fix}, or it would fool the next kernel")
     event, count, core = raw.values[0:3]
-    if raw.reason == lib.NPU_CROSS_COUNTER:
+    if raw.reason == Reason.CROSS_COUNTER:
         message = f"cross-core counter {event} of core {core} is still {count} when its block ends"
         fix = f"give that core a `cross_wait_flag {event}` for each signal"
     else:

@@ -38,7 +38,8 @@ def summarize(launch: Launch, result: Result, matched: Collection[str] = ()) -> 
 def _outputs(launch: Launch, result: Result, matched: Collection[str]) -> Iterator[str]:
     for name, array in result.outputs.items():
         element = launch.output(name).element
-        yield f"{name}: {describe(element, array.shape)}{', as expected' * (name in matched)}"
+        verdict = ", as expected" if name in matched else ""
+        yield f"{name}: {describe(element, array.shape)}{verdict}"
         yield f"  {_in_brief(array, element)}"
 
 
@@ -87,6 +88,8 @@ def _verdict(launch: Launch, result: Result) -> Iterator[str]:
     severities = [finding.severity for finding in result.findings]
     counts = [counted(severities.count(s), s) for s in ("error", "warning") if s in severities]
     options = launch.options
-    notes = ["checks off"] * (not options.check) + ["timing only"] * options.timing_only
+    notes = [] if options.check else ["checks off"]
+    if options.timing_only:
+        notes.append("timing only")
     notes += [f"{kind} allowed" for kind in options.allow if options.check]
     yield ", ".join(counts or ["no findings"]) + (f" ({', '.join(notes)})" if notes else "")

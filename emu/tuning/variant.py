@@ -6,11 +6,11 @@ from typing import Any
 
 from ..diag.errors import FindingsError
 from ..diag.findings import Finding
-from ..engine.machine import run_launch
 from ..isa.binary import Binary
 from ..launch import prepare
 from ..report.compare import Expectations
 from ..result import Status, status_of
+from ..run import run_launch
 
 
 @dataclass(frozen=True)

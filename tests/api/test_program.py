@@ -10,9 +10,10 @@ import pytest
 
 import npu_emu
 from npu_emu.engine import prints
-from npu_emu.engine.machine import Machine, run_launch
+from npu_emu.engine.machine import Machine
 from npu_emu.launch import prepare
 from npu_emu.program import load_binary
+from npu_emu.run import run_launch
 from support import PROGRAMS, run_source
 
 ADD = PROGRAMS / "add.s"

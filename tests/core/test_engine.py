@@ -11,6 +11,7 @@ from snippets import kernel, run
 from npu_emu.asm.assembler import assemble_file, assemble_text
 from npu_emu.engine.machine import Machine
 from npu_emu.launch import prepare
+from npu_emu.run import result_of
 from support import PROGRAMS, run_source
 
 SINGLE_BUFFERED = """
@@ -115,7 +116,7 @@ def outcome(launch, **slices):
         step = slices.pop("cycles", None)
         while not machine.ended:
             machine.run(**slices, **({"until": machine.totals().cycles + step} if step else {}))
-        result = machine.result()
+        result = result_of(machine)
     outputs = {name: array.tobytes() for name, array in result.outputs.items()}
     return outputs, result.cycles, result.pipes, result.findings
 

@@ -7,9 +7,9 @@ from snippets import check, kernel, run
 
 import npu_emu
 from npu_emu.asm.assembler import assemble_text
-from npu_emu.engine.machine import Machine, run_launch
+from npu_emu.engine.machine import Machine
 from npu_emu.launch import prepare
-from npu_emu.report.context import Context
+from npu_emu.run import result_of, run_launch
 from support import assert_findings_as_marked, run_source
 
 FAULTS = [
@@ -120,5 +120,5 @@ def test_reports_step_over_the_same_words_as_the_core(table):
     getattr(binary.kernels[0], table).clear()
     with Machine(prepare(binary)) as machine:
         machine.run_to_end()
-        assert [finding.kind for finding in machine.result().findings] == ["bad-instruction"]
-        assert 0 not in Context(machine).instructions
+        assert [finding.kind for finding in result_of(machine).findings] == ["bad-instruction"]
+        assert 0 not in machine.launch.index.instructions

@@ -15,7 +15,7 @@ from fuzz_driver import main
 
 from npu_emu.asm.assembler import assemble_text
 from npu_emu.diag.render import render_findings
-from npu_emu.engine.machine import available_simd, run_launch
+from npu_emu.engine.machine import available_simd
 from npu_emu.isa import encoding, operands
 from npu_emu.isa.encoding import Encoded, Value
 from npu_emu.isa.formula import evaluate
@@ -23,6 +23,7 @@ from npu_emu.isa.instruction import Kind
 from npu_emu.isa.machine import STACK_BYTES, Memory, tensor_address
 from npu_emu.isa.table import BY_NAME, ROWS, UNITS
 from npu_emu.launch import prepare
+from npu_emu.run import run_launch
 
 TENSOR_BYTES = 70_001
 FRAME = f"""

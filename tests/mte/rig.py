@@ -14,6 +14,7 @@ from npu_emu.asm.assembler import assemble_text
 from npu_emu.engine.machine import Machine, available_simd
 from npu_emu.isa.machine import Memory, tensor_address
 from npu_emu.launch import prepare
+from npu_emu.run import result_of
 
 ELEMENT_OPERANDS = ("value", "pad_value", "scale")
 
@@ -85,7 +86,7 @@ class Rig:
         for simd in available_simd():
             with mock.patch.dict(os.environ, NPU_EMU_SIMD=simd), Machine(launch) as machine:
                 machine.run_to_end()
-                assert machine.status == lib.NPU_FINISHED, (steps, machine.result().findings)
+                assert machine.status == lib.NPU_FINISHED, (steps, result_of(machine).findings)
                 for memory in expected.values():
                     _compare(machine, memory, f"{memory.name} on {simd} after {steps}")
         return expected

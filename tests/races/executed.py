@@ -11,7 +11,7 @@ from npu_emu.isa.instruction import Kind
 from npu_emu.isa.operands import with_defaults
 from npu_emu.isa.table.scalar import PRINT_REGISTERS
 from npu_emu.launch import prepare
-from npu_emu.report.context import Context
+from npu_emu.run import result_of
 
 
 class Executed(NamedTuple):
@@ -57,10 +57,10 @@ def _prints(line, registers):
 def record(source, arguments=None, **options):
     """`source` has no macros and no prints, and its labels are on lines of their own."""
     with _machine(source, arguments, options) as machine:
-        context = Context(machine)
+        index = machine.launch.index
         traced = {
-            context.location(pc).line: encoded
-            for pc, encoded in context.instructions.items()
+            index.location(pc).line: encoded
+            for pc, encoded in index.instructions.items()
             if encoded.row.form or encoded.row.name in ("ld", "st")
         }
         names = {each.name: each.register for each in machine.launch.kernel.registers}
@@ -72,11 +72,11 @@ def record(source, arguments=None, **options):
     with _machine("\n".join(lines), arguments, options, _Recorder) as machine:
         machine.printed = []
         machine.run_to_end()
-        assert machine.status == lib.NPU_FINISHED, machine.result().findings
-        launch, context = machine.launch, Context(machine)
+        assert machine.status == lib.NPU_FINISHED, result_of(machine).findings
+        launch, index = machine.launch, machine.launch.index
         line_of = {
             pc: int(launch.kernel.strings[encoded.operands["format"].offset].split()[0])
-            for pc, encoded in context.instructions.items()
+            for pc, encoded in index.instructions.items()
             if encoded.row.name == "print"
         }
         by_core, pending = defaultdict(list), defaultdict(list)

@@ -38,7 +38,7 @@ def _best_move(evidence: Evidence, row: int) -> Move:
 
 
 def _operand_name(evidence: Evidence, row: int, slot: int) -> str:
-    return evidence.run.context.operand(int(evidence.insns["pc"][row]), slot).name
+    return evidence.run.launch.index.operand(int(evidence.insns["pc"][row]), slot).name
 
 
 def _stride_fix(evidence: Evidence, row: int) -> str:

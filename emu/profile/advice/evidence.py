@@ -60,12 +60,16 @@ class Evidence:
 
     def tensor(self, row: int) -> Tensor | None:
         """The one that a copy reads or writes."""
-        found = (self.run.context.tensor_at(at) for at in self.insns["addresses"][row, :2].tolist())
+        found = (
+            self.run.launch.addresses.tensor_at(at)
+            for at in self.insns["addresses"][row, :2].tolist()
+        )
         return next(filter(None, found), None)
 
     def buffer_name(self, row: int, slot: int) -> str:
         insn = self.insns[row]
         if memory_of(int(insn["addresses"][slot])) is None:
             return ""
-        buffer = self.run.context.buffer_at(int(insn["addresses"][slot]), int(insn["pc"]), slot)
+        named = self.run.launch.index.named_buffer(int(insn["pc"]), slot)
+        buffer = self.run.launch.addresses.buffer_at(int(insn["addresses"][slot]), named)
         return buffer.name if buffer else ""

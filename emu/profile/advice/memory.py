@@ -88,7 +88,7 @@ def _readers(evidence: Evidence) -> list[tuple[str, int, list[int]]]:
     insns, found = evidence.insns, defaultdict(list)
     for row in evidence.rows((insns["pipe"] == Pipe.MTE2) & (insns["bursts"] > 0)):
         if tensor := evidence.tensor(row):
-            found[tensor.name, evidence.run.context.tensor_bytes(tensor)].append(row)
+            found[tensor.name, evidence.run.launch.addresses.size(tensor)].append(row)
     return [
         (name, size, sorted(rows, key=lambda row: -evidence.piped_path[row]))
         for (name, size), rows in found.items()

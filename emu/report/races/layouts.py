@@ -1,16 +1,15 @@
 """layout-mismatch: L0C is read with another row pitch than it was written with."""
 
-from typing import Any
-
 from ...analysis.sync.fixes import Fix
 from ...diag.findings import Finding
+from ...engine.records import RawFinding
 from .workshop import Workshop
 
 
-def describe_layout(raws: list[Any], shop: Workshop) -> Finding:
+def describe_layout(raws: list[RawFinding], shop: Workshop) -> Finding:
     raw = raws[0]
     written, used = raw.values[0:2]
-    buffer = shop.context.buffer_at(raw.address, raw.site.pc, raw.slot)
+    buffer = shop.context.addresses.buffer_at(raw.address, shop.context.named_buffer(raw))
     name = buffer.name if buffer else "L0C"
     message = (
         f"{shop.name(raw.site)} takes the column groups of {name} to be {used} rows"

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from ..._core import lib
 from ...analysis.sync import near_misses
 from ...analysis.sync.fixes import Fix, combined, insert
 from ...analysis.sync.hazards import Access, Hazard, covers, hidden_reverse
 from ...analysis.sync.places import chain_of
 from ...diag.findings import Finding, Related
+from ...engine.records import FindingKind, RawFinding, Reason
 from ...isa.machine import Pipe
 from ...launch.placement import Placement
-from ..context import site_pass
 from .workshop import Workshop
 
-_ACROSS = (lib.NPU_ACROSS_CORES, lib.NPU_ACROSS_BLOCKS)
+_ACROSS = (Reason.ACROSS_CORES, Reason.ACROSS_BLOCKS)
 _MOST_COMPARED = 24
 _WHY_A_BARRIER = {
     Pipe.V: "a vector instruction can start before the last one has finished",
@@ -25,7 +23,7 @@ _WHY_A_BARRIER = {
 }
 
 
-def describe_race(raws: list[Any], shop: Workshop) -> Finding:
+def describe_race(raws: list[RawFinding], shop: Workshop) -> Finding:
     local = [raw for raw in raws if raw.reason not in _ACROSS]
     distant = [raw for raw in raws if raw.reason in _ACROSS]
     raw = (local or distant)[0]
@@ -41,12 +39,14 @@ def describe_race(raws: list[Any], shop: Workshop) -> Finding:
     return shop.finding(raw, _message(raw, shop), notes, combined(fixes))
 
 
-def point_to_roots(described: list[tuple[Finding, Any]], shop: Workshop) -> Iterator[Finding]:
+def point_to_roots(
+    described: list[tuple[Finding, RawFinding]], shop: Workshop
+) -> Iterator[Finding]:
     """One missing flag often gives several races. Tells the others which fix to try first."""
     local = {
         index: Hazard.of(raw)
         for index, (_, raw) in enumerate(described[:_MOST_COMPARED])
-        if raw.kind == lib.NPU_RACE and raw.reason not in _ACROSS
+        if raw.kind == FindingKind.RACE and raw.reason not in _ACROSS
     }
     covering = {
         index: [i for i in local if local[i] != hazard and covers(local[i], hazard, shop.flow)]
@@ -61,7 +61,7 @@ def point_to_roots(described: list[tuple[Finding, Any]], shop: Workshop) -> Iter
         yield finding
 
 
-def describe_barrier(raws: list[Any], shop: Workshop) -> Finding:
+def describe_barrier(raws: list[RawFinding], shop: Workshop) -> Finding:
     raw, chip = raws[0], shop.context.launch.chip
     hazard = Hazard.of(raw)
     notes = _other_access(raw, shop) + _near_misses(raw, shop)
@@ -71,14 +71,14 @@ def describe_barrier(raws: list[Any], shop: Workshop) -> Finding:
     return shop.finding(raw, _message(raw, shop), notes, fix)
 
 
-def _both_ways(raws: list[Any], shop: Workshop) -> Iterator[Hazard]:
+def _both_ways(raws: list[RawFinding], shop: Workshop) -> Iterator[Hazard]:
     for raw in raws:
         yield (hazard := Hazard.of(raw))
-        if reverse := hidden_reverse(hazard, raw.reason == lib.NPU_MAYBE_REVERSED, shop.flow):
+        if reverse := hidden_reverse(hazard, raw.reason == Reason.MAYBE_REVERSED, shop.flow):
             yield reverse
 
 
-def _message(raw: Any, shop: Workshop) -> str:
+def _message(raw: RawFinding, shop: Workshop) -> str:
     earlier, later = hazard = Hazard.of(raw)
     verb, doing = "writes" if later.writes else "reads", "writing" if earlier.writes else "reading"
     action, rival = f"{shop.name(raw.site)} {verb} {shop.shared_bytes(raw)}", shop.name(raw.other)
@@ -89,16 +89,16 @@ def _message(raw: Any, shop: Workshop) -> str:
     return f"{action} on {later.pipe!s} while {rival} may still be {doing} it on {earlier.pipe!s}"
 
 
-def _other_access(raw: Any, shop: Workshop) -> list[Related]:
+def _other_access(raw: RawFinding, shop: Workshop) -> list[Related]:
     access = "write" if raw.other_writes else "read"
     return [shop.other(raw, f"the other access is this {access}")]
 
 
-def _near_misses(raw: Any, shop: Workshop) -> list[Related]:
+def _near_misses(raw: RawFinding, shop: Workshop) -> list[Related]:
     if not shop.may_explain() or (raw.reason in _ACROSS and raw.site.pc == raw.other.pc):
         return []
     if raw.reason in _ACROSS:
-        across_blocks = raw.reason == lib.NPU_ACROSS_BLOCKS
+        across_blocks = raw.reason == Reason.ACROSS_BLOCKS
         misses = near_misses.across_cores(_intended(raw, shop), shop.flow, across_blocks)
     else:
         misses = near_misses.within_core(Hazard.of(raw), shop.flow)
@@ -108,7 +108,7 @@ def _near_misses(raw: Any, shop: Workshop) -> list[Related]:
 # ---- Between cores and blocks, where dispatch gives no order to go by
 
 
-def _intended(raw: Any, shop: Workshop) -> Hazard:
+def _intended(raw: RawFinding, shop: Workshop) -> Hazard:
     """The order that the author most likely meant: that of the code, or else write then read."""
     hazard = Hazard.of(raw)
     first, second = sorted(hazard, key=lambda access: access.pc)
@@ -117,7 +117,7 @@ def _intended(raw: Any, shop: Workshop) -> Hazard:
         first, second = second, first
     # A reader that is already a pass behind has been overrun by the next write.
     sites = {hazard.earlier: raw.other, hazard.later: raw.site}
-    if first.writes != second.writes and site_pass(sites[first]) > site_pass(sites[second]):
+    if first.writes != second.writes and sites[first].passes > sites[second].passes:
         first, second = second, first
     return Hazard(first, second)
 
@@ -126,9 +126,9 @@ def _is_atomic(access: Access, shop: Workshop) -> bool:
     return bool(shop.flow.constant(access.pc, "atomic"))
 
 
-def _cross_fix(raw: Any, shop: Workshop) -> Fix:
+def _cross_fix(raw: RawFinding, shop: Workshop) -> Fix:
     first, second = hazard = _intended(raw, shop)
-    across_blocks = raw.reason == lib.NPU_ACROSS_BLOCKS
+    across_blocks = raw.reason == Reason.ACROSS_BLOCKS
     who, index = ("block", "block_idx") if across_blocks else ("core", "sub_block_idx")
     own_part = f"give each {who} a part of its own, by adding an offset from `getspr {index}`"
     if first.pc == second.pc:
@@ -166,7 +166,7 @@ def _block_barrier(hazard: Hazard, shop: Workshop) -> Fix:
 
 def _own_line(access: Access, shop: Workshop) -> int:
     """The line nearest to an access, down its chain of macros, that is in the kernel's file."""
-    chain = chain_of(shop.context.location(access.pc))
+    chain = chain_of(shop.context.index.location(access.pc))
     return next(line for file, line in reversed(chain) if file == chain[0][0])
 
 

@@ -1,28 +1,27 @@
 """scalar-cache: a scalar access to GM that the data cache would spoil."""
 
 from itertools import islice
-from typing import Any
 
-from ..._core import lib
 from ...analysis.sync.fixes import Fix, combined, insert
 from ...diag.findings import Finding, Related
+from ...engine.records import RawFinding, Reason
 from .workshop import Workshop
 
 Wording = tuple[str, list[Related], Fix]
 
 
-def describe_cache(raws: list[Any], shop: Workshop) -> Finding:
+def describe_cache(raws: list[RawFinding], shop: Workshop) -> Finding:
     """Those of one store that lack a dcci and those that have it late come together."""
-    word = {lib.NPU_NO_DCCI: _unflushed, lib.NPU_SHARED_LINE: _shared, lib.NPU_STALE_LINE: _stale}
-    late = [raw for raw in raws if raw.reason == lib.NPU_LATE_DCCI]
-    errors = [raw for raw in raws if raw.reason != lib.NPU_LATE_DCCI]
+    word = {Reason.NO_DCCI: _unflushed, Reason.SHARED_LINE: _shared, Reason.STALE_LINE: _stale}
+    late = [raw for raw in raws if raw.reason == Reason.LATE_DCCI]
+    errors = [raw for raw in raws if raw.reason != Reason.LATE_DCCI]
     if not errors:
         return shop.finding(late[0], *_flushed_late(late, shop), severity="warning")
     message, notes, fix = word[errors[0].reason](errors, shop)
     return shop.finding(errors[0], message, notes, _flushed_late(late, shop)[2] if late else fix)
 
 
-def _flushed_late(raws: list[Any], shop: Workshop) -> Wording:
+def _flushed_late(raws: list[RawFinding], shop: Workshop) -> Wording:
     raw = raws[0]
     message = (
         f"{shop.name(raw.site)} to {shop.shared_bytes(raw)} may still be in the scalar unit's cache"
@@ -34,7 +33,7 @@ def _flushed_late(raws: list[Any], shop: Workshop) -> Wording:
     return message, notes, combined(fixes or [Fix("put `dcci` between the store and its flag")])
 
 
-def _unflushed(raws: list[Any], shop: Workshop) -> Wording:
+def _unflushed(raws: list[RawFinding], shop: Workshop) -> Wording:
     store = f"{shop.name(raws[0].site)} to {shop.shared_bytes(raws[0])}"
     message = f"{store} stays in the scalar unit's cache: no dcci follows it"
     pc, flow = raws[0].site.pc, shop.flow
@@ -50,7 +49,7 @@ def _unflushed(raws: list[Any], shop: Workshop) -> Wording:
     return message, notes, combined(fixes)
 
 
-def _shared(raws: list[Any], shop: Workshop) -> Wording:
+def _shared(raws: list[RawFinding], shop: Workshop) -> Wording:
     raw, size = raws[0], shop.context.launch.chip.dcache.line
     who = "core" if raw.other.block == raw.site.block else "block"
     message = (
@@ -66,7 +65,7 @@ def _shared(raws: list[Any], shop: Workshop) -> Wording:
     return message, notes, Fix(advice)
 
 
-def _stale(raws: list[Any], shop: Workshop) -> Wording:
+def _stale(raws: list[RawFinding], shop: Workshop) -> Wording:
     raw = raws[0]
     link, effect = "to", "would write old bytes back"
     if not raw.writes:

@@ -8,8 +8,9 @@ from ...analysis.sync.fixes import Fix, Fixer
 from ...analysis.sync.places import Places
 from ...analysis.sync.plans import Planner
 from ...diag.findings import Finding, Related
+from ...engine.records import RawFinding, Site
 from ...isa.machine import Pipe
-from ..context import Context, kind_of
+from ..context import Context
 
 _MOST_EXPLAINED = 100
 
@@ -26,7 +27,7 @@ class Workshop:
 
     @cached_property
     def flow(self) -> Flow:
-        return Flow(self.context.instructions, self.context.kernel.entries.values())
+        return self.context.index.flow
 
     @cached_property
     def planner(self) -> Planner:
@@ -51,19 +52,19 @@ class Workshop:
         cores = map(self.context.machine.view_core, range(self.context.launch.cores))
         return {id for core in cores for id, flag in enumerate(core.flags[src][dst]) if flag.sets}
 
-    def name(self, site: Any) -> str:
+    def name(self, site: Site) -> str:
         """The instruction, with its pass and block: `vadd (pass 2, block 7)`."""
         return self.flow.name(site.pc) + self.context.aside(site)
 
-    def shared_bytes(self, raw: Any) -> str:
-        return self.context.name_bytes(raw.address, raw.length, raw.site.pc, raw.slot)
+    def shared_bytes(self, raw: RawFinding) -> str:
+        return self.context.bytes_at_fault(raw)
 
-    def other(self, raw: Any, message: str) -> Related:
+    def other(self, raw: RawFinding, message: str) -> Related:
         """A note on the other access, with its pass and block."""
-        return self.context.related(raw.other, message + self.context.aside(raw.other))
+        return self.context.note(raw.other.pc, message + self.context.aside(raw.other))
 
     def finding(
-        self, raw: Any, message: str, notes: list[Related], fix: Fix, **details: Any
+        self, raw: RawFinding, message: str, notes: list[Related], fix: Fix, **details: Any
     ) -> Finding:
         details |= {"fix": fix.advice, "edits": list(fix.edits)}
-        return self.context.finding(raw.site, kind_of(raw), message, notes, **details)
+        return self.context.finding(raw.site, str(raw.kind), message, notes, **details)

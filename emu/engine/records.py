@@ -1,0 +1,224 @@
+"""What the core reports, as typed records. npu.h says what each field means."""
+
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from .._core import lib
+from ..isa.machine import Pipe
+
+
+class Status(IntEnum):
+    PAUSED = lib.NPU_PAUSED
+    REACHED = lib.NPU_REACHED
+    STOPPED = lib.NPU_STOPPED
+    FINISHED = lib.NPU_FINISHED
+    FAULTED = lib.NPU_FAULTED
+    OUT_OF_MEMORY = lib.NPU_OUT_OF_MEMORY
+
+
+class FindingKind(IntEnum):
+    OUT_OF_BOUNDS = lib.NPU_OUT_OF_BOUNDS
+    WRONG_MEMORY = lib.NPU_WRONG_MEMORY
+    MISALIGNED = lib.NPU_MISALIGNED
+    BAD_OPERAND = lib.NPU_BAD_OPERAND
+    READ_ONLY = lib.NPU_READ_ONLY
+    BAD_INSTRUCTION = lib.NPU_BAD_INSTRUCTION
+    TRAP = lib.NPU_TRAP
+    TIMEOUT = lib.NPU_TIMEOUT
+    DEADLOCK = lib.NPU_DEADLOCK
+    SKIPPED_DATA = lib.NPU_SKIPPED_DATA
+    RACE = lib.NPU_RACE
+    MISSING_BARRIER = lib.NPU_MISSING_BARRIER
+    BUFFER_OVERRUN = lib.NPU_BUFFER_OVERRUN
+    FLAG_DOUBLE_SET = lib.NPU_FLAG_DOUBLE_SET
+    FLAG_LEFT_SET = lib.NPU_FLAG_LEFT_SET
+    UNDEFINED_DATA = lib.NPU_UNDEFINED_DATA
+    UNWRITTEN_OUTPUT = lib.NPU_UNWRITTEN_OUTPUT
+    OPERAND_OVERLAP = lib.NPU_OPERAND_OVERLAP
+    LAYOUT_MISMATCH = lib.NPU_LAYOUT_MISMATCH
+    SCALAR_CACHE = lib.NPU_SCALAR_CACHE
+
+    def __str__(self) -> str:
+        """As users see it, such as `out-of-bounds`."""
+        return self.name.lower().replace("_", "-")
+
+    @classmethod
+    def named(cls, text: str) -> "FindingKind":
+        return cls[text.upper().replace("-", "_")]
+
+    @property
+    def is_fault(self) -> bool:
+        """A fault ends the run. The other kinds come from checks."""
+        return self < FindingKind.RACE
+
+
+class Reason(IntEnum):
+    """Tells the cases of one kind of finding apart."""
+
+    PLAIN = lib.NPU_PLAIN
+    ZERO_DIVISOR = lib.NPU_ZERO_DIVISOR
+    COUNTER_OVERFLOW = lib.NPU_COUNTER_OVERFLOW
+    GATHER_OFFSET = lib.NPU_GATHER_OFFSET
+    PAST_THE_END = lib.NPU_PAST_THE_END
+    BAD_TARGET = lib.NPU_BAD_TARGET
+    NOT_ON_THIS_CORE = lib.NPU_NOT_ON_THIS_CORE
+    CROSS_COUNTER = lib.NPU_CROSS_COUNTER
+    CROSS_UNMATCHED = lib.NPU_CROSS_UNMATCHED
+    BACKWARD = lib.NPU_BACKWARD
+    MAYBE_REVERSED = lib.NPU_MAYBE_REVERSED
+    ACROSS_CORES = lib.NPU_ACROSS_CORES
+    ACROSS_BLOCKS = lib.NPU_ACROSS_BLOCKS
+    WITHIN_REPEAT = lib.NPU_WITHIN_REPEAT
+    ACROSS_REPEATS = lib.NPU_ACROSS_REPEATS
+    NO_DCCI = lib.NPU_NO_DCCI
+    SHARED_LINE = lib.NPU_SHARED_LINE
+    STALE_LINE = lib.NPU_STALE_LINE
+    LATE_DCCI = lib.NPU_LATE_DCCI
+
+
+class Activity(IntEnum):
+    IDLE = lib.NPU_IDLE
+    RUNNING = lib.NPU_RUNNING
+    WAITS_FOR_FLAG = lib.NPU_WAITS_FOR_FLAG
+    WAITS_FOR_CLEAR = lib.NPU_WAITS_FOR_CLEAR
+    WAITS_FOR_UNITS = lib.NPU_WAITS_FOR_UNITS
+    WAITS_FOR_QUEUE = lib.NPU_WAITS_FOR_QUEUE
+    WAITS_FOR_DRAIN = lib.NPU_WAITS_FOR_DRAIN
+    WAITS_FOR_CROSS = lib.NPU_WAITS_FOR_CROSS
+
+
+class Totals(NamedTuple):
+    cycles: int
+    instructions: int
+    blocks_done: int
+    cores: int
+    findings: int
+    prints: int
+
+    @classmethod
+    def of(cls, raw: Any) -> Self:
+        return cls(*(getattr(raw, name) for name in cls._fields))
+
+
+class Site(NamedTuple):
+    """One execution of one instruction."""
+
+    core: int
+    block: int
+    pc: int
+    passes: int  # how often this block had run the instruction before
+    order: int  # rises with dispatch order within a core's block
+    cycle: int
+
+    @classmethod
+    def of(cls, raw: Any) -> Self:
+        return cls(raw.core, raw.block, raw.pc, getattr(raw, "pass"), raw.order, raw.cycle)
+
+
+class RawFinding(NamedTuple):
+    """A finding in numbers. The package `report` turns it into words."""
+
+    kind: FindingKind
+    reason: Reason
+    occurrences: int
+    site: Site
+    has_other: bool
+    other: Site
+    operand: int  # the position of the address operand concerned
+    other_operand: int
+    writes: bool
+    other_writes: bool
+    address: int
+    length: int
+    given: int  # a bit for each position, if `values` holds the instruction's operands
+    values: tuple[int, ...]
+
+    @classmethod
+    def of(cls, raw: Any) -> Self:
+        return cls(
+            kind=FindingKind(raw.kind),
+            reason=Reason(raw.reason),
+            occurrences=raw.count,
+            site=Site.of(raw.site),
+            has_other=raw.has_other,
+            other=Site.of(raw.other),
+            operand=raw.slot,
+            other_operand=raw.other_slot,
+            writes=raw.writes,
+            other_writes=raw.other_writes,
+            address=raw.address,
+            length=raw.length,
+            given=raw.given,
+            values=tuple(raw.values),
+        )
+
+
+class PipeView(NamedTuple):
+    activity: Activity
+    site: Site  # of the instruction that runs or waits
+    src: int  # these three say what it waits for
+    dst: int
+    id: int
+    queued: int
+    in_flight: int
+    instructions: int
+    busy_cycles: int
+
+    @classmethod
+    def of(cls, raw: Any) -> Self:
+        numbers = (getattr(raw, name) for name in cls._fields[2:])
+        return cls(Activity(raw.activity), Site.of(raw.site), *numbers)
+
+
+class FlagView(NamedTuple):
+    sets: int
+    waits: int
+    set_pc: int  # of the last set
+    up_at: int  # the cycle at which that set takes effect
+
+    @property
+    def is_up(self) -> bool:
+        return self.sets != self.waits
+
+
+class CoreView:
+    """A copy of one core's control state. The large parts are converted when first read."""
+
+    def __init__(self, raw: Any) -> None:
+        self._raw = raw
+        self.pipe_mask: int = raw.pipe_mask
+        self.active: bool = raw.active
+        self.block: int = raw.block
+        self.sub_block: int = raw.sub_block
+        self.blocks_done: int = raw.blocks_done
+        self.pc: int = raw.pc
+        self.cycle: int = raw.cycle
+        self.active_cycles: int = raw.active_cycles
+        self.instructions: int = raw.instructions
+        self.icache_hits: int = raw.icache_hits
+        self.icache_misses: int = raw.icache_misses
+
+    def has(self, pipe: Pipe) -> bool:
+        return bool(self.pipe_mask >> pipe & 1)
+
+    @cached_property
+    def registers(self) -> list[int]:
+        return list(self._raw.registers)
+
+    @cached_property
+    def cross_counters(self) -> list[int]:
+        return list(self._raw.cross_counters)
+
+    @cached_property
+    def pipes(self) -> list[PipeView]:
+        """By Pipe, with those that the core lacks."""
+        return [PipeView.of(pipe) for pipe in self._raw.pipes]
+
+    @cached_property
+    def flags(self) -> list[list[list[FlagView]]]:
+        """By source pipe, destination pipe and event id."""
+        return [
+            [[FlagView(f.sets, f.waits, f.set_pc, f.up_at) for f in events] for events in row]
+            for row in self._raw.flags
+        ]

@@ -1,0 +1,35 @@
+"""Runs a launch on the engine, and gathers the result with its findings in words."""
+
+from .engine.machine import Machine, Progress
+from .engine.records import Status
+from .launch import Launch
+from .launch.prepare import OUTPUT_ROLES
+from .report import read_findings
+from .result import Result
+
+
+def run_launch(launch: Launch, progress: Progress | None = None) -> Result:
+    """The result of a whole run, whether or not it has findings."""
+    with Machine(launch) as machine:
+        machine.run_to_end(progress)
+        return result_of(machine)
+
+
+def result_of(machine: Machine) -> Result:
+    launch, totals, usage = machine.launch, machine.totals(), machine.usage()
+    computed = machine.status is Status.FINISHED and not launch.options.timing_only
+    outputs = [t.name for t in launch.kernel.tensors if computed and t.role in OUTPUT_ROLES]
+    return Result(
+        kernel=launch.kernel.name,
+        chip=launch.chip.name,
+        calibrated=launch.chip.calibrated,
+        blocks=launch.blocks,
+        cycles=totals.cycles,
+        time_us=totals.cycles / launch.chip.clock_mhz,
+        instructions=totals.instructions,
+        icache=usage.icache,
+        prints=machine.prints,
+        pipes=usage.pipes,
+        findings=read_findings(machine),
+        outputs={name: machine.tensors[name] for name in outputs},
+    )
