@@ -1,6 +1,7 @@
 """The directives that exist, and the nesting of those that open and close blocks."""
 
 from ..diag.spelling import closest
+from ..isa.binary import Extent
 from . import habits
 from .diagnostics import Diagnostics, Mistake, Refusal
 from .limits import MAX_BLOCK_DEPTH
@@ -74,6 +75,9 @@ def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statemen
                 report(statement, f"{directive} cannot follow .else")
             branches.append(statement)
             continue
+        if any(block.directive == ".rept" for block in blocks):
+            line = statement.head.span.line
+            statement.extent = (statement.extent or Extent(line, line))._replace(repeated=True)
         ((blocks[-1].branches or blocks)[-1].body if blocks else top).append(statement)
         if directive in _CLOSERS:
             blocks.append(statement)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..isa.binary import Kernel
+from ..isa.binary import Extent, Kernel
 from .instructions import Written
 from .symbols import Label, Register, Scope
 from .syntax import Name
@@ -19,7 +19,8 @@ class NamedRegister(NamedTuple):
 class Draft:
     def __init__(self, name: Name, scope: Scope):
         self.name, self.scope = name, scope
-        self.kernel = Kernel(name.text, scope.location(name))
+        self.extents: dict[tuple[str, int], Extent] = {}
+        self.kernel = Kernel(name.text, scope.location(name), extents=self.extents)
         self.instructions: list[Written] = []
         self.labels: list[Label] = []
         self.entries: dict[str, Label] = {}

@@ -134,6 +134,8 @@ class Expander:
 
     def _instruction(self, statement: Statement, scope: Scope) -> Walk | None:
         callee, suffixes = find_callee(statement.head, scope)
+        if statement.extent and self._kernel:
+            self._kernel.draft.extents[statement.head.span[:2]] = statement.extent
         if not isinstance(callee, Macro):
             draft = self._inside(statement, scope).draft
             draft.instructions.append(Written(callee, suffixes, statement, scope))

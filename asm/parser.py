@@ -6,6 +6,7 @@ Each statement is parsed by itself, so one mistake never hides the next.
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from ..isa.binary import Extent
 from ..isa.expression import Expression, ExpressionError
 from ..isa.table import BY_NAME
 from . import habits
@@ -30,9 +31,17 @@ class Parser:
 
     def parse(self, file: str, text: str) -> list[Statement]:
         statements = []
+        label_lines: list[int] = []
         for tokens in self._joined_lines(file, text):
             for statement in self._statements(tokens):
                 statements.append(statement)
+                if statement.directive == LABEL:
+                    label_lines.append(statement.head.span.line)
+                else:
+                    first, last = tokens[0].value.span.line, tokens[-1].value.span.line
+                    if label_lines or first != last:
+                        statement.extent = Extent(first, last, tuple(label_lines))
+                    label_lines = []
                 self._weight += statement.weight
                 if self._weight > MAX_STATEMENTS:
                     message = f"the source is past the limit of {MAX_STATEMENTS:,} statements"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from ..isa.binary import Extent
 from .limits import TOKENS_PER_STATEMENT
 
 
@@ -74,7 +75,7 @@ _DECLARE_NOTHING = ("", ".if", ".elif", ".rept", ".assert", ".require", ".blocks
 class Statement:
     """A label, a directive, or an instruction or macro call."""
 
-    __slots__ = ("body", "branches", "broken", "directive", "head", "operands", "weight")
+    __slots__ = ("body", "branches", "broken", "directive", "extent", "head", "operands", "weight")
 
     def __init__(
         self, head: Name, operands: Sequence[Node] = (), directive: str = "", tokens: int = 0
@@ -84,6 +85,7 @@ class Statement:
         self.directive = directive  # in lower case; LABEL for a label and "" for an instruction
         self.weight = 1 + tokens // TOKENS_PER_STATEMENT
         self.broken = False  # has had its error; `operands` holds just the names on the line
+        self.extent: Extent | None = None  # None for one line with no label before it
         self.body: list[Statement] = []  # of a block
         self.branches: list[Statement] = []  # the .elif and .else of an .if
 

@@ -77,6 +77,15 @@ class Argument(NamedTuple):
     location: Location
 
 
+class Extent(NamedTuple):
+    """The lines that an instruction or a macro call takes, for tools that edit the source."""
+
+    first_line: int
+    last_line: int  # later than the first if a line ends in `,` or `\\`
+    label_lines: tuple[int, ...] = ()  # of each label that stands directly before the statement
+    repeated: bool = False  # it is inside a `.rept` of its own file
+
+
 @dataclass
 class Kernel:
     """A `pc` counts 32-bit words from the start of the kernel's own code."""
@@ -98,6 +107,12 @@ class Kernel:
     arguments: list[Argument] = field(default_factory=list)
     strings: list[str] = field(default_factory=list)
     constants: dict[str, float] = field(default_factory=dict)  # .equ and .default, for debugging
+    # By file and line, for the statements that are not one plain line. None in an older binary.
+    extents: dict[tuple[str, int], Extent] | None = None
+
+    def extent(self, file: str, line: int) -> Extent:
+        """Of the statement whose first word is on that line."""
+        return (self.extents or {}).get((file, line)) or Extent(line, line)
 
     def location_at(self, pc: int) -> Location:
         """Where there is no instruction, that of the one before."""

@@ -46,6 +46,7 @@ def integer(low: int, high: int) -> Codec:
 
 TEXT = checked(lambda value: isinstance(value, str), "a string")
 NAME = checked(lambda value: isinstance(value, str) and _NAME.fullmatch(value), "a name")
+FLAG = checked(lambda value: isinstance(value, bool), "true or false")
 _LIST = checked(lambda value: isinstance(value, list), "a list")
 _OBJECT = checked(lambda value: isinstance(value, dict), "an object")
 _INTEGER = integer(-(2**63), 2**64 - 1)

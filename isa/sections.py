@@ -14,6 +14,7 @@ from .binary import (
     Binary,
     Buffer,
     Dim,
+    Extent,
     Kernel,
     RegisterName,
     Requirement,
@@ -28,6 +29,7 @@ from .machine import BUFFER_ALIGNMENT, MAX_MEMORY_BYTES, REGISTERS
 from .schema import (
     BYTES,
     EXPRESSION,
+    FLAG,
     NAME,
     NUMBER,
     TEXT,
@@ -45,6 +47,7 @@ from .schema import (
 
 FORMAT_VERSION = 1
 _SOURCES = ".npu.sources"
+_OPTIONAL = (".npu.extents",)  # the first release did not write these
 _MAX_SECTION_BYTES = 1 << 26
 _MAX_CALL_DEPTH = 128
 _PC = integer(0, MAX_CODE_WORDS)
@@ -125,6 +128,15 @@ def _kernel_fields(places: _Places) -> dict[str, dict[str, Codec]]:
     register = record(
         RegisterName, name=NAME, register=integer(0, REGISTERS - 1), start=_PC, end=_PC
     )
+    # A line is stored as a location, so that the name of its file is kept once.
+    line = Codec(lambda index: places.location(index)[:2], lambda at: places.index(Location(*at)))
+    extent = record(
+        Extent,
+        first_line=_POSITION,
+        last_line=_POSITION,
+        label_lines=sequence(_POSITION, tuple),
+        repeated=FLAG,
+    )
     return {
         ".npu.kernels": {
             "name": NAME,
@@ -151,6 +163,7 @@ def _kernel_fields(places: _Places) -> dict[str, dict[str, Codec]]:
             "constants": pairs(NAME, NUMBER),
         },
         ".npu.lines": {"locations": pairs(_PC, location)},
+        ".npu.extents": {"extents": optional(pairs(line, extent))},
     }
 
 
@@ -171,7 +184,11 @@ def pack_sections(binary: Binary) -> dict[str, bytes]:
 
 def unpack_sections(sections: Mapping[str, memoryview]) -> Binary:
     places = _Places()
-    layout = _kernel_fields(places)
+    layout = {
+        section: fields
+        for section, fields in _kernel_fields(places).items()
+        if section in sections or section not in _OPTIONAL
+    }
     contents = {section: _load(sections, section) for section in (*layout, _SOURCES)}
     section = _SOURCES
     try:
