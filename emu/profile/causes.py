@@ -1,30 +1,7 @@
-"""What a cycle can be spent on, and the words for it."""
+"""The words for what a cycle was spent on, and for the pipes."""
 
-from enum import IntEnum
-
+from ..engine.profiler import Cause
 from ..isa.machine import CROSS_IDS, Pipe
-
-
-class Cause(IntEnum):
-    """The values are those of the core's NpuCause."""
-
-    WORK = 0
-    LATENCY = 1
-    BANKS = 2
-    GM = 3
-    ICACHE = 4
-    DCACHE = 5
-    FLAG = 6
-    CLEAR = 7
-    UNITS = 8
-    CROSS = 9
-    QUEUE = 10
-    BARRIER = 11
-    DRAIN = 12
-    NOTHING = 13
-    SIGNAL = 14
-    SCALAR = 15
-
 
 BUSY = slice(Cause.WORK, Cause.FLAG)
 STALLED = slice(Cause.FLAG, Cause.NOTHING)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..engine.profiler import Cause, Table
 from ..isa.machine import Pipe
-from .causes import Cause, phrase_of
-from .recording import Recording, Table
+from .causes import phrase_of
+from .recording import Recording
 from .traffic import route_of
 
 
@@ -21,9 +22,11 @@ class Label(NamedTuple):
 
 def label_events(run: Recording) -> tuple[list[Label], Table]:
     """The distinct labels, and each event's index among them."""
-    events = run.timeline.events
+    events = run.log.events
     counts_work = (events["cause"] == Cause.WORK) & (events["pipe"] != Pipe.S)
-    keys = events["pc"].astype(np.uint64) << np.uint64(32) | events["detail"] * ~counts_work
+    details = np.where(counts_work, 0, events["detail"])
+    # One integer key sorts far faster than four columns.
+    keys = events["pc"].astype(np.uint64) << np.uint64(32) | details
     keys = keys << np.uint64(8) | events["cause"] << 3 | events["pipe"]
     distinct, indices = np.unique(keys, return_inverse=True)
     labels = [
@@ -40,13 +43,13 @@ def _label(run: Recording, pc: int, detail: int, cause: Cause, pipe: Pipe) -> La
         last = run.place(detail)
         return label._replace(name="scalar", last_line=last.line if last.file == file else line)
     if cause is Cause.WORK:
-        mnemonic = run.launch.index.mnemonic(pc)
+        mnemonic = run.index.mnemonic(pc)
         unit = "bytes" if route_of(mnemonic) else "multiply-adds" if pipe is Pipe.M else "lanes"
         return label._replace(name=mnemonic, unit=unit)
     if cause is Cause.ICACHE:
         return label._replace(name="I-cache miss")
     if cause is Cause.SIGNAL:
-        if run.launch.index.mnemonic(pc) == "cross_set_flag":
+        if run.index.mnemonic(pc) == "cross_set_flag":
             return label._replace(name=f"cross_set_flag {detail}", kind="set")
         flag = phrase_of(Cause.CLEAR, pipe, detail).removesuffix(" still set")
         return label._replace(name=f"set_{flag}", kind="set")

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.profiler import Cause, Table
 from ..isa.machine import Pipe
-from .causes import BUSY, PIPE_ORDER, STALLED, Cause, name_of
+from .causes import BUSY, PIPE_ORDER, STALLED, name_of
 from .pipes import Json
-from .recording import Recording, Table
+from .recording import Recording
 
 # On the critical path, these are the scalar unit's whichever pipe the instruction is for.
 SCALAR_CAUSES = [Cause.SCALAR, Cause.ICACHE, Cause.DCACHE]

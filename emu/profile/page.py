@@ -6,18 +6,17 @@ import json
 import zlib
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..engine.profiler import Table
 from ..isa.machine import Pipe
 from .causes import TRACK_NAMES
+from .figures import Figures
 from .labels import label_events
-from .recording import Recording, Table
+from .recording import Recording
 from .text import timeline_note
-
-if TYPE_CHECKING:
-    from .profile import Profile
 
 FORMAT = 1
 _VIEWER = Path(__file__).with_name("viewer")
@@ -26,7 +25,7 @@ _SCRIPTS = ("data.js", "draw.js", "panel.js", "main.js")
 _DEFLATE_FROM = 1 << 18
 
 
-def write_page(file: BinaryIO, profile: "Profile", run: Recording) -> None:
+def write_page(file: BinaryIO, profile: Figures, run: Recording) -> None:
     # Without "<", nothing in the source can end the script element or open a comment in it.
     data = json.dumps(_data(profile, run), separators=(",", ":")).replace("<", "\\u003c")
     page = Template(_read("page.html")).substitute(
@@ -42,7 +41,7 @@ def _read(name: str) -> str:
     return (_VIEWER / name).read_text(encoding="utf-8")
 
 
-def _data(profile: "Profile", run: Recording) -> dict[str, Any]:
+def _data(profile: Figures, run: Recording) -> dict[str, Any]:
     labels, indices = label_events(run)
     main = run.launch.kernel.location.file
     files = {main, *(label.file for label in labels), *(line["file"] for line in profile.lines)}
@@ -56,17 +55,17 @@ def _data(profile: "Profile", run: Recording) -> dict[str, Any]:
         "report": str(profile),
         "note": timeline_note(run),
         "file": main,
-        "sources": {name: run.source_lines.get(name, []) for name in sorted(files)},
+        "sources": {name: run.index.files.get(name, []) for name in sorted(files)},
         "lines": profile.lines,
         "labels": labels,
-        "bucketCycles": run.timeline.bucket_cycles,
+        "bucketCycles": run.log.bucket_cycles,
         **_timeline(run, indices),
     }
 
 
 def _timeline(run: Recording, labels: Table) -> dict[str, Any]:
     """The events, by track and then by time, as columns."""
-    timeline = run.timeline
+    timeline = run.log
     tracks = timeline.events["core"].astype(np.int64) * len(Pipe) + timeline.events["pipe"]
     order = np.lexsort((timeline.events["end"], tracks))
     events, numbers = timeline.events[order], np.arange(len(order))
@@ -96,7 +95,7 @@ def _timeline(run: Recording, labels: Table) -> dict[str, Any]:
 
 
 def _core(run: Recording, index: int, bounds: list[int]) -> dict[str, Any]:
-    core, buckets = run.cores[index], run.timeline.buckets.shape[2]
+    core, buckets = run.cores[index], run.log.buckets.shape[2]
     tracks = []
     for pipe, busy in core.busy_cycles.items():
         number = index * len(Pipe) + pipe

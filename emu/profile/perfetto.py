@@ -24,7 +24,7 @@ def write_trace(file: BinaryIO, run: Recording) -> None:
         "chip": run.result.chip,
         "cycles": run.cycles,
         "clock_mhz": run.chip.clock_mhz,
-        "dropped_events": run.timeline.dropped,
+        "dropped_events": run.log.dropped,
     }
     file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(about)},'.encode())
     file.write(('"traceEvents":[\n' + ",\n".join(_track_names(run))).encode())
@@ -53,7 +53,7 @@ def _slice_parts(label: Label) -> tuple[str, str]:
 
 
 def _records(run: Recording) -> Iterator[str]:
-    events = run.timeline.events
+    events = run.log.events
     labels, indices = label_events(run)
     parts = [_slice_parts(label) for label in labels]
     tracks = [[f'"pid":"{c.name}","tid":"{TRACK_NAMES[p]}"' for p in Pipe] for c in run.cores]

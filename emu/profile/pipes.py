@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.profiler import Cause, Table
 from ..isa.machine import Pipe
-from .causes import BUSY, PIPE_ORDER, STALLED, Cause, name_of, phrase_of
-from .recording import Core, Recording, Table
+from .causes import BUSY, PIPE_ORDER, STALLED, name_of, phrase_of
+from .recording import Core, Recording
 
 Json = dict[str, Any]
 
@@ -35,7 +36,7 @@ def _means(run: Recording, cores: list[Core], cycles: Table) -> dict[str, Json]:
 
 
 def _split(pipe: Pipe, total: int, busy: int, cycles: Table) -> Json:
-    # The limits matter after a fault, which some cores have already run past.
+    # After a fault some cores have run past `total`, so their cycles are cut to it.
     busy = min(busy, total)
     stalled = min(round(cycles[STALLED].sum()), total - busy)
     within = _causes(pipe, cycles, BUSY, busy)

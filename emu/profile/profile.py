@@ -4,44 +4,43 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..engine.machine import Machine, Progress
+from ..engine.profiler import Profiler
 from ..host.files import PathLike, write_whole
 from ..launch import Launch
-from ..result import Result
 from .advice import Evidence, advise, bottleneck
+from .figures import Figures
 from .lines import critical_path, line_totals
+from .page import write_page
+from .perfetto import write_trace
 from .pipes import pipe_totals, pipes_by_core_kind
 from .recording import Recording
+from .text import report
 from .traffic import path_bytes, roofline
+from .vendor_csv import pipe_utilization
 
-# 40 bytes each while they are recorded, and about 200 in a Perfetto trace.
+# An event takes 40 bytes while it is recorded, and about 200 in a Perfetto trace.
 EVENT_LIMIT = 2_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Profile:
+class Profile(Figures):
     """Where one run's cycles went. `str` gives the report that `npu-emu profile` prints.
 
     `result` is what `run` would have returned, and the other attributes are the JSON keys.
     """
 
-    result: Result
-    pipes: dict[str, dict[str, Any]]
-    pipes_by_core_kind: dict[str, dict[str, dict[str, Any]]]
-    lines: list[dict[str, Any]]
-    critical_path: dict[str, Any]
-    bytes: dict[str, int]
-    roofline: dict[str, Any]
-    bottleneck: str
-    advice: list[dict[str, Any]]
     _run: Recording = field(kw_only=True)
 
     def __repr__(self) -> str:
         return f"<Profile of {self.result.kernel}: {self.bottleneck}>"
 
     def __str__(self) -> str:
-        from .text import report
-
         return report(self, self._run)
+
+    @property
+    def event_count(self) -> int:
+        """How many events its timeline holds."""
+        return len(self._run.log.events)
 
     def to_json(self) -> dict[str, Any]:
         """The object that `--json` prints: that of `run`, with more keys."""
@@ -50,22 +49,16 @@ class Profile:
 
     def save_html(self, path: PathLike) -> None:
         """Writes the timeline and the report as one page that needs no network."""
-        from .page import write_page
-
         with write_whole(path) as file:
             write_page(file, self, self._run)
 
     def save_perfetto(self, path: PathLike) -> None:
         """Writes the timeline as Chrome trace JSON."""
-        from .perfetto import write_trace
-
         with write_whole(path) as file:
             write_trace(file, self._run)
 
     def save_csv(self, path: PathLike) -> None:
         """Writes a row for each core, with the columns of the vendor's profiler."""
-        from .vendor_csv import pipe_utilization
-
         with write_whole(path) as file:
             file.write(pipe_utilization(self._run).encode())
 
@@ -75,17 +68,25 @@ def profile_launch(
 ) -> Profile:
     """The profile of a whole run, whether or not it has findings."""
     with Machine(launch) as machine:
-        run = Recording(machine, EVENT_LIMIT if timeline else 0, progress)
-        evidence, path = Evidence(run), critical_path(run)
-        return Profile(
-            run.result,
-            pipe_totals(run),
-            pipes_by_core_kind(run),
-            line_totals(run),
-            path,
-            path_bytes(run),
-            roofline(run),
-            bottleneck(evidence, path),
-            advise(evidence),
-            _run=run,
-        )
+        return profile_machine(machine, progress, EVENT_LIMIT if timeline else 0)
+
+
+def profile_machine(
+    machine: Machine, progress: Progress | None = None, event_limit: int = EVENT_LIMIT
+) -> Profile:
+    """Runs a new machine to its end. An `event_limit` of 0 records no timeline."""
+    profiler = Profiler(machine, event_limit, progress)
+    run = Recording(machine, profiler.records)
+    evidence, path = Evidence(run, profiler), critical_path(run)
+    return Profile(
+        run.result,
+        pipe_totals(run),
+        pipes_by_core_kind(run),
+        line_totals(run),
+        path,
+        path_bytes(run),
+        roofline(run),
+        bottleneck(evidence, path),
+        advise(evidence),
+        _run=run,
+    )

@@ -3,18 +3,16 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from ..diag.render import harmless
 from ..diag.spelling import counted
+from ..engine.profiler import Cause
 from ..report.summary import bar, totals
-from .causes import Cause, name_of, phrase_of
+from .causes import name_of, phrase_of
+from .figures import Figures
 from .pipes import Json
 from .recording import Recording
 from .traffic import LIMIT_NAMES
-
-if TYPE_CHECKING:
-    from .profile import Profile
 
 WIDTH = 80
 NOTICEABLE = 0.005  # of the run
@@ -22,7 +20,7 @@ MOST_CAUSES, MOST_LINES, MOST_PATH_LINES = 4, 16, 5
 _PHRASES = {name_of(cause): phrase_of(cause) for cause in Cause}
 
 
-def report(profile: "Profile", run: Recording) -> str:
+def report(profile: Figures, run: Recording) -> str:
     sections = [
         (part for line in totals(run.launch, run.result) for part in _wrapped(line)),
         *(_pipes(run, kind, pipes) for kind, pipes in profile.pipes_by_core_kind.items()),
@@ -38,10 +36,10 @@ def report(profile: "Profile", run: Recording) -> str:
 
 
 def timeline_note(run: Recording) -> str:
-    if not run.timeline.dropped:
+    if not run.log.dropped:
         return ""
     return (
-        f"The timeline is limited to its first {len(run.timeline.events):,} events. After those, "
+        f"The timeline is limited to its first {len(run.log.events):,} events. After those, "
         "the page shows only how busy each pipe is, and the Perfetto trace ends. "
         "All figures cover the whole run."
     )
@@ -93,7 +91,7 @@ def _place(run: Recording, line: Json) -> str:
 
 def _statement(run: Recording, line: Json) -> str:
     """The line without its label and comment."""
-    text = re.sub(r"^\s*\w+:(?=\s*[^\s;])|(;|# ).*", "", run.source(line["file"], line["line"]))
+    text = re.sub(r"^\s*\w+:(?=\s*[^\s;])|(;|# ).*", "", run.index.text(line["file"], line["line"]))
     return " ".join(text.split())
 
 
@@ -105,7 +103,7 @@ def _lines(run: Recording, lines: list[Json]) -> Iterator[str]:
     shown = [line for line in costliest if weight(line) >= NOTICEABLE * weight(costliest[0])]
     if not shown:
         return
-    some = " (the costliest; --json has all)" * (len(shown) < len(lines))
+    some = " (the costliest; --json has all)" if len(shown) < len(lines) else ""
     yield f"Cycles by source line, per core{some}"
     rows = (
         [
@@ -146,7 +144,7 @@ def _critical_path(run: Recording, path: Json) -> Iterator[str]:
 
 
 def _rate(run: Recording, amount: int) -> float:
-    """In thousands of millions a second."""
+    """The amount for each nanosecond: GB/s for bytes, GOP/s for operations."""
     return amount / max(run.result.time_us, 1e-9) / 1e3
 
 
@@ -182,7 +180,7 @@ def _roofline(run: Recording, roofline: Json) -> Iterator[str]:
     yield from _wrapped(text, "  ")
 
 
-def _conclusion(run: Recording, profile: "Profile") -> Iterator[str]:
+def _conclusion(run: Recording, profile: Figures) -> Iterator[str]:
     yield from _wrapped(profile.bottleneck)
     for number, tip in enumerate(profile.advice, 1):
         saving = f"Could save up to {tip['cycles'] / run.cycles:.0%}."

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..engine.profiler import Table
 from ..isa.machine import Pipe
 from .pipes import Json
-from .recording import Recording, Table
+from .recording import Recording
 
 # Every other copy is named after its path: copy_gm_to_ub.
 _ROUTES = {"copy_nd_to_nz": "gm_to_l1", "fill_l1": "fill_l1"}

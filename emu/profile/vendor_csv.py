@@ -27,7 +27,7 @@ def pipe_utilization(run: Recording) -> str:
 
 def _row(core: Core, clock_mhz: float) -> list[str]:
     sides = _SIDES[core.kind]
-    figures = [core.active_cycles / clock_mhz * ("aiv" in sides)]
+    figures = [core.active_cycles / clock_mhz if "aiv" in sides else 0]
     for name, pipe in _PIPES.items():
         busy = core.busy_cycles[pipe] if name.startswith(sides) else 0
         figures += [busy / clock_mhz, busy / max(core.active_cycles, 1)]

@@ -48,7 +48,7 @@ def assert_exact(profile):
     assert path["cycles"] == run.cycles
     assert sum(line["critical_cycles"] for line in profile.lines) == run.cycles - run.launch_cycles
     assert not UNTRACED & set(path["causes"])
-    events = run.timeline.events
+    events = run.log.events
     events = events[events["end"] > events["start"]]
     events = events[np.lexsort((events["start"], events["pipe"], events["core"]))]
     same_track = events[["core", "pipe"]][1:] == events[["core", "pipe"]][:-1]

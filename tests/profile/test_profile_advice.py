@@ -36,7 +36,7 @@ def assert_helps(kind, before, after, words="", line_with=""):
     tips = [tip for tip in before.advice if tip["kind"] == kind]
     assert tips, str(before)
     assert words in tips[0]["message"]
-    assert line_with in before._run.source(tips[0]["file"], tips[0]["line"])
+    assert line_with in before._run.index.text(tips[0]["file"], tips[0]["line"])
     saved = before.result.cycles - after.result.cycles
     assert saved > 0.03 * before.result.cycles, str(after)
     assert tips[0]["cycles"] / 4 < saved < tips[0]["cycles"] * 4, "the estimate is far out"
@@ -91,7 +91,7 @@ CURES = {
     "stride": (
         "bank-conflict",
         loop("vabs.f16 ys, xs, repeat=16, src_bs=16 + FIXED", BUFFER),
-        "src_bs=16 puts a repeat's blocks in one bank group",
+        "src_bs=16 puts a repeat's datablocks in one bank group",
     ),
     "barrier": (
         "barrier",

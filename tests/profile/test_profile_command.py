@@ -156,7 +156,7 @@ def test_a_limited_timeline_says_so_and_changes_no_figure(monkeypatch, tmp_path)
     assert limited.to_json() == whole.to_json()
     assert "limited to its first 300 events" in str(limited)
     assert "limited" not in str(whole)
-    events, _, _, buckets, _ = limited._run.timeline
+    events, _, _, buckets, _ = limited._run.log
     kept = events[events["cause"] < 6]
     busy = sum(sum(core.busy_cycles.values()) for core in whole._run.cores)
     assert (kept["end"] - kept["start"]).sum() + buckets.sum() == busy

@@ -28,7 +28,7 @@ MOST_TIPS = 5
 
 
 def advise(evidence: Evidence) -> list[Json]:
-    """The most promising first. A run that faulted gets none: most of it is missing."""
+    """The tips, with the largest saving first. A run that faulted is partial, and gets none."""
     run = evidence.run
     if not run.finished:
         return []

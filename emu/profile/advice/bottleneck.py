@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from ...engine.profiler import Cause
 from ...isa.machine import Pipe
-from ..causes import Cause
 from ..pipes import Json
 from ..traffic import LIMIT_NAMES
 from .evidence import Evidence
 
-# Shares of the cycles between launch and end. The lower is enough if the path waits for GM.
+# How busy a shared memory must be to count as the bottleneck, as a share of the cycles between
+# launch and end. The lower share is enough if the critical path waits for GM.
 LOADED, SATURATED = 0.6, 0.9
 _SUBJECTS = {
     "s": "the scalar unit",

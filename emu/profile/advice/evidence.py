@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...diag.location import Location
+from ...engine.profiler import Cause, Profiler, Table
 from ...isa.binary import Tensor
 from ...isa.machine import Pipe, memory_of
-from ..causes import Cause
 from ..lines import SCALAR_CAUSES
-from ..recording import Recording, Table
+from ..recording import Recording
 from ..traffic import memory_loads, routes
 
 
@@ -25,8 +25,9 @@ Tips = Iterator[Tip]
 
 
 class Evidence:
-    def __init__(self, run: Recording):
+    def __init__(self, run: Recording, profiler: Profiler):
         self.run, self.chip, self.insns = run, run.chip, run.insns
+        self.conflict_cycles = profiler.conflict_cycles
         self.routes = routes(run)
         self.path: Table = self.insns["path"].astype(float)
         self.scalar_path: Table = self.path[:, SCALAR_CAUSES].sum(axis=1)
@@ -46,7 +47,7 @@ class Evidence:
         return self.run.place(self.insns["pc"][row])
 
     def line(self, row: int) -> str:
-        return self.run.line_name(*self.place(row)[:2])
+        return self.run.index.line_name(int(self.insns["pc"][row]))
 
     def path_by_pipe(self) -> dict[Pipe, float]:
         """The critical path's cycles in each pipe but the scalar unit."""
@@ -66,10 +67,10 @@ class Evidence:
         )
         return next(filter(None, found), None)
 
-    def buffer_name(self, row: int, slot: int) -> str:
+    def buffer_name(self, row: int, operand: int) -> str:
         insn = self.insns[row]
-        if memory_of(int(insn["addresses"][slot])) is None:
+        if memory_of(int(insn["addresses"][operand])) is None:
             return ""
-        named = self.run.launch.index.named_buffer(int(insn["pc"]), slot)
-        buffer = self.run.launch.addresses.buffer_at(int(insn["addresses"][slot]), named)
+        named = self.run.index.named_buffer(int(insn["pc"]), operand)
+        buffer = self.run.launch.addresses.buffer_at(int(insn["addresses"][operand]), named)
         return buffer.name if buffer else ""

@@ -5,9 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from ...diag.spelling import counted, listed
+from ...engine.profiler import Cause, Table
 from ...isa.machine import Pipe
-from ..causes import Cause
-from ..recording import Table
 from .evidence import Evidence, Tip, Tips
 
 
@@ -29,7 +28,7 @@ def _hbm_waste(evidence: Evidence) -> Table:
 
 def _tip_for_worst(kind: str, gains: Table, message: str) -> Tip:
     others = int((gains > gains.max() / 10).sum()) - 1
-    also = f" (likewise {counted(others, 'other instruction')})" * (others > 0)
+    also = f" (likewise {counted(others, 'other instruction')})" if others > 0 else ""
     return Tip(kind, int(gains.argmax()), message + also, float(gains.sum()))
 
 
@@ -128,7 +127,7 @@ def _bypass_tip(evidence: Evidence, streamed: dict[str, list[int]]) -> Tip:
 
 
 def rereading(evidence: Evidence) -> Tips:
-    """One change of tiling helps every tensor, so the worst speaks for all."""
+    """One change of tiling helps every tensor, so only the worst tensor gets a tip."""
     if tips := list(_reread_tensors(evidence)):
         yield max(tips, key=lambda tip: tip.gain)
 

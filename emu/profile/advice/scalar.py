@@ -1,7 +1,7 @@
 """A scalar unit that cannot keep up."""
 
 from ...diag.spelling import counted
-from ..causes import Cause
+from ...engine.profiler import Cause
 from .evidence import Evidence, Tip, Tips
 
 DOMINANT = 0.25  # of the cycles between launch and end

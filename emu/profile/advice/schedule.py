@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...diag.spelling import counted, listed
+from ...engine.profiler import Cause, Table
 from ...isa.machine import Pipe
-from ..causes import PIPE_ORDER, Cause
-from ..recording import Table
+from ..causes import PIPE_ORDER
 from .evidence import Evidence, Tip, Tips
 
 
@@ -17,7 +17,7 @@ def _repeats(evidence: Evidence) -> Table:
 
 
 def single_buffering(evidence: Evidence) -> Tips:
-    """A flag against the flow of data says that a buffer is free. The path should avoid it."""
+    """A flag against the flow of data frees a buffer. It should not be on the critical path."""
     insns, by_pipe = evidence.insns, evidence.path_by_pipe()
     waits = evidence.named("wait_flag") & (insns["pipe"] != Pipe.S)
     for writer, reader in sorted(set(insns[["pipe", "peer"]][waits].tolist())):
@@ -56,7 +56,7 @@ def _filled_after(evidence: Evidence, wait: int) -> list[str]:
     insns = evidence.insns
     own = insns["pipe"] == insns["pipe"][wait]
     others = evidence.rows(~own & (insns["amount"] > 0))
-    shared = {evidence.buffer_name(row, slot) for row in others for slot in (1, 2)} - {""}
+    shared = {evidence.buffer_name(row, operand) for row in others for operand in (1, 2)} - {""}
     names: list[str] = []
     for row in sorted(evidence.rows(own), key=lambda row: row < wait):
         if evidence.run.mnemonics[row] == "set_flag" and names:
@@ -109,11 +109,11 @@ def core_count(evidence: Evidence) -> Tips:
     # Each block pays for its first fetches and latencies, however little it has to do.
     fixed = evidence.path[~_repeats(evidence)][:, [Cause.LATENCY, Cause.ICACHE]].sum()
 
-    def gain(slots: int) -> float:
+    def gain(blocks: int) -> float:
         # Fewer cores may need more passes, each with its latencies.
-        divisible = evidence.working - (fixed if slots > launch.slots else 0)
-        shared = min(divisible * (1 - launch.slots / slots), evidence.headroom)
-        return float(shared - start * (slots - launch.slots))
+        divisible = evidence.working - (fixed if blocks > launch.slots else 0)
+        shared = min(divisible * (1 - launch.slots / blocks), evidence.headroom)
+        return float(shared - start * (blocks - launch.slots))
 
     best = max(range(1, capacity + 1), key=gain)
     unit = "core" if per_block == 1 else "group"
@@ -140,10 +140,10 @@ def uneven_cores(evidence: Evidence) -> Tips:
         return
     mean = sum(loads) / len(loads)
     lag = slowest.active_cycles - sum(core.active_cycles for core in peers) / len(peers)
-    blocks, slots = run.launch.blocks, run.launch.slots
-    fix = f"choose a tile size that gives each of the {slots} an equal share"
-    if blocks % slots:
-        fix = f"launch a multiple of {slots} blocks, not {blocks}"
+    blocks, at_once = run.launch.blocks, run.launch.slots
+    fix = f"choose a tile size that gives each of the {at_once} an equal share"
+    if blocks % at_once:
+        fix = f"launch a multiple of {at_once} blocks, not {blocks}"
     message = f"the busiest core has {max(loads) / mean:.1f} times the mean work; {fix}"
     gain = min(evidence.working * (1 - mean / max(loads)), lag, evidence.headroom)
     yield Tip("uneven-cores", None, message, gain)
