@@ -7,13 +7,13 @@ from ..isa.binary import Tensor
 from ..isa.elements import ElementType, to_signed
 from ..isa.expression import MAX_TREE_DEPTH, MAX_TREE_SIZE, ExpressionError, apply
 from ..isa.layouts import element_offset, padded_shape, padded_size
-from .symbols import Affine, Launch, Meaning, View
+from .symbols import Affine, LaunchExpr, Value, View
 
 _TRUTH_VALUED = ("!", "<", "<=", ">", ">=", "==", "!=", "&&", "||")
 _ONE_REGISTER = "an operand may use one register, times and plus constants"
 
 
-def describe(value: Meaning) -> str:
+def describe(value: Value) -> str:
     match value:
         case int() | float():
             return f"the number {value}"
@@ -23,7 +23,7 @@ def describe(value: Meaning) -> str:
             return f"the type {value}"
         case Tensor():
             return f"the tensor {value.name}"
-        case Launch():
+        case LaunchExpr():
             return "a value known only at launch"
     value = address_of(value) if isinstance(value, View) else value
     if value.register is None:
@@ -32,24 +32,24 @@ def describe(value: Meaning) -> str:
 
 
 def is_register(value: Affine) -> bool:
-    return value.register is not None and value[::2] == (0, 1) and value.buffer is None
+    return value.register is not None and value == Affine(register=value.register)
 
 
-def plain(value: Meaning) -> Meaning:
+def plain(value: Value) -> Value:
     """A constant address as a bare number; anything else as it is."""
     if isinstance(value, View):
         value = address_of(value)
     return value.offset if isinstance(value, Affine) and value.register is None else value
 
 
-def operate(operator: str, operands: Sequence[Meaning]) -> Meaning:
+def operate(operator: str, operands: Sequence[Value]) -> Value:
     """Raises ExpressionError."""
     numbers = [value for value in operands if isinstance(value, int | float)]
     if len(numbers) == len(operands):
         return apply(operator, *numbers)
     if operator in ("==", "!=") and all(isinstance(v, str | ElementType) for v in operands):
         return int((operands[0] == operands[1]) == (operator == "=="))
-    if any(isinstance(value, Launch) for value in operands):
+    if any(isinstance(value, LaunchExpr) for value in operands):
         return at_launch(operator, operands)
     terms = [as_affine(value) for value in operands]
     if operator in ("+", "-"):
@@ -64,7 +64,7 @@ def operate(operator: str, operands: Sequence[Meaning]) -> Meaning:
     raise ExpressionError(f"'{operator}' needs an instruction of its own: {_ONE_REGISTER}")
 
 
-def as_affine(value: Meaning) -> Affine:
+def as_affine(value: Value) -> Affine:
     if isinstance(value, int):
         return Affine(value)
     if isinstance(value, View):
@@ -99,7 +99,7 @@ def _normal(offset: int, source: Affine, scale: int, buffer: int | None) -> Affi
     return Affine(to_signed(offset), register, scale if register else 1, buffer)
 
 
-def at_launch(operator: str, operands: Sequence[Meaning]) -> Launch:
+def at_launch(operator: str, operands: Sequence[Value]) -> LaunchExpr:
     parts = [as_launch(value) for value in operands]
     if operator not in ("&&", "||", "?:"):
         # Stand-ins of the right types show now what could never work, such as n / 0.
@@ -111,20 +111,20 @@ def at_launch(operator: str, operands: Sequence[Meaning]) -> Launch:
         )
     results = parts[1:] if operator == "?:" else parts
     is_float = operator not in _TRUTH_VALUED and any(part.is_float for part in results)
-    return Launch((operator, *(part.tree for part in parts)), is_float, size, depth)
+    return LaunchExpr((operator, *(part.tree for part in parts)), is_float, size, depth)
 
 
-def _stand_in(part: Launch) -> float:
+def _stand_in(part: LaunchExpr) -> float:
     if isinstance(part.tree, int | float):
         return part.tree
     return 1.0 if part.is_float else 1
 
 
-def as_launch(value: Meaning) -> Launch:
+def as_launch(value: Value) -> LaunchExpr:
     value = plain(value)
     if isinstance(value, int | float):
-        return Launch(value, isinstance(value, float))
-    if isinstance(value, Launch):
+        return LaunchExpr(value, isinstance(value, float))
+    if isinstance(value, LaunchExpr):
         return value
     raise ExpressionError(f"a launch expression cannot use {describe(value)}")
 
@@ -134,7 +134,7 @@ def _plain_dims(view: View) -> int:
     return len(view.buffer.shape) - 2 * (view.buffer.layout != "nd")
 
 
-def select(view: View, index: Meaning) -> View:
+def select(view: View, index: Value) -> View:
     """`view[index]`."""
     buffer, axis = view.buffer, len(view.indices)
     if axis == len(buffer.shape):
@@ -167,7 +167,7 @@ def address_of(view: View) -> Affine:
     return address
 
 
-def size_of(value: Meaning) -> Meaning:
+def size_of(value: Value) -> Value:
     """In bytes, with the padding to whole fractals but not that to 32 bytes."""
     if isinstance(value, ElementType):
         return value.size

@@ -1,17 +1,17 @@
 """Source to a Binary. The stages, in order:
 
-    lexer, grammar, parser, blocks    text to statements
+    lexer, grammar, parser, nesting   text to statements
     expander, macros, declarations    statements to a draft of each kernel
     evaluator, instructions           what names and operands mean
     registers, linker                 register numbers, branch distances and code
 
-Each stage reports its mistakes and carries on, so one run shows them all.
+Each stage reports its errors and carries on, so one run shows them all.
 """
 
 import gc
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,44 +22,41 @@ from ..diag.spelling import did_you_mean, listed
 from ..isa.binary import Binary, Kernel
 from ..isa.elements import to_signed
 from .arithmetic import describe
-from .diagnostics import Diagnostics, Mistake, Refusal
+from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .evaluator import Evaluator
 from .expander import Expander
 from .files import Files
 from .linker import finish
 from .parser import parse_node
-from .source import UnreadableSource, read_source
-from .symbols import Affine, Launch, Meaning, Scope
+from .source import read_source
+from .symbols import Affine, LaunchExpr, Scope, Value
 
 Defines = Mapping[str, float | str]
 Folders = Iterable[str | os.PathLike[str]]
 
 
-def assemble_file(
-    path: str | os.PathLike[str], *, defines: Defines | None = None, include_dirs: Folders = ()
-) -> Binary:
-    name = os.fspath(path)
-    try:
-        text = read_source(Path(name))
-    except UnreadableSource as error:
-        raise AssemblyError([Finding("assembly", f"cannot read {name}: {error}")]) from None
-    return assemble_text(text, name=name, defines=defines, include_dirs=include_dirs)
-
-
 def assemble_text(
-    text: str, *, name: str = "<source>", defines: Defines | None = None, include_dirs: Folders = ()
+    text: str,
+    *,
+    name: str = "<source>",
+    defines: Defines | None = None,
+    include_dirs: Folders = (),
+    read: Callable[[Path], str] = read_source,
 ) -> Binary:
-    """Raises AssemblyError. A define is a number, or a string that holds an expression."""
+    """Raises AssemblyError. A define is a number, or a string that holds an expression.
+
+    `read` gives the text of an included file, or raises UnreadableSource.
+    """
     values = _define_values(defines or {})
     diagnostics = Diagnostics()
-    files = Files(include_dirs, diagnostics)
-    kernels, refusals = [], []
+    files = Files(include_dirs, read, diagnostics)
+    kernels, exceeded = [], []
     try:
         kernels = _assemble(name, text, values, files, diagnostics)
-    except Refusal as refusal:
-        refusals.append(refusal.mistake.finding())
-    findings = [*diagnostics.findings(files.sources), *refusals]
-    if not refusals and not diagnostics.missing_file:
+    except LimitExceeded as limit:
+        exceeded.append(limit.error.finding())
+    findings = [*diagnostics.findings(files.sources), *exceeded]
+    if not exceeded and not diagnostics.missing_file:
         findings = [*_unused_defines(values, files), *findings]
     if findings:
         raise AssemblyError(findings, files.sources)
@@ -80,7 +77,7 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def _assemble(
-    name: str, text: str, defines: Mapping[str, Meaning], files: Files, diagnostics: Diagnostics
+    name: str, text: str, defines: Mapping[str, Value], files: Files, diagnostics: Diagnostics
 ) -> list[Kernel]:
     expander = Expander(files, defines, diagnostics)
     expander.expand(files.add(name, text))
@@ -90,26 +87,28 @@ def _assemble(
     kernels = [finish(draft, expander.evaluator, diagnostics) for draft in expander.drafts.values()]
     if not kernels and not diagnostics:
         fix = "a kernel is written between .kernel NAME and .end"
-        diagnostics.report(Mistake(Location(name, 0), 0, "there is no kernel in the source", fix))
+        diagnostics.report(
+            SourceError(Location(name, 0), 0, "there is no kernel in the source", fix)
+        )
     return kernels
 
 
-def _define_values(defines: Defines) -> dict[str, Meaning]:
+def _define_values(defines: Defines) -> dict[str, Value]:
     values, findings = {}, []
     for name, given in defines.items():
         try:
             values[name] = _define_value(given)
-        except Mistake as mistake:
-            findings.append(Finding("assembly", f"-D {name}: {mistake.message}", fix=mistake.fix))
+        except SourceError as error:
+            findings.append(Finding("assembly", f"-D {name}: {error.message}", fix=error.fix))
     if findings:
         raise AssemblyError(findings)
     return values
 
 
-def _define_value(given: object) -> Meaning:
+def _define_value(given: object) -> Value:
     if isinstance(given, str):
-        value = Evaluator().meaning(parse_node(given), Scope())
-        if not isinstance(value, Affine | Launch):
+        value = Evaluator().value(parse_node(given), Scope())
+        if not isinstance(value, Affine | LaunchExpr):
             return value
         problem = f"the value must be a constant, but is {describe(value)}"
     elif isinstance(given, numbers.Integral):
@@ -120,7 +119,7 @@ def _define_value(given: object) -> Meaning:
         return float(given)
     else:
         problem = f"the value must be a number or a string, not {type(given).__name__}"
-    raise Mistake(Location("", 0), 0, problem)
+    raise SourceError(Location("", 0), 0, problem)
 
 
 def _unused_defines(defines: Iterable[str], files: Files) -> Iterable[Finding]:
@@ -148,5 +147,5 @@ def _unused_defines(defines: Iterable[str], files: Files) -> Iterable[Finding]:
                 fix = f"give it when you run the kernel, as {name}=VALUE"
                 fix = "declare it with .default instead" if directive == ".equ" else fix
                 message = f"-D cannot set {name}, because {directive} declares it"
-                finding = Mistake.at(statements[name].head.span, message, fix).finding()
+                finding = SourceError.at(statements[name].head.span, message, fix).finding()
         yield finding

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ..diag.spelling import counted, did_you_mean, listed
-from .blocks import USAGE
+from .nesting import USAGE
 from .symbols import Scope
 from .syntax import Named, Node, Statement
 
@@ -25,18 +25,18 @@ def bind(
             name = node.name.text.lower() if fold_case else node.name.text
             if name not in names:
                 fix = did_you_mean(name, names) or usage
-                raise scope.mistake(node.name, f"{title} has no operand {node.name.text}", fix)
+                raise scope.error(node.name, f"{title} has no operand {node.name.text}", fix)
             if name in given:
-                raise scope.mistake(node.name, f"{name} is given twice")
+                raise scope.error(node.name, f"{name} is given twice")
             given[name] = node.value
             continue
         if position >= len(positional):
-            raise scope.mistake(node, *_too_many(statement, node, len(positional), usage))
+            raise scope.error(node, *_too_many(statement, node, len(positional), usage))
         if positional[position] in given:
-            raise scope.mistake(node, f"{positional[position]} is given twice", usage)
+            raise scope.error(node, f"{positional[position]} is given twice", usage)
         given[positional[position]] = node
     if missing := [name for name in required if name not in given]:
-        raise scope.mistake(statement.head, f"{title} is missing {listed(missing, 'and')}", usage)
+        raise scope.error(statement.head, f"{title} is missing {listed(missing, 'and')}", usage)
     return given
 
 

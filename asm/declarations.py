@@ -15,12 +15,12 @@ from .arithmetic import as_launch, describe, is_register
 from .binding import bind_directive
 from .diagnostics import Diagnostics
 from .draft import Draft, NamedRegister, UniqueNames
-from .evaluator import LAUNCH_NAMES, Evaluator, blaming, keyword
+from .evaluator import LAUNCH_NAMES, Evaluator, errors_at, keyword
 from .limits import MAX_CONST_ELEMENTS
-from .symbols import Affine, Deferred, Label, Launch, Meaning, Register, Scope, View
+from .symbols import Affine, Deferred, Label, LaunchExpr, Register, Scope, Value, View
 from .syntax import Name, Named, Node, Statement
 
-M = TypeVar("M", bound=Meaning)
+M = TypeVar("M", bound=Value)
 
 _MEMORIES = {str(memory): memory for memory in BUFFER_ALIGNMENT}
 _LARGEST = 2**63 - 1
@@ -78,7 +78,7 @@ class Declarations:
     def _array(self, node: Node, scope: Scope) -> tuple[ElementType, Sequence[Node], Scope]:
         element, dims, origin = self._evaluator.array(node, scope)
         if len(dims) > MAX_DIMS:
-            raise origin.mistake(dims[MAX_DIMS], f"there may be at most {MAX_DIMS} dims")
+            raise origin.error(dims[MAX_DIMS], f"there may be at most {MAX_DIMS} dims")
         return element, dims, origin
 
     def _fixed_array(self, node: Node, scope: Scope) -> tuple[ElementType, tuple[int, ...]]:
@@ -94,7 +94,7 @@ class Declarations:
         def size(node: Node, origin: Scope) -> expression.Expression:
             tree = self._evaluator.launch(node, origin, "the dim")
             if isinstance(tree, int) and tree < 0:
-                raise origin.mistake(node, f"the dim is {tree}, but cannot be negative")
+                raise origin.error(node, f"the dim is {tree}, but cannot be negative")
             return tree
 
         def tensor() -> Tensor:
@@ -110,7 +110,7 @@ class Declarations:
     def _const(self, statement: Statement, scope: Scope) -> None:
         if len(statement.operands) < 3:
             fix = "write .const name, type[dims], values..."
-            raise scope.mistake(statement.head, ".const needs a name, a type and values", fix)
+            raise scope.error(statement.head, ".const needs a name, a type and values", fix)
         first, array, *values = statement.operands
         name, home = _unreserved(first, scope)
 
@@ -119,10 +119,10 @@ class Declarations:
             count = math.prod(shape)
             if count > MAX_CONST_ELEMENTS:
                 message = f"a .const is limited to {MAX_CONST_ELEMENTS:,} elements, not {count:,}"
-                raise scope.mistake(array, message, "pass the data as an .in tensor")
+                raise scope.error(array, message, "pass the data as an .in tensor")
             if len(values) not in (1, count):
                 message = f"{name.text} has {counted(count, 'element')}, but {len(values)} values"
-                raise scope.mistake(name if home is scope else first, message)
+                raise scope.error(name if home is scope else first, message)
             data = self._data(values, count, element, scope)
             unique = self._unique.of(name, home)
             return Tensor(unique, "const", element, shape, scope.location(first), data)
@@ -133,7 +133,7 @@ class Declarations:
         self, values: Sequence[Node], count: int, element: ElementType, scope: Scope
     ) -> bytes:
         """A lone value stands for every element, and `iota` in a value is the element's index."""
-        iota = Launch("iota")
+        iota = LaunchExpr("iota")
         inner = Scope(scope, scope)
         if not scope.find("iota"):
             inner.define(Deferred(Name(values[0].span, "iota"), scope, lambda: iota))
@@ -147,22 +147,20 @@ class Declarations:
             written, origin = scope.written(node)
             is_iota = isinstance(written, Name) and written.text.lower() == "iota"
             meaning = (
-                iota
-                if is_iota and not origin.find("iota")
-                else self._evaluator.meaning(node, inner)
+                iota if is_iota and not origin.find("iota") else self._evaluator.value(node, inner)
             )
-            value = blaming(node, scope, as_launch, meaning)
+            value = errors_at(node, scope, as_launch, meaning)
             if set(expression.names_in(value.tree)) - {"iota"}:
-                raise scope.mistake(node, f"a value must be a constant, but is {describe(value)}")
+                raise scope.error(node, f"a value must be a constant, but is {describe(value)}")
             indices = range(count) if len(values) == 1 else (position,)
             self._charge(len(indices) * value.size // 8, node, scope)
-            parts += [blaming(node, scope, image, value.tree, index) for index in indices]
+            parts += [errors_at(node, scope, image, value.tree, index) for index in indices]
         return b"".join(parts)
 
     def _dim(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)
         name, _ = _unreserved(given["name"], scope)
-        self._define(name, self.draft.scope, lambda: Launch(name.text))
+        self._define(name, self.draft.scope, lambda: LaunchExpr(name.text))
 
         def add() -> None:
             default = None
@@ -179,14 +177,14 @@ class Declarations:
         name, _ = _unreserved(given["name"], scope)
         element = Deferred(name, scope, lambda: self._evaluator.element(given["type"], scope))
         self._define(
-            name, self.draft.scope, lambda: Launch(name.text, element.get().kind == "float")
+            name, self.draft.scope, lambda: LaunchExpr(name.text, element.get().kind == "float")
         )
 
         def add() -> None:
             default = None
             if node := given.get("default"):
                 default = self._evaluator.number(node, scope, "the default")
-                blaming(node, scope, to_bits, default, element.get())
+                errors_at(node, scope, to_bits, default, element.get())
                 default = float(default) if element.get().kind == "float" else int(default)
             self._kernel.scalars.append(
                 Scalar(name.text, element.get(), default, scope.location(name))
@@ -216,9 +214,7 @@ class Declarations:
         def add() -> None:
             count = self._evaluator.launch(node, scope, "the number of blocks", without="BLOCKS")
             if isinstance(count, int) and count < 1:
-                raise scope.mistake(
-                    node, f"the number of blocks is {count}, but must be at least 1"
-                )
+                raise scope.error(node, f"the number of blocks is {count}, but must be at least 1")
             self._kernel.blocks = Argument(count, scope.location(node))
 
         self.draft.later.append(add)
@@ -236,7 +232,7 @@ class Declarations:
                     message = (
                         f"{earlier.name.text} uses {name.text}, so it must be declared after it"
                     )
-                    raise earlier.scope.mistake(earlier.name, message)
+                    raise earlier.scope.error(earlier.name, message)
                 with self._diagnostics:
                     earlier.get()
                 self._placed += 1
@@ -254,7 +250,7 @@ class Declarations:
             layout = cast(Layout, keyword(given["layout"], scope, "layout", LAYOUTS))
         if layout != "nd" and len(shape) < 2:
             if "layout" in given:
-                raise scope.mistake(given["type"], f"the {layout} layout needs two dims or more")
+                raise scope.error(given["type"], f"the {layout} layout needs two dims or more")
             layout = "nd"  # plain space, with no matrix to lay out
         alignment = BUFFER_ALIGNMENT[memory]
         offset = self._ends[memory] + -self._ends[memory] % alignment
@@ -262,14 +258,14 @@ class Declarations:
             offset = self._offset(node, scope, memory)
             if offset % alignment:
                 message = f"at is {offset}, but must be a multiple of {alignment} in {memory.name}"
-                raise scope.mistake(node, message)
+                raise scope.error(node, message)
         size = buffer_size(layout, element, shape, memory)
         if offset + size > MAX_MEMORY_BYTES:
             message = (
                 f"{name} ends at byte {offset + size:,}, but no chip's {memory.name} "
                 f"is larger than {MAX_MEMORY_BYTES >> 20} MiB"
             )
-            raise scope.mistake(given["type"], message)
+            raise scope.error(given["type"], message)
         self._ends[memory] = max(self._ends[memory], offset + size)
         location = scope.location(given["name"])
         return Buffer(name, memory, element, shape, layout, offset, size, location)
@@ -283,7 +279,7 @@ class Declarations:
 
     def _registers(self, statement: Statement, scope: Scope) -> None:
         if not statement.operands:
-            raise scope.mistake(statement.head, ".reg needs names", "write .reg a, b, c=x7")
+            raise scope.error(statement.head, ".reg needs names", "write .reg a, b, c=x7")
         for node in statement.operands:
             with self._diagnostics:
                 self._register(node, scope)
@@ -294,9 +290,9 @@ class Declarations:
         def register() -> Affine:
             if not isinstance(node, Named):
                 return Affine(register=Register())
-            value = self._evaluator.meaning(node.value, scope)
+            value = self._evaluator.value(node.value, scope)
             if not (isinstance(value, Affine) and is_register(value)):
-                raise scope.mistake(node.value, f"expected a register, but found {describe(value)}")
+                raise scope.error(node.value, f"expected a register, but found {describe(value)}")
             return value
 
         def add() -> None:
@@ -322,5 +318,5 @@ def _unreserved(node: Node, scope: Scope) -> tuple[Name, Scope]:
     """A name that goes into the binary, where launch expressions must be able to tell it apart."""
     name, home = scope.new_name(node)
     if name.text in LAUNCH_NAMES:
-        raise home.mistake(name, f"{name.text} already has a meaning at launch")
+        raise home.error(name, f"{name.text} already has a meaning at launch")
     return name, home

@@ -1,4 +1,4 @@
-"""Collects the mistakes in a source, so that one run reports them all, each once."""
+"""Collects the errors in a source, so that one run reports them all, each once."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,7 +12,7 @@ from .syntax import Span, Statement
 _MOST_REPEATS = 20 * MAX_ERRORS  # an error in a .rept comes again on every pass
 
 
-class Mistake(Exception):
+class SourceError(Exception):
     """Abandons one operand or statement. `unknown` is the name that was not found, if any."""
 
     def __init__(
@@ -30,7 +30,7 @@ class Mistake(Exception):
         self.reported = False
 
     @classmethod
-    def at(cls, span: Span, message: str, fix: str = "") -> "Mistake":
+    def at(cls, span: Span, message: str, fix: str = "") -> "SourceError":
         return cls(Location(span.file, span.line, span.column), span.length, message, fix)
 
     def finding(self) -> Finding:
@@ -43,61 +43,63 @@ class Mistake(Exception):
         return replace(finding, length=length, related=[*notes, *self.related])
 
 
-class Refusal(Exception):
+class LimitExceeded(Exception):
     """Abandons the whole source, which is past a limit."""
 
-    def __init__(self, mistake: Mistake):
-        super().__init__(mistake.message)
-        self.mistake = mistake
+    def __init__(self, error: SourceError):
+        super().__init__(error.message)
+        self.error = error
 
 
 class Diagnostics:
-    """`with diagnostics:` records a Mistake raised inside, and carries on after the block."""
+    """`with diagnostics:` records a SourceError raised inside, and carries on after it."""
 
     def __init__(self) -> None:
-        self._mistakes: dict[object, Mistake] = {}
+        self._errors: dict[object, SourceError] = {}
         self._counts: dict[object, int] = {}
         self._total = 0
         self._dropped: set[Statement] = set()
-        self._excused: set[str] = set()
-        self.missing_file = False  # which might have defined any name
+        self._suppressed: set[str] = set()
+        self.missing_file = False  # a file that was not read might have defined any name
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> bool:
-        if isinstance(error, Mistake):
+        if isinstance(error, SourceError):
             self.report(error.with_traceback(None))
-        return isinstance(error, Mistake)
+        return isinstance(error, SourceError)
 
-    def report(self, mistake: Mistake) -> None:
-        if mistake.reported:
+    def report(self, error: SourceError) -> None:
+        if error.reported:
             return
-        mistake.reported = True
-        key = (mistake.location[:3], mistake.location.outermost[:3], mistake.length)
+        error.reported = True
+        key = (error.location[:3], error.location.outermost[:3], error.length)
         self._counts[key] = self._counts.get(key, 0) + 1
-        self._mistakes.setdefault(key, mistake)
+        self._errors.setdefault(key, error)
         self._total += 1
-        if len(self._mistakes) == MAX_ERRORS or self._total == _MOST_REPEATS:
-            raise Refusal(Mistake(Location("", 0), 0, f"stopped after {self._total} errors"))
+        if len(self._errors) == MAX_ERRORS or self._total == _MOST_REPEATS:
+            raise LimitExceeded(
+                SourceError(Location("", 0), 0, f"stopped after {self._total} errors")
+            )
 
-    def excuse(self, statement: Statement) -> None:
-        """The statement is dropped for a mistake, so uses of its names are not further ones."""
+    def suppress_names(self, statement: Statement) -> None:
+        """The statement has an error, so "not defined" is not reported for its names."""
         if statement not in self._dropped:
             self._dropped.add(statement)
-            self._excused.update(name for s in statement.walk() for name in s.declared_names())
+            self._suppressed.update(name for s in statement.walk() for name in s.declared_names())
 
-    def _is_excused(self, name: str) -> bool:
-        return self.missing_file or name in self._excused
+    def _is_suppressed(self, name: str) -> bool:
+        return self.missing_file or name in self._suppressed
 
     def __bool__(self) -> bool:
-        return bool(self._mistakes)
+        return bool(self._errors)
 
     def findings(self, files: Iterable[str]) -> list[Finding]:
         """In the order of `files`, and then of lines."""
         order = {file: position for position, file in enumerate(files)}
-        mistakes = self._mistakes.items()
-        own = [(key, m) for key, m in mistakes if not (m.unknown and self._is_excused(m.unknown))]
-        # Mistakes can excuse one another, but some must show.
-        findings = [replace(m.finding(), count=self._counts[key]) for key, m in own or mistakes]
+        errors = self._errors.items()
+        own = [(key, m) for key, m in errors if not (m.unknown and self._is_suppressed(m.unknown))]
+        # Errors can suppress one another, but at least one must be shown.
+        findings = [replace(m.finding(), count=self._counts[key]) for key, m in own or errors]
         return sorted(findings, key=lambda f: (order.get(f.file, -1), f.line, f.column))

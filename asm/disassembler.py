@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from ..analysis.kernel import KernelIndex, fixed_register_name
 from ..diag.location import Location
-from ..diag.render import harmless
+from ..diag.render import escape_controls
 from ..isa.binary import Binary, Buffer, Kernel, Tensor
 from ..isa.elements import ElementType, from_bits, shortest
 from ..isa.encoding import Encoded, EncodingError, Value
@@ -53,7 +53,7 @@ def _listed_code(kernel: Kernel, address: int, sources: Mapping[str, list[str]])
         if (location := kernel.locations.get(pc)) and location.outermost != shown:
             shown = location.outermost
             line = "".join(sources.get(shown.file, [])[shown.line - 1 : shown.line])
-            yield f"{_place(shown)}: {harmless(line.strip())}"
+            yield f"{_place(shown)}: {escape_controls(line.strip())}"
         words = [f"{word:08x}" for word in printer.words[pc:end]]
         for first in range(0, len(words), 3):
             group = " ".join(words[first : first + 3])
@@ -62,7 +62,7 @@ def _listed_code(kernel: Kernel, address: int, sources: Mapping[str, list[str]])
 
 
 def _place(location: Location) -> str:
-    return f"{harmless(location.file)}:{location.line}"
+    return f"{escape_controls(location.file)}:{location.line}"
 
 
 def _source(kernel: Kernel) -> Iterator[str]:

@@ -10,24 +10,24 @@ from ..isa.binary import Tensor
 from ..isa.elements import TYPES, ElementType
 from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in, tree_extent
 from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS
-from . import habits
+from . import foreign_syntax
 from .arithmetic import as_launch, at_launch, describe, operate, plain, select, size_of
-from .diagnostics import Mistake
+from .diagnostics import SourceError
 from .limits import MAX_EXPRESSION_DEPTH
-from .symbols import MACHINE_REGISTERS, Affine, Launch, Meaning, Scope, View
+from .symbols import MACHINE_REGISTERS, Affine, LaunchExpr, Scope, Value, View
 from .syntax import Call, Index, Literal, Name, Node, Operation, Slice
 
 T = TypeVar("T")
 
 LAUNCH_NAMES = ("BLOCKS", "CORES")
 # These give way to the user's names. Those in lower case may be written in any case.
-_BUILT_IN: dict[str, Meaning] = {
+_BUILT_IN: dict[str, Value] = {
     "inf": math.inf,
     "nan": math.nan,
     **TYPES,
     **{f"event_id{number}": number for number in range(EVENT_IDS)},
     **{f"{memory.name}_BASE": memory.base for memory in BUFFER_ALIGNMENT},
-    **{name: Launch(name) for name in LAUNCH_NAMES},
+    **{name: LaunchExpr(name) for name in LAUNCH_NAMES},
 }
 # The vendor writes the order within a fractal first, which is the other way round from ours.
 _VENDOR_LAYOUTS = {"nZ": "zn", "zN": "nz"}
@@ -35,23 +35,23 @@ _TOO_DEEP = f"the expression nests deeper than the limit of {MAX_EXPRESSION_DEPT
 LOAD_IT = "load it into a register with ldarg, and use the register"
 
 
-def blaming(node: Node, scope: Scope, work: Callable[..., T], *arguments: object) -> T:
-    """Calls `work`, and turns its complaint about a value into a mistake at `node`."""
+def errors_at(node: Node, scope: Scope, work: Callable[..., T], *arguments: object) -> T:
+    """Calls `work`, and turns its complaint about a value into an error at `node`."""
     try:
         return work(*arguments)
     except ValueError as error:
-        raise scope.mistake(node, str(error)) from None
+        raise scope.error(node, str(error)) from None
 
 
 class Evaluator:
     def __init__(self) -> None:
         self._depth = 0
 
-    def meaning(self, node: Node, scope: Scope) -> Meaning:
+    def value(self, node: Node, scope: Scope) -> Value:
         if isinstance(node, Literal):
             return node.value
         if self._depth >= MAX_EXPRESSION_DEPTH:
-            raise scope.mistake(node, _TOO_DEEP)
+            raise scope.error(node, _TOO_DEEP)
         self._depth += 1
         try:
             match node:
@@ -61,7 +61,7 @@ class Evaluator:
                 case Operation(_, "&&" | "||" | "?:"):
                     return self._conditional(node, scope)
                 case Operation(_, operator, operands):
-                    return operate(operator, [self.meaning(each, scope) for each in operands])
+                    return operate(operator, [self.value(each, scope) for each in operands])
                 case Call():
                     return self._call(node, scope)
                 case Index():
@@ -70,99 +70,98 @@ class Evaluator:
                     raise ExpressionError("slices are for the debugger; give the first element")
             raise ExpressionError("this operand cannot go by name")
         except ExpressionError as error:
-            raise scope.mistake(node, str(error)) from None
+            raise scope.error(node, str(error)) from None
         except RecursionError:  # our caller had already used much of Python's stack
-            raise scope.mistake(node, _TOO_DEEP) from None
+            raise scope.error(node, _TOO_DEEP) from None
         finally:
             self._depth -= 1
 
-    def _conditional(self, node: Operation, scope: Scope) -> Meaning:
+    def _conditional(self, node: Operation, scope: Scope) -> Value:
         """As in C, an operand that is not needed is not looked at."""
         first, *rest = node.operands
-        condition = plain(self.meaning(first, scope))
-        if isinstance(condition, Launch):
-            return at_launch(node.operator, [condition, *[self.meaning(n, scope) for n in rest]])
+        condition = plain(self.value(first, scope))
+        if isinstance(condition, LaunchExpr):
+            return at_launch(node.operator, [condition, *[self.value(n, scope) for n in rest]])
         if not isinstance(condition, int | float):
             raise ExpressionError(f"a condition cannot be {describe(condition)}")
         if node.operator == "?:":
-            return self.meaning(rest[0] if condition else rest[1], scope)
+            return self.value(rest[0] if condition else rest[1], scope)
         if bool(condition) == (node.operator == "||"):
             return int(bool(condition))
-        return operate("!=", [self.meaning(rest[0], scope), 0])
+        return operate("!=", [self.value(rest[0], scope), 0])
 
-    def _call(self, node: Call, scope: Scope) -> Meaning:
+    def _call(self, node: Call, scope: Scope) -> Value:
         name, known = node.function.text.lower(), (*FUNCTIONS, "sizeof")
         if name not in known:
             fix = did_you_mean(name, known) or f"the functions are {listed(known, 'and')}"
-            fix = habits.MEMORY_OPERAND if scope.find(node.function.text) else fix
-            raise scope.mistake(node.function, f"{node.function.text} is not a function", fix)
+            fix = foreign_syntax.MEMORY_OPERAND if scope.find(node.function.text) else fix
+            raise scope.error(node.function, f"{node.function.text} is not a function", fix)
         count = 1 if name == "sizeof" else 2
         if len(node.arguments) != count:
             raise ExpressionError(f"{name} takes {counted(count, 'argument')}")
         if name == "sizeof":
             return self._size(*scope.written(node.arguments[0]))
-        return operate(name, [self.meaning(argument, scope) for argument in node.arguments])
+        return operate(name, [self.value(argument, scope) for argument in node.arguments])
 
-    def _size(self, node: Node, scope: Scope) -> Meaning:
-        value = self.meaning(node.base if isinstance(node, Index) else node, scope)
-        dims: list[Meaning]
+    def _size(self, node: Node, scope: Scope) -> Value:
+        value = self.value(node.base if isinstance(node, Index) else node, scope)
+        dims: list[Value]
         if isinstance(node, Index) and isinstance(value, ElementType):
-            element, dims = value, [self.meaning(item, scope) for item in node.items]
+            element, dims = value, [self.value(item, scope) for item in node.items]
         elif isinstance(value, Tensor):
             skipped = len(node.items) if isinstance(node, Index) else 0
             element = value.element
             dims = [
-                d if isinstance(d, int) else Launch(d, False, *tree_extent(d)) for d in value.shape
+                d if isinstance(d, int) else LaunchExpr(d, False, *tree_extent(d))
+                for d in value.shape
             ]
             dims = dims[skipped:]
         else:
             return size_of(self._index(node, scope, value) if isinstance(node, Index) else value)
-        size: Meaning = element.size
+        size: Value = element.size
         for dim in dims:
             size = operate("*", [size, dim])
         return size
 
-    def _index(self, node: Index, scope: Scope, base: Meaning | None = None) -> View:
-        view = self.meaning(node.base, scope) if base is None else base
+    def _index(self, node: Index, scope: Scope, base: Value | None = None) -> View:
+        view = self.value(node.base, scope) if base is None else base
         if not isinstance(view, View):
-            fix = "load its address with ldarg, and add bytes to that" * isinstance(view, Tensor)
-            raise scope.mistake(
-                node.base, f"only a buffer can be indexed, not {describe(view)}", fix
-            )
+            fix = "load its address with ldarg" if isinstance(view, Tensor) else ""
+            raise scope.error(node.base, f"only a buffer can be indexed, not {describe(view)}", fix)
         for item in node.items:
-            view = blaming(item, scope, select, view, self.meaning(item, scope))
+            view = errors_at(item, scope, select, view, self.value(item, scope))
         return view
 
     def number(self, node: Node, scope: Scope, what: str, launch_fix: str = "") -> float:
-        value = plain(self.meaning(node, scope))
+        value = plain(self.value(node, scope))
         if isinstance(value, int | float):
             return value
-        fix = launch_fix if isinstance(value, Launch) else ""
-        raise scope.mistake(node, f"{what} must be a constant, but is {describe(value)}", fix)
+        fix = launch_fix if isinstance(value, LaunchExpr) else ""
+        raise scope.error(node, f"{what} must be a constant, but is {describe(value)}", fix)
 
     def integer(self, node: Node, scope: Scope, what: str, low: int, high: int) -> int:
         value = self.number(node, scope, what)
         if not isinstance(value, int):
-            raise scope.mistake(node, f"{what} is {value}, but must be an integer")
+            raise scope.error(node, f"{what} is {value}, but must be an integer")
         if not low <= value <= high:
-            raise scope.mistake(node, f"{what} is {value}, but must be in {low}..{high}")
+            raise scope.error(node, f"{what} is {value}, but must be in {low}..{high}")
         return value
 
     def string(self, node: Node, scope: Scope, what: str) -> str:
         written, origin = scope.written(node)
         is_word = isinstance(written, Name) and not origin.find(written.text)
-        value = None if is_word else self.meaning(node, scope)
+        value = None if is_word else self.value(node, scope)
         if not isinstance(value, str):
-            raise origin.mistake(written, f"{what} must be a string, in double quotes")
+            raise origin.error(written, f"{what} must be a string, in double quotes")
         return value
 
     def launch(self, node: Node, scope: Scope, what: str, without: str = "") -> Expression:
         """An integer that is known by launch, and does not use the name `without`."""
-        value = blaming(node, scope, as_launch, self.meaning(node, scope))
+        value = errors_at(node, scope, as_launch, self.value(node, scope))
         if value.is_float:
-            raise scope.mistake(node, f"{what} must be an integer, but is a float")
+            raise scope.error(node, f"{what} must be an integer, but is a float")
         if without and without in names_in(value.tree):
-            raise scope.mistake(node, f"{what} cannot depend on {without}")
+            raise scope.error(node, f"{what} cannot depend on {without}")
         return value.tree
 
     def element(self, node: Node, scope: Scope) -> ElementType:
@@ -173,19 +172,19 @@ class Evaluator:
         if isinstance(written, Name) and written.text.lower() in TYPES:
             return TYPES[written.text.lower()]
         if isinstance(written, Name) and not origin.find(written.text):
-            meant = habits.TYPES.get(written.text.lower())
+            meant = foreign_syntax.TYPES.get(written.text.lower())
             fix = f"did you mean {meant}?" if meant else f"the types are {listed(TYPES, 'and')}"
-            raise origin.mistake(written, f"unknown type {written.text}", fix, written.text)
-        value = self.meaning(written, origin)
+            raise origin.error(written, f"unknown type {written.text}", fix, written.text)
+        value = self.value(written, origin)
         if not isinstance(value, ElementType):
-            raise origin.mistake(written, f"expected a type, but found {describe(value)}")
+            raise origin.error(written, f"expected a type, but found {describe(value)}")
         return value
 
     def array(self, node: Node, scope: Scope) -> tuple[ElementType, Sequence[Node], Scope]:
         """The parts of `type[dims]`, and the scope that the dims were written in."""
         node, scope = scope.written(node)
         if not isinstance(node, Index) or isinstance(node.base, Index):
-            raise scope.mistake(node, "expected a type with dims, such as f16[2, 128]")
+            raise scope.error(node, "expected a type with dims, such as f16[2, 128]")
         return self.element(node.base, scope), node.items, scope
 
 
@@ -207,24 +206,24 @@ def keyword(
     if what == "layout" and isinstance(written, Name) and written.text in _VENDOR_LAYOUTS:
         message = f"{written.text} would mean the opposite here, because layouts ignore case"
         fix = f"the vendor's {written.text} is layout={_VENDOR_LAYOUTS[written.text]}"
-        raise origin.mistake(written, message, fix)
+        raise origin.error(written, message, fix)
     # A parameter that spells a keyword is that keyword, unless its argument is one too.
     spellings = [word for each in scope.passed(node) if (word := spelled(each))]
     is_own_name = isinstance(written, Name) and origin.find(written.text)
     if len(set(spellings)) > 1 and is_own_name and spelled(written):
         own, *_, passed = dict.fromkeys(spellings)
         message = f"this could be the keyword {own}, or the parameter that stands for {passed}"
-        raise scope.mistake(node, message, "give the parameter another name")
+        raise scope.error(node, message, "give the parameter another name")
     if spellings:
         return spellings[-1]
     choices = f"must be {listed(words)}"
     if not isinstance(written, Name):
-        raise origin.mistake(written, f"{what} {choices}")
+        raise origin.error(written, f"{what} {choices}")
     fix = did_you_mean(written.text, words)
-    raise origin.mistake(written, f"{what} is {written.text}, but {choices}", fix)
+    raise origin.error(written, f"{what} is {written.text}, but {choices}", fix)
 
 
-def _built_in(name: Name, scope: Scope) -> Meaning:
+def _built_in(name: Name, scope: Scope) -> Value:
     folded = name.text.lower()
     if register := MACHINE_REGISTERS.get(folded):
         return Affine(register=register)
@@ -234,10 +233,10 @@ def _built_in(name: Name, scope: Scope) -> Meaning:
     return value
 
 
-def _unknown(name: Name, scope: Scope) -> Mistake:
+def _unknown(name: Name, scope: Scope) -> SourceError:
     text = name.text
     if any(text in each.labels for each in scope.chain()):
-        return scope.mistake(name, f"{text} is a label, which only a branch, j or call can use")
+        return scope.error(name, f"{text} is a label, which only a branch, j or call can use")
     if text.lower().startswith("event_id"):
         fix = f"the event ids are EVENT_ID0 to EVENT_ID{EVENT_IDS - 1}"
     elif any(text in each.offered for each in scope.chain()):
@@ -247,5 +246,5 @@ def _unknown(name: Name, scope: Scope) -> Mistake:
     else:
         own = chain.from_iterable(each.names for each in scope.chain())
         capitals = (word for word in _BUILT_IN if word.isupper())
-        fix = habits.register_hint(text) or did_you_mean(text, chain(capitals, own))
-    return scope.mistake(name, f"{text} is not defined", fix, text)
+        fix = foreign_syntax.register_hint(text) or did_you_mean(text, chain(capitals, own))
+    return scope.error(name, f"{text} is not defined", fix, text)

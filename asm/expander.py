@@ -10,14 +10,14 @@ from typing import TypeAlias
 from .arithmetic import describe, plain
 from .binding import bind_directive
 from .declarations import Declarations
-from .diagnostics import Diagnostics, Mistake, Refusal
+from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .draft import Draft
 from .evaluator import Evaluator
 from .files import Files
 from .instructions import Written
 from .limits import MAX_INCLUDE_DEPTH, MAX_KERNELS, MAX_REPEAT, MAX_STATEMENTS
 from .macros import define_macro, find_callee, open_expansion
-from .symbols import Affine, Deferred, Label, Macro, Meaning, Scope
+from .symbols import Affine, Deferred, Label, Macro, Scope, Value
 from .syntax import LABEL, Name, Node, Statement
 
 # A walk yields the walks nested in it instead of calling them, so depth costs no Python stack.
@@ -25,7 +25,7 @@ Walk: TypeAlias = Iterator["Walk"]
 
 
 class Expander:
-    def __init__(self, files: Files, defines: Mapping[str, Meaning], diagnostics: Diagnostics):
+    def __init__(self, files: Files, defines: Mapping[str, Value], diagnostics: Diagnostics):
         self.evaluator = Evaluator()
         self.scope = Scope()
         self.drafts: dict[str, Draft] = {}
@@ -41,7 +41,7 @@ class Expander:
             ".equ": self._constant,
             ".default": self._constant,
             ".assert": self._assert,
-            ".macro": lambda statement, scope: None,  # defined as the walk enters its block
+            ".macro": lambda statement, scope: None,  # `_walk` has already defined it
         }
         self._nesting = {
             "": self._instruction,
@@ -68,7 +68,7 @@ class Expander:
             self._charge(statement.weight, statement.head, scope)
             directive = statement.directive
             if statement.broken and directive != ".kernel":
-                self._diagnostics.excuse(statement)
+                self._diagnostics.suppress_names(statement)
                 self._diagnostics.missing_file |= directive == ".include"
             elif directive in self._nesting:
                 if inner := self._attempt(self._nesting[directive], statement, scope):
@@ -81,19 +81,19 @@ class Expander:
     ) -> Walk | None:
         try:
             return step(statement, scope)
-        except Mistake as mistake:
-            self._diagnostics.report(mistake.with_traceback(None))
-            if not mistake.related:  # a name that is defined twice is still defined
-                self._diagnostics.excuse(statement)
-            if mistake.unknown and not mistake.fix and statement.directive in (".if", ".rept"):
-                mistake.fix = f"what {statement.directive} uses must be defined above it"
+        except SourceError as error:
+            self._diagnostics.report(error.with_traceback(None))
+            if not error.related:  # a name that is defined twice is still defined
+                self._diagnostics.suppress_names(statement)
+            if error.unknown and not error.fix and statement.directive in (".if", ".rept"):
+                error.fix = f"what {statement.directive} uses must be defined above it"
             return None
 
     def _charge(self, weight: int, node: Node, scope: Scope) -> None:
         self._weight += weight
         if self._weight > MAX_STATEMENTS:
             message = f"the source expands past the limit of {MAX_STATEMENTS:,} statements"
-            raise Refusal(scope.mistake(node, message, "use a loop instead of unrolling"))
+            raise LimitExceeded(scope.error(node, message, "use a loop instead of unrolling"))
 
     def _inside(self, statement: Statement, scope: Scope) -> Declarations:
         """The kernel that a statement needs. Only the first statement outside one is reported."""
@@ -103,9 +103,9 @@ class Expander:
             statement.directive, statement.directive
         )
         fix = "put it between .kernel NAME and .end"
-        mistake = scope.mistake(statement.head, f"{what} must be inside a kernel", fix)
-        mistake.reported, self._outside_reported = self._outside_reported, True
-        raise mistake
+        error = scope.error(statement.head, f"{what} must be inside a kernel", fix)
+        error.reported, self._outside_reported = self._outside_reported, True
+        raise error
 
     def _postpone(self, work: Callable[[], object]) -> None:
         (self._kernel.draft.later if self._kernel else self.later).append(work)
@@ -142,7 +142,7 @@ class Expander:
             return None
         if suffixes:
             message = f"the macro {callee.name.text} takes no suffix"
-            raise scope.mistake(statement.head, message, "pass the type as an argument")
+            raise scope.error(statement.head, message, "pass the type as an argument")
         self._charge(len(callee.parameters) // 4, statement.head, scope)
         kernel = self._kernel.draft.scope if self._kernel else None
         inner = open_expansion(callee, statement, scope, kernel, self.evaluator)
@@ -150,10 +150,10 @@ class Expander:
 
     def _open_kernel(self, statement: Statement, scope: Scope) -> Walk:
         if self._kernel:
-            raise scope.mistake(statement.head, "a kernel cannot be inside another")
+            raise scope.error(statement.head, "a kernel cannot be inside another")
         if len(self.drafts) == MAX_KERNELS:
             message = f"a source is limited to {MAX_KERNELS} kernels"
-            raise Refusal(scope.mistake(statement.head, message))
+            raise LimitExceeded(scope.error(statement.head, message))
         name = Name(statement.head.span, f"<{len(self.drafts)}>")  # if its own is at fault
         if not statement.broken:
             with self._diagnostics:
@@ -180,7 +180,7 @@ class Expander:
         for branch in (statement, *statement.branches):
             self._charge(branch.weight - (branch is statement), branch.head, scope)
             if branch.broken:
-                self._diagnostics.excuse(statement)
+                self._diagnostics.suppress_names(statement)
                 return None
             if branch.directive == ".else":
                 return self._walk(branch.body, scope)
@@ -195,7 +195,7 @@ class Expander:
         count = self.evaluator.integer(given["count"], scope, "the count", 0, MAX_REPEAT)
         index = given.get("index")
         if index and not isinstance(index, Name):
-            raise scope.mistake(index, "expected a name for the index")
+            raise scope.error(index, "expected a name for the index")
         if index:
             scope.check_name(index)
         self._charge(count, statement.head, scope)
@@ -214,14 +214,14 @@ class Expander:
         try:
             name = self.evaluator.string(node, scope, "the file")
             statements = self._files.include(name, node, scope)
-        except Mistake as mistake:
-            self._diagnostics.missing_file, mistake.unknown = True, ""
+        except SourceError as error:
+            self._diagnostics.missing_file, error.unknown = True, ""
             raise
         if any(statements is file for file in self._including):
-            raise scope.mistake(node, f'"{name}" includes itself')
+            raise scope.error(node, f'"{name}" includes itself')
         if len(self._including) > MAX_INCLUDE_DEPTH:
             message = f"includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}"
-            raise Refusal(scope.mistake(node, message))
+            raise LimitExceeded(scope.error(node, message))
 
         def walk() -> Walk:
             self._including.append(statements)
@@ -237,13 +237,13 @@ class Expander:
         if earlier and earlier.name is name and home is scope:  # its file is included again
             return
 
-        def value() -> Meaning:
+        def value() -> Value:
             if statement.directive == ".default" and name.text in self._defines:
                 return self._defines[name.text]
-            meaning = self.evaluator.meaning(given["value"], scope)
+            meaning = self.evaluator.value(given["value"], scope)
             if isinstance(plain(meaning), Affine):
                 message = f"{name.text} must be a constant, but is {describe(meaning)}"
-                raise scope.mistake(given["value"], message, "name a register with .reg name=x7")
+                raise scope.error(given["value"], message, "name a register with .reg name=x7")
             return meaning
 
         symbol = Deferred(name, home, value)
@@ -259,6 +259,6 @@ class Expander:
                 message = "the assertion does not hold"
                 if "message" in given:
                     message = self.evaluator.string(given["message"], scope, "the message")
-                raise scope.mistake(given["condition"], message)
+                raise scope.error(given["condition"], message)
 
         self._postpone(check)

@@ -1,21 +1,27 @@
 """The files of one assembly: finds includes, and parses each file once."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..diag.location import Location
 from ..diag.spelling import did_you_mean, listed
-from .diagnostics import Diagnostics, Mistake, Refusal
+from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .limits import MAX_LINES, MAX_SOURCE_BYTES
 from .parser import Parser
-from .source import TOO_LARGE, UnreadableSource, normalise, read_source
+from .source import TOO_LARGE, UnreadableSource, normalise
 from .symbols import Scope
 from .syntax import Node, Statement
 
 
 class Files:
-    def __init__(self, include_dirs: Iterable[str | os.PathLike[str]], diagnostics: Diagnostics):
+    def __init__(
+        self,
+        include_dirs: Iterable[str | os.PathLike[str]],
+        read: Callable[[Path], str],
+        diagnostics: Diagnostics,
+    ):
+        self._read = read
         self.sources: dict[str, str] = {}
         self._include_dirs = [Path(folder) for folder in include_dirs]
         self._parser = Parser(diagnostics)
@@ -24,11 +30,11 @@ class Files:
 
     def add(self, name: str, text: str) -> list[Statement]:
         if len(text) + sum(map(len, self.sources.values())) > MAX_SOURCE_BYTES:
-            raise Refusal(Mistake(Location(name, 0), 0, TOO_LARGE))
+            raise LimitExceeded(SourceError(Location(name, 0), 0, TOO_LARGE))
         self.sources[name] = text = normalise(text)
         if text.count("\n") > MAX_LINES:
-            raise Refusal(
-                Mistake(Location(name, 0), 0, f"a file is limited to {MAX_LINES:,} lines")
+            raise LimitExceeded(
+                SourceError(Location(name, 0), 0, f"a file is limited to {MAX_LINES:,} lines")
             )
         statements = self._by_real_path[_real_path(name)] = self._parser.parse(name, text)
         return statements
@@ -41,9 +47,9 @@ class Files:
             statements = self._by_real_path.get(_real_path(str(path)))
             if statements is None:
                 try:
-                    statements = self.add(str(path), read_source(path))
+                    statements = self.add(str(path), self._read(path))
                 except UnreadableSource as error:
-                    raise scope.mistake(node, f"cannot read {path}: {error}") from None
+                    raise scope.error(node, f"cannot read {path}: {error}") from None
             self._found[key] = statements
         return self._found[key]
 
@@ -58,7 +64,7 @@ class Files:
                 return folder / name
         nearby = sorted(entry for folder in folders for entry in _entries(folder))
         fix = did_you_mean(name, nearby) or f"it is not in {listed(folders)}; -I adds a folder"
-        raise scope.mistake(node, f'cannot find "{name}"', fix)
+        raise scope.error(node, f'cannot find "{name}"', fix)
 
 
 def _real_path(name: str) -> str:

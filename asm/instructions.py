@@ -15,9 +15,9 @@ from ..isa.reference import syntax
 from ..isa.table import BY_NAME, BY_OPCODE
 from .arithmetic import as_affine, describe, is_register, plain
 from .binding import bind
-from .diagnostics import Diagnostics, Mistake
-from .evaluator import LOAD_IT, Evaluator, blaming, keyword
-from .symbols import MACHINE_REGISTERS, Affine, Label, Launch, Meaning, Parameter, Scope
+from .diagnostics import Diagnostics, SourceError
+from .evaluator import LOAD_IT, Evaluator, errors_at, keyword
+from .symbols import MACHINE_REGISTERS, Affine, Label, LaunchExpr, Parameter, Scope, Value
 from .syntax import Name, Node, Statement
 
 PLACEHOLDERS = ("{}", "{x}", "{f16}", "{bf16}", "{f32}")
@@ -51,7 +51,7 @@ class Resolver:
         self._arguments: dict[str, int] = {}
 
     def resolve(self, written: Written) -> Resolved | None:
-        """Reports each operand's mistake, and then gives None."""
+        """Reports each operand's error, and then gives None."""
         row, _, statement, scope = written
         suffixes = nodes = target = None
         with self._diagnostics:
@@ -75,7 +75,7 @@ class Resolver:
             return None
         known = tuple((name, v.offset) for name, v in values.items() if _is_constant(v))
         for name, message in _problems(row.opcode, suffixes, known, tuple(nodes)):
-            self._diagnostics.report(scope.mistake(nodes.get(name, statement.head), message))
+            self._diagnostics.report(scope.error(nodes.get(name, statement.head), message))
         if len(values) < len(nodes):
             return None
         if row.name == "print":
@@ -87,7 +87,7 @@ class Resolver:
 
     def _moved(self, operand: Operand, node: Node, scope: Scope) -> Affine:
         """`mv` takes whatever a pipe operand may be, so a macro can compute with its arguments."""
-        value = plain(self._evaluator.meaning(node, scope))
+        value = plain(self._evaluator.value(node, scope))
         if isinstance(value, Affine) and value.register:
             return value._replace(buffer=None)
         return self._value(operand, node, scope, ())
@@ -107,7 +107,7 @@ class Resolver:
             message = f"there is no {row.spelled(suffixes)}"
         if any(len(variant) == 2 for variant in row.variants):
             fix += "; the destination's type comes first"
-        raise written.scope.mistake(written.statement.head, message, fix)
+        raise written.scope.error(written.statement.head, message, fix)
 
     def _value(
         self, operand: Operand, node: Node, scope: Scope, suffixes: Suffixes | None
@@ -119,11 +119,11 @@ class Resolver:
             return Affine(self._string(self._evaluator.string(node, scope, operand.name)))
         if operand.kind is Kind.ARGUMENT:
             return Affine(self._argument(node, scope))
-        value = self._evaluator.meaning(node, scope)
-        if isinstance(value, Launch | Tensor):
-            raise scope.mistake(node, f"{operand.name} cannot be {describe(value)}", LOAD_IT)
+        value = self._evaluator.value(node, scope)
+        if isinstance(value, LaunchExpr | Tensor):
+            raise scope.error(node, f"{operand.name} cannot be {describe(value)}", LOAD_IT)
         if operand.kind in (Kind.INTEGER, Kind.ADDRESS):
-            affine = blaming(node, scope, as_affine, value)
+            affine = errors_at(node, scope, as_affine, value)
             return affine if operand.kind is Kind.ADDRESS else affine._replace(buffer=None)
         meaning, value = value, plain(value)
         if isinstance(value, Affine) and is_register(value):
@@ -144,11 +144,11 @@ class Resolver:
         return self._strings[text]
 
     def _argument(self, node: Node, scope: Scope) -> int:
-        value = self._evaluator.meaning(node, scope)
+        value = self._evaluator.value(node, scope)
         tree: Expression
         if isinstance(value, Tensor):
             tree = value.name
-        elif isinstance(value, Launch) and isinstance(value.tree, str):
+        elif isinstance(value, LaunchExpr) and isinstance(value.tree, str):
             tree = value.tree  # a lone scalar gives its bits, so it may be a float
         else:
             tree = self._evaluator.launch(node, scope, "a launch expression")
@@ -195,40 +195,41 @@ def _is_constant(value: Affine) -> bool:
     return value.register is None or value.register is MACHINE_REGISTERS["x0"]
 
 
-def _not_a_register(operand: Operand, value: Meaning, node: Node, scope: Scope) -> Mistake:
+def _not_a_register(operand: Operand, value: Value, node: Node, scope: Scope) -> SourceError:
     what = operand.name if operand.name.isalpha() else "what is printed"
     fix = ""
     if operand.kind is Kind.REGISTER and isinstance(plain(value), int | float | Affine):
         fix = "put it in one first, with " + ("mv" if isinstance(plain(value), Affine) else "li")
-        fix += "; only the second of two sources may be a constant" * (operand.name == "a")
-    return scope.mistake(node, f"{what} must be a register, but is {describe(value)}", fix)
+        if operand.name == "a":
+            fix += "; only the second of two sources may be a constant"
+    return scope.error(node, f"{what} must be a register, but is {describe(value)}", fix)
 
 
 def _constant(
-    operand: Operand, value: Meaning, element: ElementType | None, node: Node, scope: Scope
+    operand: Operand, value: Value, element: ElementType | None, node: Node, scope: Scope
 ) -> Affine:
     if not isinstance(value, int | float):
         message = f"{operand.name} must be a register or a constant, but is {describe(value)}"
         fix = "work it out first, with add, mul or madd" if isinstance(value, Affine) else ""
-        raise scope.mistake(node, message, fix)
+        raise scope.error(node, message, fix)
     if element:
-        return Affine(blaming(node, scope, partial(to_bits, may_overflow=True), value, element))
+        return Affine(errors_at(node, scope, partial(to_bits, may_overflow=True), value, element))
     if isinstance(value, float):
         fix = f"to load a float's bits, name its type: li.f32 rd, {value}"
-        raise scope.mistake(node, f"{operand.name} is {value}, but must be an integer", fix)
+        raise scope.error(node, f"{operand.name} is {value}, but must be an integer", fix)
     return Affine(value)
 
 
 def _label(node: Node, scope: Scope) -> Label:
     if not isinstance(node, Name):
-        raise scope.mistake(node, "expected a label")
+        raise scope.error(node, "expected a label")
     for each in scope.chain():
         if node.text in each.labels:
             return each.labels[node.text]
         if isinstance(parameter := each.names.get(node.text), Parameter):
             return _label(parameter.node, parameter.origin)
     fix = did_you_mean(node.text, (name for each in scope.chain() for name in each.labels))
-    raise scope.mistake(node, f"there is no label {node.text}", fix, node.text)
+    raise scope.error(node, f"there is no label {node.text}", fix, node.text)
 
 
 def _check_format(text: str, registers: int, node: Node, scope: Scope) -> None:
@@ -236,9 +237,7 @@ def _check_format(text: str, registers: int, node: Node, scope: Scope) -> None:
     for field in fields:
         if field not in PLACEHOLDERS:
             fix = f"use {listed(PLACEHOLDERS)}; double a brace to print it"
-            raise scope.mistake(node, f"{field} is not a placeholder", fix)
+            raise scope.error(node, f"{field} is not a placeholder", fix)
     if len(fields) != registers:
         given = counted(registers, "register")
-        raise scope.mistake(
-            node, f"the format has {counted(len(fields), 'placeholder')} for {given}"
-        )
+        raise scope.error(node, f"the format has {counted(len(fields), 'placeholder')} for {given}")

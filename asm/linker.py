@@ -26,7 +26,7 @@ def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kern
         [(core, entry)] = draft.entries.items()
         message = f"a kernel with .entry {core} needs the other .entry too"
         fix = "a kernel for one kind of core needs neither"
-        diagnostics.report(entry.scope.mistake(entry.name, message, fix))
+        diagnostics.report(entry.scope.error(entry.name, message, fix))
     resolver = Resolver(draft.kernel, evaluator, diagnostics)
     resolved: dict[int, Resolved] = {}
     for position, written in enumerate(draft.instructions):
@@ -46,7 +46,7 @@ def _emit(draft: Draft, instructions: Sequence[Resolved]) -> None:
     pcs = [0, *accumulate(map(len, code))]
     if pcs[-1] >= MAX_CODE_WORDS:
         message = f"the kernel's code is past the limit of {MAX_CODE_WORDS:,} words"
-        raise draft.scope.mistake(draft.name, message)
+        raise draft.scope.error(draft.name, message)
     kernel.code = struct.pack(f"<{pcs[-1]}I", *(word for words in code for word in words))
     kernel.locations = {pc: each.location for pc, each in zip(pcs, instructions, strict=False)}
     unique = UniqueNames(draft.scope, set(draft.scope.labels))

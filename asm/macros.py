@@ -6,9 +6,9 @@ from itertools import chain
 from ..diag.spelling import did_you_mean
 from ..isa.instruction import Instruction
 from ..isa.table import BY_NAME
-from . import habits
+from . import foreign_syntax
 from .binding import bind
-from .diagnostics import Refusal
+from .diagnostics import LimitExceeded
 from .evaluator import Evaluator
 from .limits import MAX_MACRO_DEPTH, MAX_PARAMETERS
 from .symbols import Macro, Parameter, Scope
@@ -21,20 +21,19 @@ def define_macro(statement: Statement, scope: Scope) -> None:
     first, *nodes = statement.operands
     name, home = scope.new_name(first)
     if len(nodes) > MAX_PARAMETERS:
-        raise scope.mistake(first, f"a macro is limited to {MAX_PARAMETERS} parameters")
+        raise scope.error(first, f"a macro is limited to {MAX_PARAMETERS} parameters")
     parameters: dict[str, tuple[Name, Node | None]] = {}
     for node in nodes:
         parameter, default = (node.name, node.value) if isinstance(node, Named) else (node, None)
         if not isinstance(parameter, Name):
-            raise scope.mistake(node, "a parameter is a name, or name=default")
+            raise scope.error(node, "a parameter is a name, or name=default")
         scope.check_name(parameter)
         if parameter.text in parameters:
             raise scope.duplicate(parameter, parameters[parameter.text][0], "the parameter")
         parameters[parameter.text] = (parameter, default)
     earlier = home.macros.setdefault(name.text, Macro(name, parameters, statement, scope))
-    if (
-        earlier.definition is not statement
-    ):  # the same one comes again if its file is included again
+    # A file that is included twice gives the same definition twice.
+    if earlier.definition is not statement:
         raise home.duplicate(name, earlier.name, "the macro")
 
 
@@ -58,9 +57,9 @@ def find_callee(head: Name, scope: Scope) -> tuple[Macro | Instruction, tuple[Su
     if row:
         return row, tuple(suffixes)
     macros = (name for each in scope.chain() for name in each.macros)
-    fix = habits.MNEMONICS.get(word.lower()) or did_you_mean(word, chain(BY_NAME, macros))
+    fix = foreign_syntax.MNEMONICS.get(word.lower()) or did_you_mean(word, chain(BY_NAME, macros))
     name = Name(head.span._replace(length=len(word)), word)
-    raise scope.mistake(name, f"unknown instruction {word}", fix, word)
+    raise scope.error(name, f"unknown instruction {word}", fix, word)
 
 
 def _is_callable(name: Name, scope: Scope) -> bool:
@@ -80,7 +79,7 @@ def open_expansion(
     """A scope that holds the arguments. It sees the kernel's names, but not the caller's own."""
     if caller.depth == MAX_MACRO_DEPTH:
         message = f"macros nest deeper than the limit of {MAX_MACRO_DEPTH}"
-        raise Refusal(caller.mistake(call.head, message, "end the recursion with an .if"))
+        raise LimitExceeded(caller.error(call.head, message, "end the recursion with an .if"))
     names = list(macro.parameters)
     required = [name for name, (_, default) in macro.parameters.items() if default is None]
     shown = ", ".join(name if name in required else f"[{name}]" for name in names)
@@ -95,5 +94,5 @@ def open_expansion(
             # A default sees the parameters before it, and no others.
             node, origin = default or name, Scope(scope.parent, scope)
             origin.names = dict(scope.names)
-        scope.names[text] = Parameter(name, node, origin, partial(evaluator.meaning, node, origin))
+        scope.names[text] = Parameter(name, node, origin, partial(evaluator.value, node, origin))
     return scope

@@ -1,6 +1,6 @@
-"""Turns the text of a file into statements, nested in their blocks.
+"""Turns the text of a file into statements, each nested in the body that holds it.
 
-Each statement is parsed by itself, so one mistake never hides the next.
+Each statement is parsed by itself, so one error never hides the next.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,12 +9,12 @@ from itertools import islice
 from ..isa.binary import Extent
 from ..isa.expression import Expression, ExpressionError
 from ..isa.table import BY_NAME
-from . import habits
-from .blocks import nest
-from .diagnostics import Diagnostics, Mistake, Refusal
+from . import foreign_syntax
+from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .grammar import Grammar, Unexpected
 from .lexer import Lexer, Token
 from .limits import MAX_EXPRESSION_DEPTH, MAX_STATEMENT_TOKENS, MAX_STATEMENTS
+from .nesting import nest
 from .syntax import LABEL, Call, Index, Literal, Name, Named, Node, Operation, Slice, Statement
 
 _HEADS = ("NAME", "DIRECTIVE", "MACRO")
@@ -45,7 +45,7 @@ class Parser:
                 self._weight += statement.weight
                 if self._weight > MAX_STATEMENTS:
                     message = f"the source is past the limit of {MAX_STATEMENTS:,} statements"
-                    raise Refusal(Mistake.at(statement.head.span, message))
+                    raise LimitExceeded(SourceError.at(statement.head.span, message))
         return nest(statements, self._diagnostics)
 
     def _joined_lines(self, file: str, text: str) -> Iterator[list[Token]]:
@@ -57,13 +57,15 @@ class Parser:
             more = list(islice(lexer.tokens(line, number), MAX_STATEMENT_TOKENS + 1))
             if tokens and tokens[-1].type == "COMMA" and _starts_statement(more):
                 fix = "remove it: a line that ends in a comma goes on"
-                self._diagnostics.report(Mistake.at(tokens.pop().value.span, "stray comma", fix))
+                self._diagnostics.report(
+                    SourceError.at(tokens.pop().value.span, "stray comma", fix)
+                )
                 yield tokens
                 tokens = []
             tokens += more
             if len(tokens) > MAX_STATEMENT_TOKENS:
                 message = f"the statement is past the limit of {MAX_STATEMENT_TOKENS:,} tokens"
-                raise Refusal(Mistake.at(tokens[0].value.span, message))
+                raise LimitExceeded(SourceError.at(tokens[0].value.span, message))
             if not more:
                 continue
             if tokens[-1].type == "CONTINUATION":
@@ -84,7 +86,7 @@ class Parser:
                 yield Statement(label, directive=LABEL)
             else:
                 fix = "a label is a name that starts with a letter or '_'"
-                self._diagnostics.report(Mistake.at(label.span, "this cannot be a label", fix))
+                self._diagnostics.report(SourceError.at(label.span, "this cannot be a label", fix))
             start += 2
         if tokens := tokens[start:]:
             yield self._statement(tokens)
@@ -96,7 +98,7 @@ class Parser:
         try:
             return Statement(head, tuple(self._grammar.operands(tokens)), directive, len(tokens))
         except Unexpected as error:
-            foreign = directive in habits.DIRECTIVES  # which gets a better message later
+            foreign = directive in foreign_syntax.DIRECTIVES  # which gets a better message later
             if not foreign and all(token.type != "ERROR" for token in tokens):
                 self._diagnostics.report(_explain(tokens, error.token))
         names = [token.value for token in tokens if token.type == "NAME"]
@@ -120,39 +122,39 @@ def _assigns(tokens: Sequence[Token]) -> bool:
     return len(tokens) > 2 and getattr(tokens[1].value, "text", "").lower() in ("=", "equ", ".equ")
 
 
-def _explain(tokens: list[Token], token: Token | None) -> Mistake:
+def _explain(tokens: list[Token], token: Token | None) -> SourceError:
     if token is None:
         kinds = [each.type for each in tokens]
         for opener, closer in ("()", "[]"):
             if kinds.count(opener) > kinds.count(closer):
-                return Mistake.at(tokens[-1].value.span, f"'{closer}' is missing after this")
-        return Mistake.at(tokens[-1].value.span, "something is missing after this")
+                return SourceError.at(tokens[-1].value.span, f"'{closer}' is missing after this")
+        return SourceError.at(tokens[-1].value.span, "something is missing after this")
     span, position = token.value.span, tokens.index(token)
     text = getattr(token.value, "text", token.type.lower())
     before = tokens[position - 1].type if position else ""
     if tokens[0].type == "NAME" and _assigns(tokens):
-        return Mistake.at(span, f"unexpected '{text}'", habits.DIRECTIVES[".set"])
+        return SourceError.at(span, f"unexpected '{text}'", foreign_syntax.DIRECTIVES[".set"])
     if not position:
-        return Mistake.at(span, "a line starts with a label, an instruction or a directive")
+        return SourceError.at(span, "a line starts with a label, an instruction or a directive")
     if token.type in _VALUES and before in (*_VALUES, ")", "]"):
-        return Mistake.at(span, "a comma or an operator is missing before this")
+        return SourceError.at(span, "a comma or an operator is missing before this")
     fix = ""
     if token.type == "[" or (token.type, before) == ("(", "NUMBER"):
-        fix = habits.MEMORY_OPERAND
+        fix = foreign_syntax.MEMORY_OPERAND
     elif text == "%" and before != "PRODUCT":
-        fix = habits.CHARACTERS["$"]
+        fix = foreign_syntax.CHARACTERS["$"]
     elif token.type == "=" and tokens[0].type == "DIRECTIVE":
         fix = "compare with '=='"
     elif token.type == "DIRECTIVE":
         fix = "a name cannot start with '.', and a suffix follows its instruction with no space"
-    return Mistake.at(span, f"unexpected '{text}'", fix)
+    return SourceError.at(span, f"unexpected '{text}'", fix)
 
 
 def parse_node(text: str) -> Node:
-    """One expression that stands alone. Raises Mistake."""
+    """One expression that stands alone. Raises SourceError."""
 
-    def fail(mistake: Mistake) -> None:
-        raise mistake
+    def fail(error: SourceError) -> None:
+        raise error
 
     # The grammar starts at a statement, so the expression becomes the operand of one.
     lexer = Lexer("", fail)
@@ -164,7 +166,7 @@ def parse_node(text: str) -> Node:
         raise _explain(tokens, error.token) from None
     if len(operands) != 1 or isinstance(operands[0], Named):
         fix = "compare with '=='" if len(operands) == 1 else ""
-        raise Mistake.at(tokens[-1].value.span, "expected one expression", fix)
+        raise SourceError.at(tokens[-1].value.span, "expected one expression", fix)
     return operands[0]
 
 
@@ -200,5 +202,5 @@ def parse_expression(text: str) -> Expression:
 
     try:
         return tree(parse_node(text), 0)
-    except Mistake as mistake:
-        raise ExpressionError("; ".join(filter(None, (mistake.message, mistake.fix)))) from None
+    except SourceError as error:
+        raise ExpressionError("; ".join(filter(None, (error.message, error.fix)))) from None

@@ -30,7 +30,7 @@ def allocate(draft: Draft, instructions: Mapping[int, Resolved]) -> None:
         held = sum(len(owned.get(outer, ())) for outer in _outwards(scope.outer))
         for index, named in enumerate(names, held):
             if index == len(free):
-                raise named.scope.mistake(
+                raise named.scope.error(
                     named.name,
                     f"no register is left for {named.name.text}: {len(free)} names are in use "
                     f"here, and the kernel uses {REGISTERS - FIRST_FREE - len(free)} more of "

@@ -13,7 +13,7 @@ from ..isa.binary import Buffer, Tensor
 from ..isa.elements import ElementType
 from ..isa.expression import Expression
 from ..isa.machine import REGISTERS
-from .diagnostics import Mistake
+from .diagnostics import SourceError
 from .syntax import Name, Node, Statement
 
 T = TypeVar("T", covariant=True)
@@ -47,7 +47,7 @@ class View(NamedTuple):
     indices: tuple[Affine, ...] = ()
 
 
-class Launch(NamedTuple):
+class LaunchExpr(NamedTuple):
     """A value that the host works out at launch."""
 
     tree: Expression
@@ -56,7 +56,7 @@ class Launch(NamedTuple):
     depth: int = 1
 
 
-Meaning: TypeAlias = int | float | str | ElementType | Affine | View | Launch | Tensor
+Value: TypeAlias = int | float | str | ElementType | Affine | View | LaunchExpr | Tensor
 
 
 class Deferred(Generic[T]):
@@ -64,29 +64,29 @@ class Deferred(Generic[T]):
 
     def __init__(self, name: Name, scope: "Scope", work: Callable[[], T]):
         self.name, self.scope, self._work = name, scope, work
-        self._result: tuple[T] | Mistake | None = None
+        self._result: tuple[T] | SourceError | None = None
         self.in_progress = False
 
     def get(self) -> T:
         if self._result is None:
             if self.in_progress:
-                raise self.scope.mistake(self.name, f"{self.name.text} depends on itself")
+                raise self.scope.error(self.name, f"{self.name.text} depends on itself")
             self.in_progress = True
             try:
                 self._result = (self._work(),)
-            except Mistake as mistake:
-                self._result = mistake
+            except SourceError as error:
+                self._result = error
             finally:
                 self.in_progress = False
-        if isinstance(self._result, Mistake):
+        if isinstance(self._result, SourceError):
             raise self._result.with_traceback(None)
         return self._result[0]
 
 
-class Parameter(Deferred[Meaning]):
+class Parameter(Deferred[Value]):
     """A macro's parameter, whose argument is `node` as written in `origin`."""
 
-    def __init__(self, name: Name, node: Node, origin: "Scope", work: Callable[[], Meaning]):
+    def __init__(self, name: Name, node: Node, origin: "Scope", work: Callable[[], Value]):
         super().__init__(name, origin, work)
         self.node, self.origin = node, origin
 
@@ -113,9 +113,9 @@ class Scope:
 
     def __init__(self, parent: "Scope | None" = None, outer: "Scope | None" = None):
         self.parent, self.outer = parent, outer
-        self.names: dict[str, Deferred[Meaning]] = {}
+        self.names: dict[str, Deferred[Value]] = {}
         # In a kernel: the buffers and tables that other scopes declare. None, if several do.
-        self.offered: dict[str, Deferred[Meaning] | None] = {}
+        self.offered: dict[str, Deferred[Value] | None] = {}
         self.labels: dict[str, Label] = {}
         self.macros: dict[str, Macro] = {}
         self.macro: Macro | None = outer.macro if outer else None
@@ -129,7 +129,7 @@ class Scope:
             yield scope
             scope = scope.parent
 
-    def find(self, name: str) -> Deferred[Meaning] | None:
+    def find(self, name: str) -> Deferred[Value] | None:
         scope: Scope | None = self
         offered = None
         while scope:
@@ -139,7 +139,7 @@ class Scope:
             scope = scope.parent
         return offered
 
-    def offer(self, symbol: Deferred[Meaning]) -> None:
+    def offer(self, symbol: Deferred[Value]) -> None:
         """Lets the name mean `symbol` wherever it has no other meaning."""
         name = symbol.name.text
         self.offered[name] = None if name in self.offered else symbol
@@ -166,29 +166,29 @@ class Scope:
             return Location(file, line, column, self.macro.name.text, self.caller)
         return Location(file, line, column)
 
-    def mistake(self, node: Node, message: str, fix: str = "", unknown: str = "") -> Mistake:
-        return Mistake(self.location(node), node.span.length, message, fix, unknown=unknown)
+    def error(self, node: Node, message: str, fix: str = "", unknown: str = "") -> SourceError:
+        return SourceError(self.location(node), node.span.length, message, fix, unknown=unknown)
 
-    def duplicate(self, name: Name, first: Name, what: str = "") -> Mistake:
+    def duplicate(self, name: Name, first: Name, what: str = "") -> SourceError:
         note = Related(*first.span[:2], "it is first defined here", *first.span[2:])
         message = f"{what} {name.text} is already defined".lstrip()
-        return Mistake(self.location(name), name.span.length, message, related=[note])
+        return SourceError(self.location(name), name.span.length, message, related=[note])
 
     def new_name(self, node: Node) -> "tuple[Name, Scope]":
         """The name that a declaration gives, and its scope: the caller's, for a parameter."""
         node, scope = self.written(node)
         if not isinstance(node, Name):
-            raise scope.mistake(node, "expected a name")
+            raise scope.error(node, "expected a name")
         scope.check_name(node)
         return node, scope
 
     def check_name(self, name: Name) -> None:
         if name.text.lower() in MACHINE_REGISTERS:
-            raise self.mistake(name, f"{name.text} is a register, so it cannot be a name")
+            raise self.error(name, f"{name.text} is a register, so it cannot be a name")
         if "." in name.text:
-            raise self.mistake(name, "a name cannot hold a '.'", "use '_'")
+            raise self.error(name, "a name cannot hold a '.'", "use '_'")
 
-    def define(self, symbol: Deferred[Meaning]) -> None:
+    def define(self, symbol: Deferred[Value]) -> None:
         first = self.names.setdefault(symbol.name.text, symbol)
         if first is not symbol:
             raise symbol.scope.duplicate(symbol.name, first.name)

@@ -84,9 +84,9 @@ class Statement:
         self.operands = operands
         self.directive = directive  # in lower case; LABEL for a label and "" for an instruction
         self.weight = 1 + tokens // TOKENS_PER_STATEMENT
-        self.broken = False  # has had its error; `operands` holds just the names on the line
+        self.broken = False  # its error is reported; `operands` holds just the names on the line
         self.extent: Extent | None = None  # None for one line with no label before it
-        self.body: list[Statement] = []  # of a block
+        self.body: list[Statement] = []  # of a directive that has a closing one
         self.branches: list[Statement] = []  # the .elif and .else of an .if
 
     def walk(self) -> "Iterator[Statement]":

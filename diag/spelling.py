@@ -33,7 +33,8 @@ def _one_slip(typed: str, word: str) -> tuple[bool, bool, int] | None:
     end = _shared_start(typed[start:][::-1], word[start:][::-1])
     ours, theirs = typed[start : len(typed) - end], word[start : len(word) - end]
     swapped = len(ours) <= 2 and ours == theirs[::-1]
-    if swapped or (start + end and max(len(ours), len(theirs)) == 1):
+    one_letter = start + end > 0 and max(len(ours), len(theirs)) == 1
+    if swapped or one_letter:
         return swapped, len(word) >= len(typed), start
     return None
 

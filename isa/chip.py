@@ -1,6 +1,5 @@
 """Chip files: strict loading of a shipped or a user's TOML description, and writing one out."""
 
-import codecs
 import os
 import tomllib
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from ..diag.spelling import closest
+from ..diag.text_files import NotText, decode_text
 from .chip_c import c_declarations, initializer, nest
 from .chip_schema import BY_PATH, FORMAT, KEYS, MAX_CORES, Key, Value
 
@@ -90,7 +91,7 @@ def to_c(chip: Chip) -> dict[str, Any]:
 
 @cache
 def _shipped(name: str) -> Chip:
-    return parse_chip(_read(_FOLDER / f"{name}.toml"), name)
+    return parse_chip((_FOLDER / f"{name}.toml").read_text("utf-8"), name)
 
 
 def _read(path: Path) -> str:
@@ -101,11 +102,10 @@ def _read(path: Path) -> str:
         raise ChipError(f"{path}: cannot read the chip file: {error.strerror}") from None
     if len(data) > _MAX_FILE_BYTES:
         raise ChipError(f"{path}: too large to be a chip file")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8")
-    except UnicodeDecodeError:
-        raise ChipError(f"{path}: not a text file in UTF-8 or UTF-16") from None
+        text = decode_text(data).text
+    except NotText:
+        raise ChipError(f"{path}: not a text file") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -177,14 +177,12 @@ def _key_hint(path: str) -> str:
     if "." in path and (name in _HEADER or name in BY_PATH):
         return f"; '{name}' belongs above the first [table]"
     elsewhere = [other for other in BY_PATH if other.endswith(f".{name}")]
-    return _suggestion(elsewhere[0] if len(elsewhere) == 1 else path, known)
+    return f"; did you mean '{elsewhere[0]}'?" if len(elsewhere) == 1 else _suggestion(path, known)
 
 
 def _suggestion(word: str, known: Iterable[str]) -> str:
-    import difflib
-
-    close = difflib.get_close_matches(word.lower(), list(known), 1)
-    return f"; did you mean '{close[0]}'?" if close else ""
+    match = closest(word, known)
+    return f"; did you mean '{match}'?" if match else ""
 
 
 def _checked(key: Key, value: Any) -> Value:

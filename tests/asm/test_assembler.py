@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 
 from npu_emu.asm import grammar
-from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.asm.assembler import assemble_text
 from npu_emu.asm.disassembler import listing
 from npu_emu.asm.parser import parse_expression
 from npu_emu.diag.errors import AssemblyError
 from npu_emu.isa.encoding import decode
 from npu_emu.isa.expression import ExpressionError, evaluate
+from npu_emu.program import load_binary
 
 TUNABLE = """\
 .default TILE, 64
@@ -76,7 +77,7 @@ def test_includes_search_the_files_folder_and_then_each_given_one(tmp_path, monk
             Path(folder, f"{name}.inc").write_text(f".equ {name}, {value}")
     main = Path("源 码/main.s")
     main.write_text("".join(f'.include "{name}.inc"\n' for name in "abc") + ".kernel k\n.end")
-    binary = assemble_file(main, include_dirs=["first", Path("library")])
+    binary = load_binary(main, include_dirs=["first", Path("library")])
     assert binary.kernels[0].constants == {"a": 0, "b": 1, "c": 2}
     assert list(binary.sources) == [str(main), "源 码/a.inc", "first/b.inc", "library/c.inc"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["first", "library", "源 码"]

@@ -3,8 +3,9 @@
 import pytest
 
 from npu_emu.asm import limits
-from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.asm.assembler import assemble_text
 from npu_emu.diag.errors import AssemblyError
+from npu_emu.program import load_binary
 
 DOUBLING = "".join(f".equ a{i + 1}, a{i} + a{i}\n" for i in range(60))
 CHAIN = "".join(f".equ a{i + 1}, a{i}\n" for i in range(1000))
@@ -14,7 +15,7 @@ PAST_A_LIMIT = {
     "must be in 0..100000": ".rept 1 << 40\n.endr",
     "expands past the limit of 500,000": ".rept 100000\n.rept 100000\nnop\n.endr\n.endr",
     "macros nest deeper than the limit of 64": ".macro m\nm\nm\n.endm\nm",
-    "blocks nest deeper": ".if 1\n" * 5000,
+    "directives nest deeper": ".if 1\n" * 5000,
     "expression nests deeper": "li x5, " + "-(" * 5000 + "1" + ")" * 5000,
     "nests deeper than the limit of 150": f".equ a0, 1\n{CHAIN}.if a1000\n.endif",
     "limited to 4096 terms": f".dim a0\n{DOUBLING}ldarg x5, a60",
@@ -51,4 +52,4 @@ def test_include_depth(tmp_path):
     for depth in range(40):
         (tmp_path / f"{depth}.s").write_text(f'.include "{depth + 1}.s"')
     with pytest.raises(AssemblyError, match="includes nest deeper than the limit of 32"):
-        assemble_file(tmp_path / "0.s")
+        load_binary(tmp_path / "0.s")

@@ -3,8 +3,9 @@ import io
 import pytest
 
 from npu_emu.diag.findings import Edit, Finding, Related
-from npu_emu.diag.render import render_findings, wants_color
+from npu_emu.diag.render import render_findings
 from npu_emu.diag.spelling import did_you_mean
+from npu_emu.diag.terminal import wants_color
 
 
 def excerpt(line, token):

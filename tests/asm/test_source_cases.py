@@ -13,10 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.asm.assembler import assemble_text
 from npu_emu.asm.disassembler import disassemble, format_instruction
 from npu_emu.diag.errors import AssemblyError
 from npu_emu.isa.elf import read_elf, write_elf
+from npu_emu.program import load_binary
 
 HERE = Path(__file__).parent
 
@@ -34,7 +35,7 @@ def numbered_lines(path):
 @each_file("language")
 def test_lines_assemble_as_expected(path):
     found = defaultdict(list)
-    for kernel in assemble_file(path).kernels:
+    for kernel in load_binary(path).kernels:
         for pc, location in kernel.locations.items():
             text = format_instruction(replace(kernel, registers=[]), pc)
             found[location.outermost.line].append(" ".join(text.split()))
@@ -56,7 +57,7 @@ def test_the_file_and_the_disassembly_keep_everything(path):
         declared = [item and item._replace(location=None) for item in items]
         return kernel.name, kernel.code, kernel.entries, kernel.strings, declared
 
-    binary = assemble_file(path)
+    binary = load_binary(path)
     assert read_elf(write_elf(binary)) == binary
     again = assemble_text(disassemble(binary))
     assert list(map(without_lines, again.kernels)) == list(map(without_lines, binary.kernels))
@@ -65,7 +66,7 @@ def test_the_file_and_the_disassembly_keep_everything(path):
 @each_file("errors")
 def test_errors_are_exactly_those_expected(path):
     with pytest.raises(AssemblyError) as caught:
-        assemble_file(path)
+        load_binary(path)
     findings = list(caught.value.findings)
     for number, line in numbered_lines(path):
         for token, text in re.findall(r"; error(?: at (.+?))?: (.+?)(?= ; error|$)", line):

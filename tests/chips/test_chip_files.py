@@ -53,7 +53,7 @@ def test_extending_changes_only_the_keys_given():
     assert (chip.name, chip.paths.gm_to_ub.rate) == ("slow", 64)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_files_load_however_an_editor_saved_them(tmp_path, encoding, newline):
     path = tmp_path / "small.toml"
@@ -116,7 +116,7 @@ def test_what_is_not_a_chip_file_is_named(tmp_path):
         load_chip("davinchi")
     with pytest.raises(ChipError, match="cannot read"):
         load_chip(tmp_path)
-    (tmp_path / "binary").write_bytes(b"\x7fELF\xff\xfe\x80")
+    (tmp_path / "binary").write_bytes(b"\x7fELF\x02\x01\x01" + bytes(9) + b"\xff\xfe\x80")
     with pytest.raises(ChipError, match="not a text file"):
         load_chip(tmp_path / "binary")
 

@@ -12,10 +12,11 @@ from unittest import mock
 import numpy as np
 
 from npu_emu._core import ffi, lib
-from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.asm.assembler import assemble_text
 from npu_emu.engine import machine as binding
 from npu_emu.isa.table import UNITS
 from npu_emu.launch import prepare
+from npu_emu.program import load_binary
 from npu_emu.programs import EXAMPLES
 from support import PROGRAMS, ROOT, need_program
 
@@ -62,7 +63,7 @@ def every_vector_form():
 
 def launches():
     for example in EXAMPLES.values():
-        binary = assemble_file(example.path, include_dirs=LIBRARY)
+        binary = load_binary(example.path, include_dirs=LIBRARY)
         yield prepare(binary, example.arguments(example.samples[2]), chip=example.chips[-1])
     lines = list(every_vector_form())
     steps = "".join(

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from snippets import kernel, run
 
-from npu_emu.asm.assembler import assemble_file, assemble_text
+from npu_emu.asm.assembler import assemble_text
 from npu_emu.engine.machine import Machine
 from npu_emu.launch import prepare
+from npu_emu.program import load_binary
 from npu_emu.run import result_of
 from support import PROGRAMS, run_source
 
@@ -123,7 +124,7 @@ def outcome(launch, **slices):
 
 def launches(**options):
     library = [PROGRAMS / "include"]
-    matmul = assemble_file(PROGRAMS / "matmul.s", include_dirs=library)
+    matmul = load_binary(PROGRAMS / "matmul.s", include_dirs=library)
     yield prepare(assemble_text(RACY), random=True, blocks=40, **options)
     yield prepare(matmul, {"M": 700, "N": 601, "K": 130}, random=True, **options)
 

@@ -6,10 +6,10 @@ from unittest.mock import patch
 
 from fuzz_driver import LIBRARY, VALID_SOURCES, main
 
-from npu_emu.asm.assembler import assemble_file
 from npu_emu.asm.disassembler import disassemble, listing
 from npu_emu.isa import elf
 from npu_emu.isa.sections import pack_sections
+from npu_emu.program import load_binary
 
 ODD_VALUES = [
     None,
@@ -32,7 +32,7 @@ ODD_VALUES = [
 
 @cache
 def sample(path):
-    binary = assemble_file(path, include_dirs=[LIBRARY])
+    binary = load_binary(path, include_dirs=[LIBRARY])
     return binary, elf.write_elf(binary), pack_sections(binary)
 
 

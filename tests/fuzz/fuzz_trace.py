@@ -14,11 +14,11 @@ from fuzz_driver import LIBRARY, ROOT, main
 from fuzz_elf import ODD_VALUES, damaged_bytes, damaged_field, slots
 
 from npu_emu import Debugger, LaunchError
-from npu_emu.asm.assembler import assemble_file
 from npu_emu.debugger.console.shell import Shell
 from npu_emu.isa.sections import pack_sections
 from npu_emu.launch import prepare
 from npu_emu.launch.trace import load_trace, save_trace
+from npu_emu.program import load_binary
 
 SOURCES = sorted(ROOT.glob("tests/debugger/kernels/*.s"))
 SCRIPT = """\
@@ -32,7 +32,7 @@ MOST_CYCLES, MOST_ELEMENTS = 20_000, 1 << 24
 
 @cache
 def sample(source):
-    binary = assemble_file(source, include_dirs=[LIBRARY])
+    binary = load_binary(source, include_dirs=[LIBRARY])
     with tempfile.TemporaryDirectory() as folder:
         save_trace(path := Path(folder, "t"), prepare(binary, random=True, blocks=2), 1000)
         with zipfile.ZipFile(path) as archive:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable
 
 from ...diag.errors import FindingsError
 from ...diag.findings import Finding
-from ...diag.render import harmless, render_findings, wants_color
+from ...diag.render import escape_controls, render_findings
+from ...diag.terminal import wants_color
 from ..cursor import Stop
 from ..debugger import Debugger, Site
 from ..errors import DebuggerError
@@ -83,7 +84,7 @@ class Shell:
 
     def say(self, line: str) -> None:
         is_bold = isinstance(line, Strong) and wants_color(sys.stdout)
-        print(f"\x1b[1m{harmless(line)}\x1b[0m" if is_bold else harmless(line))
+        print(f"\x1b[1m{escape_controls(line)}\x1b[0m" if is_bold else escape_controls(line))
 
     def show(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -92,7 +93,7 @@ class Shell:
     def _complain(self, message: str) -> None:
         self.had_mistake = True
         sys.stdout.flush()
-        print(f"error: {harmless(message)}", file=sys.stderr, flush=True)
+        print(f"error: {escape_controls(message)}", file=sys.stderr, flush=True)
 
     def move(self, motion: Callable[[], Stop]) -> None:
         before = self.debugger.stop

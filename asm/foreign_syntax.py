@@ -12,7 +12,7 @@ MEMORY_OPERAND = "an address is a plain expression: write x6 + 8, not 8(x6) or [
 CHARACTERS = _table({
     "$": "registers and numbers take no prefix: write x5, or 0x20",
     "'": 'strings take double quotes, "like this"',
-    "{ }": "blocks have no braces: they end with .end, .endm, .endr or .endif",
+    "{ }": "there are no braces: a body ends with .end, .endm, .endif, .endfor and so on",
     "@": "labels inside a macro are already private to each expansion",
 })  # fmt: skip
 
@@ -32,8 +32,8 @@ DIRECTIVES = _table({
     ".error .err": 'write .assert 0, "message"',
 })  # fmt: skip
 
-# What a foreign block directive stands for, so that the blocks around it still match.
-BLOCK_DIRECTIVES = _table({
+# What a foreign opening or closing directive stands for, so that those around it still match.
+NESTING_DIRECTIVES = _table({
     ".ifdef .ifndef .ifeq .ifne": ".if",
     ".elseif .elsif": ".elif",
     ".fi": ".endif",

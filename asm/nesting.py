@@ -1,10 +1,10 @@
-"""The directives that exist, and the nesting of those that open and close blocks."""
+"""The directives that exist, and the nesting of those that open and close a body."""
 
 from ..diag.spelling import closest
 from ..isa.binary import Extent
-from . import habits
-from .diagnostics import Diagnostics, Mistake, Refusal
-from .limits import MAX_BLOCK_DEPTH
+from . import foreign_syntax
+from .diagnostics import Diagnostics, LimitExceeded, SourceError
+from .limits import MAX_NESTING_DEPTH
 from .syntax import LABEL, Statement
 
 # How each directive is written. Optional operands are in brackets, and those that go only by
@@ -40,17 +40,17 @@ _KNOWN = frozenset((*USAGE, *_BARE, LABEL, ""))
 
 
 def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statement]:
-    """Moves statements into the `body` of their block, and drops those that close one."""
+    """Moves statements into the `body` of the directive around them, and drops the closing ones."""
     top: list[Statement] = []
-    blocks: list[Statement] = []
+    opened: list[Statement] = []
 
     def report(statement: Statement, message: str, fix: str = "") -> None:
-        diagnostics.report(Mistake.at(statement.head.span, message, fix))
+        diagnostics.report(SourceError.at(statement.head.span, message, fix))
 
     def close(down_to: int) -> None:
-        while len(blocks) > down_to:
-            block = blocks.pop()
-            report(block, f"{block.directive} has no {_CLOSERS[block.directive]}")
+        while len(opened) > down_to:
+            outer = opened.pop()
+            report(outer, f"{outer.directive} has no {_CLOSERS[outer.directive]}")
 
     for statement in statements:
         if statement.directive not in _KNOWN:
@@ -58,32 +58,32 @@ def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statemen
         directive = statement.directive
         if directive in _BARE and statement.operands and not statement.broken:
             report(statement, f"{directive} takes no operands")
-        if directive == ".kernel" and blocks and blocks[-1].directive == ".kernel":
-            close(len(blocks) - 1)
+        if directive == ".kernel" and opened and opened[-1].directive == ".kernel":
+            close(len(opened) - 1)
         if directive in _OPENERS or directive in _BRANCHES:
             opener = _OPENERS.get(directive, ".if")
-            matches = [i for i, block in enumerate(blocks) if block.directive == opener]
+            matches = [i for i, outer in enumerate(opened) if outer.directive == opener]
             if not matches:
                 report(statement, f"{directive} has no {opener} before it")
                 continue
             close(matches[-1] + 1)
-            branches = blocks[-1].branches
+            branches = opened[-1].branches
             if directive in _OPENERS:
-                blocks.pop()
+                opened.pop()
                 continue
             if branches and branches[-1].directive == ".else":
                 report(statement, f"{directive} cannot follow .else")
             branches.append(statement)
             continue
-        if any(block.directive == ".rept" for block in blocks):
+        if any(outer.directive == ".rept" for outer in opened):
             line = statement.head.span.line
             statement.extent = (statement.extent or Extent(line, line))._replace(repeated=True)
-        ((blocks[-1].branches or blocks)[-1].body if blocks else top).append(statement)
+        ((opened[-1].branches or opened)[-1].body if opened else top).append(statement)
         if directive in _CLOSERS:
-            blocks.append(statement)
-            if len(blocks) > MAX_BLOCK_DEPTH:
-                message = f"blocks nest deeper than the limit of {MAX_BLOCK_DEPTH}"
-                raise Refusal(Mistake.at(statement.head.span, message))
+            opened.append(statement)
+            if len(opened) > MAX_NESTING_DEPTH:
+                message = f"directives nest deeper than the limit of {MAX_NESTING_DEPTH}"
+                raise LimitExceeded(SourceError.at(statement.head.span, message))
     close(0)
     return top
 
@@ -91,8 +91,10 @@ def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statemen
 def _mend_unknown(statement: Statement) -> tuple[str, str]:
     """Reads an unknown directive as the one that was probably meant. Gives a message and a fix."""
     written = statement.directive
-    hint = habits.DIRECTIVES.get(written)
-    meant = habits.BLOCK_DIRECTIVES.get(written) or (not hint and closest(written, sorted(_KNOWN)))
+    hint = foreign_syntax.DIRECTIVES.get(written)
+    meant = foreign_syntax.NESTING_DIRECTIVES.get(written) or (
+        not hint and closest(written, sorted(_KNOWN))
+    )
     statement.directive = meant or written
     statement.broken = True
     fix = hint or (f"did you mean {meant}?" if meant else "")
