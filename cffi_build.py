@@ -24,7 +24,7 @@ FLAGS += ["-fvisibility=hidden", "-pthread", "-g1", os.environ.get("NPU_EMU_OPTI
 
 def generate() -> str:
     """Writes the generated C, and returns the part that Python also needs."""
-    public = f"#define NPU_MAX_SLOTS {cgen.MAX_SLOTS}\n{chip_c.c_declarations()}\n"
+    public = f"#define NPU_MAX_FORM_SIZE {cgen.MAX_FORM_SIZE}\n{chip_c.c_declarations()}\n"
     files = {
         "npu_generated.h": f"#pragma once\n#include <stdbool.h>\n#include <stdint.h>\n{public}",
         "isa_generated.h": cgen.header(),

@@ -17,7 +17,7 @@ _CORE_BITS = {"cube": 1, "vector": 2, "coupled": 4}
 _TYPE_VARIABLES = {
     name: f"(int64_t)op->{name}" for name in ("dst_type", "src_type", "dst_size", "src_size")
 } | {"lanes": "op_lanes(op)"}
-MAX_SLOTS = max(map(len, _FORMS.values()))
+MAX_FORM_SIZE = max(map(len, _FORMS.values()))
 
 _TYPES = """
 // An instruction with its operands resolved. One that is not given holds its default, or zero.
@@ -25,9 +25,9 @@ typedef struct {{
   uint8_t opcode;
   uint8_t dst_type, src_type; // the first and last suffix
   uint8_t dst_size, src_size; // 1 with no suffix
-  uint32_t given;             // by slot
+  uint32_t given;             // by operand
   union {{
-    int64_t slots[NPU_MAX_SLOTS];
+    int64_t operands[NPU_MAX_FORM_SIZE];
 {forms}
   }};
 }} Op;
@@ -40,7 +40,7 @@ static inline int64_t op_lanes(const Op *op) {{
 typedef struct {{
   uint8_t kind;               // KIND_*
   uint8_t form, shift, width; // FIELD_*, and its place in the first word
-  uint8_t slot;
+  uint8_t index; // in Op.operands
   uint8_t choices; // of a keyword
 }} OperandInfo;
 
@@ -48,13 +48,13 @@ typedef struct {{
   bool exists;
   uint8_t pipe;
   uint8_t cores; // CORE_* bits: the kinds of core that have it
-  uint8_t operand_count, variant_count, slot_count;
-  uint8_t memories[MAX_ADDRESSES]; // by slot: bit m if the address may lie in memory m
+  uint8_t operand_count, variant_count, form_size;
+  uint8_t memories[MAX_ADDRESSES]; // by operand: bit m if the address may lie in memory m
   const OperandInfo *operands;
   const uint8_t (*variants)[2];
   const struct Handler *handler;
   bool (*complete)(Op *op);        // checks ranges and rules, and fills in the defaults
-  int (*misaligned)(const Op *op); // the slot of a misaligned address, or -1
+  int (*misaligned)(const Op *op); // the index of a misaligned address, or -1
 }} Row;
 
 extern const Row ROWS[256];
@@ -111,7 +111,7 @@ def source() -> str:
     )
 
 
-def _slot(row: Instruction, operand: Operand) -> int:
+def _index(row: Instruction, operand: Operand) -> int:
     return _FORMS[row.form].index(operand.field) if row.form else row.operands.index(operand)
 
 
@@ -137,7 +137,7 @@ def _checks(row: Instruction) -> Iterator[str]:
     yield f"static int misaligned_{row.name}(const Op *op) {{\n  (void)op;"
     for o in row.operands:
         if o.kind is Kind.ADDRESS:
-            yield f"  if ({names[o.name]} & ({c(o.multiple)} - 1)) return {_slot(row, o)};"
+            yield f"  if ({names[o.name]} & ({c(o.multiple)} - 1)) return {_index(row, o)};"
     yield "  return -1;\n}"
 
 
@@ -149,16 +149,16 @@ def _members(row: Instruction) -> Iterator[str]:
     yield f".variants = (const uint8_t[][2]){{{', '.join(f'{{{v[0]}, {v[-1]}}}' for v in codes)}}}"
     infos = [
         f"{{KIND_{o.kind.name}, FIELD_{field.form.upper()}, {field.shift}, {field.width}, "
-        f"{_slot(row, o)}, {len(o.keywords.words) if o.keywords else 0}}}"
+        f"{_index(row, o)}, {len(o.keywords.words) if o.keywords else 0}}}"
         for o, field in zip(row.operands, encoding.header_fields(row.opcode), strict=True)
     ]
     if infos:
         yield f".operands = (const OperandInfo[]){{{', '.join(infos)}}}"
     for o in row.operands:
         if o.memories:
-            yield f".memories[{_slot(row, o)}] = {sum(1 << memory for memory in o.memories)}"
+            yield f".memories[{_index(row, o)}] = {sum(1 << memory for memory in o.memories)}"
     if row.form:
-        yield f".slot_count = {len(_FORMS[row.form])}"
+        yield f".form_size = {len(_FORMS[row.form])}"
         yield f".complete = complete_{row.name}, .misaligned = misaligned_{row.name}"
     if row.handler:
         yield f".handler = &{row.handler}_handler"

@@ -14,7 +14,7 @@
 typedef uint64_t Cycle;
 #define NEVER UINT64_MAX
 
-enum { BLOCK_BYTES = 32, REPEAT_BYTES = 256, FRACTAL_BYTES = 512, FRACTAL_ROWS = 16 };
+enum { DATABLOCK_BYTES = 32, REPEAT_BYTES = 256, FRACTAL_BYTES = 512, FRACTAL_ROWS = 16 };
 
 static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }

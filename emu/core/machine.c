@@ -1,6 +1,6 @@
 // Builds a machine for a launch, and takes it down.
 #include "control/memo.h"
-#include "control/windows.h"
+#include "control/scalar_access.h"
 #include "data/batch.h"
 #include "data/undefined.h"
 
@@ -108,8 +108,8 @@ static int core_kind(const Machine *machine, uint32_t index) {
 
 static void create_queue(Machine *machine, Queue *queue, int pipe) {
   queue->depth = machine->chip.queue_depth[pipe];
-  queue->window = machine->chip.in_flight[pipe];
-  while (queue->ring_mask + 1 < queue->depth + queue->window)
+  queue->max_in_flight = machine->chip.in_flight[pipe];
+  while (queue->ring_mask + 1 < queue->depth + queue->max_in_flight)
     queue->ring_mask = 2 * queue->ring_mask + 1;
   queue->ring = arena_alloc(&machine->arena, (queue->ring_mask + 1) * sizeof(Entry));
 }
@@ -141,7 +141,7 @@ static void create_core(Machine *machine, Core *core, uint32_t index) {
   scalar->icache = icache_create(arena, chip);
   scalar->passes = arena_alloc(arena, code->counters * sizeof *scalar->passes);
   if (!code->scalar_sites) return;
-  scalar->windows = arena_alloc(arena, code->scalar_sites * sizeof(Window));
+  scalar->ranges = arena_alloc(arena, code->scalar_sites * sizeof(CheckedRange));
   scalar->data_lines = arena_alloc(arena, chip->dcache.size / chip->dcache.line * sizeof(uint64_t));
 }
 
@@ -149,7 +149,8 @@ static bool create_cores(Machine *machine) {
   const NpuLaunch *launch = &machine->launch;
   State *state = machine->state;
   machine->cores_per_block = launch->placement == NPU_ON_GROUP ? 1 + machine->chip.vector_cores : 1;
-  machine->core_count = min_u64(launch->slots, launch->blocks) * machine->cores_per_block;
+  machine->core_count =
+      min_u64(launch->concurrent_blocks, launch->blocks) * machine->cores_per_block;
   for (state->turn_leaves = 1; state->turn_leaves < machine->core_count;)
     state->turn_leaves *= 2;
   state->turns = arena_alloc(&machine->arena, 2 * state->turn_leaves * sizeof *state->turns);

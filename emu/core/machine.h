@@ -22,7 +22,7 @@ typedef struct Profiler Profiler;
 typedef struct ICache ICache;
 typedef struct Cross Cross;
 typedef struct Unit Unit;
-typedef struct Window Window;
+typedef struct CheckedRange CheckedRange;
 typedef struct Origins Origins;
 typedef struct Memo Memo;
 
@@ -30,7 +30,7 @@ typedef struct Memo Memo;
 typedef struct {
   NpuSite site;
   Cycle started, done;
-  Clock clock; // what the scalar unit knew; once started, what the pipe knows
+  Clock clock; // what happens before it: as of its dispatch, and then as of its issue
   uint32_t tick;
   bool moves_data;
   bool uses_gm, uses_writable_gm;
@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
   Entry *ring;
-  uint32_t ring_mask, depth, window;
+  uint32_t ring_mask, depth, max_in_flight;
   uint64_t retired, issued, dispatched; // over all blocks; retired <= issued <= dispatched
   uint64_t block_start;                 // `dispatched` when this block began
   Cycle next_issue, last_done;
@@ -89,7 +89,7 @@ typedef struct {
   bool needs_turn;      // `next` can be seen by other cores
   uint32_t *passes;     // by Insn.counter
   uint64_t *data_lines; // the data cache's tags
-  Window *windows, *open_windows;
+  CheckedRange *ranges, *open_ranges;
   ICache *icache;
 } Scalar;
 
@@ -124,7 +124,8 @@ typedef struct {
   uint64_t prints;
 } State;
 
-// The debugger has no use for a hooked instruction while x[reg] - low is below `span`, unsigned.
+// A quick test that skips the debugger's hook: it is not called while x[reg] - low < span,
+// unsigned.
 typedef struct {
   uint64_t low, span;
   uint8_t reg;
@@ -178,33 +179,5 @@ static inline Space *space_at(const Machine *machine, Core *core, uint64_t addre
   return tensor <= machine->launch.tensor_count ? &machine->tensors[tensor] : NULL;
 }
 
-// Outputs get their 0xFF bytes as the run reaches them. This gives them to all the rest.
+// An output is filled with 0xFF lazily, as the run reaches it. This fills all that is left.
 void fill_outputs(Machine *machine);
-
-// Whether `clock`, which belongs to `core`, knows that a tick of another core's block has
-// finished. For the core's own block, compare with clock->ticks.
-bool cross_knows(const Machine *machine, const Core *core, const Clock *clock, uint32_t other_core,
-                 uint32_t other_block, unsigned strand, uint32_t tick);
-
-// Counts `finding.count` occurrences (one if that is zero) of its kind and reason at its pair of
-// pcs, in either order, and keeps the details of the earliest. Any thread may call it.
-void report(Machine *machine, const NpuFinding *finding);
-// Whether `report` now keeps no more new findings of the checks.
-bool findings_are_full(Machine *machine);
-
-// ---- The debugger's hooks, called only while machine->debug is set
-
-// Before an instruction whose `run` is RUN_HOOK: whether to stop. The registers, `next`, `cycle`
-// and `instructions` are up to date. A core that has run ahead of the others asks again when its
-// turn comes, so an answer of true must not change what the next answer is.
-bool debug_before_instruction(Machine *machine, Core *core);
-// After an instruction with these accesses has completed, or after an st: whether to stop.
-// While machine->debug is set and debug_watches_memory is true, every write comes here, and all
-// cores complete their instructions in time order.
-bool debug_after_write(Machine *machine, Core *core, const NpuSite *site, const Footprint *writes);
-bool debug_watches_memory(const Machine *machine);
-void debug_free(Debug *debug);
-
-// Lets one core's pipes finish all they can, while its scalar unit and the other cores stand
-// still. That is not what the run would do: take a checkpoint first, and restore it afterwards.
-void settle_core(Machine *machine, Core *core);

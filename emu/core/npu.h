@@ -2,13 +2,29 @@
 // plain C only.
 //
 // A machine is one launch of one kernel. Call npu_run until it finishes or faults, then read
-// the totals, prints and findings. Where a run pauses never changes its outputs or cycles.
+// the totals, prints and findings. Where a run pauses never changes its outputs or cycles. The
+// core trusts no instruction word, and names nothing: it reports numbers, and Python words them.
 //
-// Inside, control/ simulates time in a fixed order and hands each finished instruction to data/,
-// which applies the effects in batches, a core at a time and on several threads. units/ holds
-// what each instruction computes, timing/ what it costs, check/ the checkers, and debug/ the
-// means to stop and go back. The core trusts no instruction word, and names nothing: it reports
-// numbers, and Python words them.
+// The life of one instruction, `vadd.f16 zs, xs, ys, count=todo`:
+//
+// 0. Decode (control/code.c). At launch its words become an Insn, and a Template that holds its
+//    constant operands.
+// 1. Dispatch (control/scalar.c, dispatch.c). The scalar unit reaches it and fills in `todo` from
+//    its register, which gives an Op. The Op's Handler (units/) lists the bytes that it will read
+//    and write: its Footprint. check/bounds.c tests those, timing/ works out its Cost, and it
+//    joins the queue of pipe V as an Entry. The scalar unit goes on at once, unless that is full.
+// 2. Issue (control/pipes.c). Pipe V starts the Entry once those before it have started and no
+//    wait_flag or barrier holds the queue. The Entry takes the pipe's vector clock, which says
+//    what happens before it (control/ordering.h). A copy asks the model of L2 and HBM here.
+// 3. Retire (control/pipes.c). At the cycle when it completes, check/races.c compares its
+//    Footprint and clock with earlier accesses. All its reads and writes count as made now.
+// 4. Data effect (data/batch.c). No number has been computed yet: the Op waits in a batch, as an
+//    Effect. The batch is applied when it is full, or when a scalar load, another core or the
+//    caller needs the data. Then data/undefined.c updates the shadow memory, and the Handler adds.
+//
+// Steps 1 to 3 are *actions*, which control/scheduler.c does in order of cycle, core and pipe, on
+// one thread. Their timing never reads data, so step 4 can come late and use several threads, and
+// a timing-only run can leave it out. debug/ stops a run and takes it back; profile/ only watches.
 #pragma once
 
 #include "npu_generated.h" // NpuChip and the table's sizes
@@ -49,7 +65,7 @@ typedef struct {
   uint32_t argument_count;
   NpuPlacement placement;
   uint32_t blocks;
-  uint32_t slots; // blocks that run at once: cores, or groups
+  uint32_t concurrent_blocks; // how many run at once, each on a core or a group
 } NpuLaunch;
 
 typedef enum { NPU_SIMD_PORTABLE, NPU_SIMD_AVX2, NPU_SIMD_AVX512 } NpuSimd;
@@ -169,11 +185,11 @@ typedef struct {
   NpuSite site;
   bool has_other;
   NpuSite other;
-  uint8_t slot, other_slot;  // the address operands concerned
-  bool writes, other_writes; // whether those accesses write
-  uint64_t address, length;  // the bytes concerned
-  uint32_t given;            // by slot, if `values` holds the instruction's operands
-  int64_t values[NPU_MAX_SLOTS];
+  uint8_t operand, other_operand; // the address operands concerned
+  bool writes, other_writes;      // whether those accesses write
+  uint64_t address, length;       // the bytes concerned
+  uint32_t given;                 // by operand, if `values` holds the instruction's operands
+  int64_t values[NPU_MAX_FORM_SIZE];
 } NpuFinding;
 
 // Further checks' findings are dropped.

@@ -216,7 +216,7 @@ def _create(launch: Launch, arrays: dict[str, Array], options: Any) -> Any:
         "argument_count": len(launch.arguments),
         "placement": launch.placement,
         "blocks": launch.blocks,
-        "slots": launch.slots,
+        "concurrent_blocks": launch.slots,
     }
     chip = ffi.new("NpuChip *", to_c(launch.chip))
     return lib.npu_create(chip, ffi.new("NpuLaunch *", fields), options)

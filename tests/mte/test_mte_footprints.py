@@ -28,7 +28,7 @@ def units(tmp_path_factory):
     (folder / "isa_generated.h").write_text(cgen.header())
     (folder / "npu_generated.h").write_text(
         "#pragma once\n#include <stdbool.h>\n#include <stdint.h>\n"
-        f"#define NPU_MAX_SLOTS {cgen.MAX_SLOTS}\n{chip.c_declarations()}\n"
+        f"#define NPU_MAX_FORM_SIZE {cgen.MAX_FORM_SIZE}\n{chip.c_declarations()}\n"
     )
     sources = [Path(__file__).with_name("footprints.c"), core / "memory/region.c"]
     sources += [*core.glob("units/mte/*.c"), *core.glob("units/cube/*.c")]
@@ -55,7 +55,7 @@ def accesses_of(units, case):
     values = with_defaults(row, suffixes, dict.fromkeys(fields, 0) | known, known)
     types = (values[name] for name in ("dst_type", "src_type", "dst_size", "src_size"))
     header = (ctypes.c_int64 * 6)(row.opcode, *types, sum(1 << fields.index(n) for n in known))
-    slots = (ctypes.c_int64 * cgen.MAX_SLOTS)(*(values.get(field, 0) for field in fields))
+    slots = (ctypes.c_int64 * cgen.MAX_FORM_SIZE)(*(values.get(field, 0) for field in fields))
     accesses = np.zeros((1024, 8), np.int64)
     handler = ctypes.byref(ctypes.c_char.in_dll(units, f"{row.handler}_handler"))
     count = units.list_accesses(handler, header, slots, accesses.ctypes, len(accesses))

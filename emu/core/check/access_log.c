@@ -4,7 +4,7 @@ enum { MOST_SCATTERED = 64 };
 
 // The strand and the kind of atomic follow from the pc.
 static uint64_t key_of(Use use) {
-  return (uint64_t)use.pc << 32 | use.space << 7 | use.slot << 4 | use.part << 1 | use.writes;
+  return (uint64_t)use.pc << 32 | use.space << 7 | use.operand << 4 | use.part << 1 | use.writes;
 }
 
 static Ledger *ledger_for(Log *log, Machine *machine, uint32_t space) {

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   uint32_t pc;
   uint32_t space; // see space_number
-  uint8_t slot, strand;
+  uint8_t operand, strand;
   uint8_t part; // tells apart the regions of one operand, so that each can form a series
   bool writes;
   uint8_t atomic; // zero, or the operation and its type

@@ -1,38 +1,40 @@
 #include "bounds.h"
 
+#include "findings.h"
+
 NpuFinding finding_with_operands(NpuKind kind, const Op *op) {
   NpuFinding finding = {kind, .given = op->given};
-  memcpy(finding.values, op->slots, ROWS[op->opcode].slot_count * sizeof *op->slots);
+  memcpy(finding.values, op->operands, ROWS[op->opcode].form_size * sizeof *op->operands);
   return finding;
 }
 
-static bool refuse(NpuFinding *fault, NpuKind kind, const Op *op, unsigned slot, Span bytes) {
+static bool refuse(NpuFinding *fault, NpuKind kind, const Op *op, unsigned operand, Span bytes) {
   *fault = finding_with_operands(kind, op);
-  fault->slot = slot, fault->address = bytes.low, fault->length = bytes.high - bytes.low;
+  fault->operand = operand, fault->address = bytes.low, fault->length = bytes.high - bytes.low;
   return false;
 }
 
-static Span address_in(const Op *op, unsigned slot) {
-  return (Span){op->slots[slot], op->slots[slot]};
+static Span address_in(const Op *op, unsigned operand) {
+  return (Span){op->operands[operand], op->operands[operand]};
 }
 
 bool check_addresses(const Machine *machine, Core *core, const Op *op, NpuFinding *fault) {
   const Row *row = &ROWS[op->opcode];
-  for (unsigned slot = 0; slot < MAX_ADDRESSES; slot++)
-    if (row->memories[slot] && op->given >> slot & 1 &&
-        !may_address(row, slot, space_at(machine, core, op->slots[slot])))
-      return refuse(fault, NPU_WRONG_MEMORY, op, slot, address_in(op, slot));
-  int slot = row->misaligned(op);
-  return slot < 0 || refuse(fault, NPU_MISALIGNED, op, slot, address_in(op, slot));
+  for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++)
+    if (row->memories[operand] && op->given >> operand & 1 &&
+        !may_address(row, operand, space_at(machine, core, op->operands[operand])))
+      return refuse(fault, NPU_WRONG_MEMORY, op, operand, address_in(op, operand));
+  int operand = row->misaligned(op);
+  return operand < 0 || refuse(fault, NPU_MISALIGNED, op, operand, address_in(op, operand));
 }
 
 // The bounds of all accesses through one operand.
-static Span operand_bounds(const Footprint *footprint, uint32_t first, unsigned slot,
+static Span operand_bounds(const Footprint *footprint, uint32_t first, unsigned operand,
                            bool *writes) {
   Span bounds = {UINT64_MAX, 0};
   for (uint32_t index = first; index < footprint->count; index++) {
     const Access *access = &footprint->items[index];
-    if (access->slot != slot) continue;
+    if (access->operand != operand) continue;
     bounds.low = min_u64(bounds.low, access->bounds.low);
     bounds.high = max_u64(bounds.high, access->bounds.high);
     *writes |= (access->mode & ACCESS_WRITE) != 0;
@@ -44,11 +46,11 @@ bool check_bounds(const Machine *machine, Core *core, const Op *op, const Footpr
                   NpuFinding *fault) {
   for (const Access *access = footprint->items; access < footprint->items + footprint->count;
        access++) {
-    const Space *space = space_at(machine, core, op->slots[access->slot]);
+    const Space *space = space_at(machine, core, op->operands[access->operand]);
     bool writes = access->mode & ACCESS_WRITE, forbidden = writes && !space_is_writable(space);
     if (LIKELY(!forbidden && space_holds(space, access->bounds))) continue;
-    Span bounds = operand_bounds(footprint, 0, access->slot, &writes);
-    refuse(fault, forbidden ? NPU_READ_ONLY : NPU_OUT_OF_BOUNDS, op, access->slot, bounds);
+    Span bounds = operand_bounds(footprint, 0, access->operand, &writes);
+    refuse(fault, forbidden ? NPU_READ_ONLY : NPU_OUT_OF_BOUNDS, op, access->operand, bounds);
     fault->writes = writes;
     return false;
   }
@@ -99,18 +101,19 @@ bool check_buffers(Machine *machine, const NpuSite *site, const Template *templa
   unsigned seen = 0;
   bool fits = true;
   for (uint32_t index = first; index < footprint->count; index++) {
-    unsigned slot = footprint->items[index].slot;
-    int32_t named = template->buffers[slot];
-    if (seen >> slot & 1 || (named == NO_BUFFER && is_gm(footprint->items[index].bounds.low)))
+    unsigned operand = footprint->items[index].operand;
+    int32_t named = template->buffers[operand];
+    if (seen >> operand & 1 || (named == NO_BUFFER && is_gm(footprint->items[index].bounds.low)))
       continue;
-    seen |= 1 << slot;
+    seen |= 1 << operand;
     bool writes = false;
-    Span bytes = operand_bounds(footprint, index, slot, &writes), safe;
+    Span bytes = operand_bounds(footprint, index, operand, &writes), safe;
     if (LIKELY(find_overrun(machine, named, bytes, &safe) == NO_BUFFER)) continue;
     fits = false;
     check_buffer(machine, named,
-                 (NpuFinding){NPU_BUFFER_OVERRUN, .site = *site, .slot = slot, .writes = writes,
-                              .address = bytes.low, .length = bytes.high - bytes.low});
+                 (NpuFinding){NPU_BUFFER_OVERRUN, .site = *site, .operand = operand,
+                              .writes = writes, .address = bytes.low,
+                              .length = bytes.high - bytes.low});
   }
   return fits;
 }
@@ -131,7 +134,7 @@ bool check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Op
       !handler->overlaps(op, data, &overlap))
     return true;
   NpuFinding finding = finding_with_operands(NPU_OPERAND_OVERLAP, op);
-  finding.reason = overlap.reason, finding.site = *site, finding.slot = overlap.source_slot;
+  finding.reason = overlap.reason, finding.site = *site, finding.operand = overlap.source_operand;
   finding.address = overlap.shared.low, finding.length = overlap.shared.high - overlap.shared.low;
   report(machine, &finding);
   return false;

@@ -4,8 +4,8 @@
 #include "../machine.h"
 
 // `space` may be NULL. A memory that this kind of core lacks has no bytes.
-static inline bool may_address(const Row *row, unsigned slot, const Space *space) {
-  return space && row->memories[slot] >> space->memory & 1 &&
+static inline bool may_address(const Row *row, unsigned operand, const Space *space) {
+  return space && row->memories[operand] >> space->memory & 1 &&
          (space->size || space->memory == MEMORY_GM);
 }
 

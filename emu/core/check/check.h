@@ -5,14 +5,15 @@
 // over all cores. Each function is called only if its check is on.
 #pragma once
 
-#include "../machine.h"
+#include "../control/cross_flags.h"
+#include "findings.h"
 
-// Who makes an access, and what is known to have finished before it starts.
+// Who makes an access, and what happens before it.
 typedef struct {
   NpuSite site;
   const Clock *clock;
   uint8_t strand; // the pipe, or STRAND_LOADS
-  uint32_t tick;  // the access is ordered before whoever knows this tick of that strand
+  uint32_t tick;  // the access happens before any clock that has reached this tick of the strand
   const Op *op;   // NULL for the scalar unit
 } Actor;
 

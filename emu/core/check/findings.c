@@ -1,5 +1,5 @@
 // The findings of a run: one for each kind of trouble at each instruction, or pair of them.
-#include "../machine.h"
+#include "findings.h"
 
 enum { BUCKETS = 256 };
 

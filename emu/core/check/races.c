@@ -89,8 +89,8 @@ static bool report_pair(const Search *search, const Use *logged, const Series *m
                                           : *own,
                         .has_other = true,
                         .other = swap ? *own : *site,
-                        .slot = later->slot,
-                        .other_slot = earlier->slot,
+                        .operand = later->operand,
+                        .other_operand = earlier->operand,
                         .writes = later->writes,
                         .other_writes = earlier->writes,
                         .address = shared.low,
@@ -239,7 +239,7 @@ static inline bool can_race(const Machine *machine, const Access *access) {
 static inline Use use_of(const Actor *actor, const Access *access, uint32_t index) {
   return (Use){.pc = actor->site.pc,
                .space = space_number(access->bounds.low),
-               .slot = access->slot,
+               .operand = access->operand,
                .strand = actor->strand,
                .part = min_u64(index, LAST_PART),
                .writes = access->mode & ACCESS_WRITE,
@@ -271,7 +271,7 @@ static Access scalar_access(const ScalarRun *run, uint32_t pass) {
   uint64_t address = run->address + (uint64_t)run->step * pass;
   return (Access){region_run(address, run->size),
                   {address, address + run->size},
-                  .slot = SCALAR_ADDRESS,
+                  .operand = SCALAR_ADDRESS,
                   .mode = run->writes ? ACCESS_WRITE : ACCESS_READ};
 }
 

@@ -1,4 +1,4 @@
-// Vector clocks: what is known, by flags, barriers and dispatch, to have finished.
+// Vector clocks: they hold the happens-before order that flags, barriers and dispatch make.
 #pragma once
 
 #include "../base.h"
@@ -10,8 +10,8 @@ enum { STRAND_LOADS = 7, STRANDS = 8 };
 
 typedef struct {
   uint32_t ticks[STRANDS];
-  // Other cores are heard of only through the scalar unit's cross-core waits, one after another,
-  // so the number of those waits stands for all that is known of them.
+  // How many cross-core waits the scalar unit has passed. Only those waits order this core after
+  // other cores, and they come one after another, so their count replaces the other cores' ticks.
   uint32_t heard;
 } Clock;
 

@@ -63,7 +63,7 @@ static bool fits_kind(const Decoded *operand, const OperandInfo *info) {
 
 static Decoded read_operand(Reader *reader, uint32_t header, const OperandInfo *info) {
   uint32_t bits = bits_of(header, info->shift, info->width);
-  Decoded operand = {{.scale = 1, .slot = info->slot}, NO_BUFFER, false};
+  Decoded operand = {{.scale = 1, .operand = info->index}, NO_BUFFER, false};
   if (info->form == FIELD_OPTIONAL && !bits) return operand;
   operand.given = true;
   if (info->form == FIELD_DIRECT && info->kind == KIND_KEYWORD)
@@ -127,11 +127,11 @@ static Template *make_template(const Insn *insn, const Decoded *operands) {
   op->src_type = insn->src_type, op->src_size = TYPE_SIZES[insn->src_type];
   for (unsigned index = 0; index < row->operand_count; index++) {
     Affine value = operands[index].value;
-    op->given |= (uint32_t)operands[index].given << value.slot;
-    op->slots[value.slot] = value.offset;
+    op->given |= (uint32_t)operands[index].given << value.operand;
+    op->operands[value.operand] = value.offset;
     if (row->operands[index].kind == KIND_ADDRESS) {
-      template->buffers[value.slot] = operands[index].buffer;
-      template->may_use_gm |= row->memories[value.slot] >> MEMORY_GM & 1;
+      template->buffers[value.operand] = operands[index].buffer;
+      template->may_use_gm |= row->memories[value.operand] >> MEMORY_GM & 1;
     }
     if (value.reg) template->variables[template->variable_count++] = value;
   }
@@ -200,7 +200,7 @@ static unsigned scalar_cycles(const NpuChip *chip, const Insn *insn) {
   case OP_FMIN ... OP_FEQ:
   case OP_CVT: return chip->scalar.float_op;
   case OP_LDARG: return chip->dcache.hit_cycles;
-  default: return ROWS[insn->kind].slot_count ? chip->scalar.dispatch : chip->scalar.alu;
+  default: return ROWS[insn->kind].form_size ? chip->scalar.dispatch : chip->scalar.alu;
   }
 }
 
@@ -218,9 +218,9 @@ static bool decode_next(Code *code, const NpuChip *chip, Reader *reader, Insn *i
     return true;
   }
   insn->cycles = scalar_cycles(chip, insn);
-  for (unsigned slot = 0; slot < MAX_ADDRESSES; slot++)
-    code->memories |= ROWS[insn->kind].memories[slot];
-  if (!ROWS[insn->kind].slot_count) {
+  for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++)
+    code->memories |= ROWS[insn->kind].memories[operand];
+  if (!ROWS[insn->kind].form_size) {
     place_scalar_operands(insn, operands);
     if (insn->kind == OP_LD || insn->kind == OP_ST) insn->counter = code->scalar_sites++;
     return true;
@@ -231,7 +231,7 @@ static bool decode_next(Code *code, const NpuChip *chip, Reader *reader, Insn *i
 }
 
 static bool has_template(const Insn *insn) {
-  return insn->kind < RUN_HOOK && ROWS[insn->kind].slot_count;
+  return insn->kind < RUN_HOOK && ROWS[insn->kind].form_size;
 }
 
 bool code_decode(Code *code, const NpuChip *chip, const NpuLaunch *launch) {

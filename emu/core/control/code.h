@@ -7,7 +7,7 @@
 typedef struct {
   int64_t scale, offset;
   uint8_t reg;
-  uint8_t slot;
+  uint8_t operand; // the index in Op.operands that gets the value
 } Affine;
 
 enum { NO_BUFFER = -1 };

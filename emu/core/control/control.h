@@ -1,12 +1,16 @@
 // How the parts of control/ call each other.
 //
 // Every action has a key: its cycle, then its core, then its place in Core.wake. The results are
-// those of doing all actions in that order. For speed a core runs ahead of the others, and a
-// scalar unit ahead of its pipes, for as long as nobody could tell.
+// those of doing all actions in that order. For speed the scheduler uses lookahead: a core runs
+// ahead of the others, and a scalar unit ahead of its pipes, until its next action that they can
+// see.
 #pragma once
 
 #include "../check/check.h"
+#include "../debug/hooks.h"
 #include "../profile/hooks.h"
+#include "cross_flags.h"
+#include "ordering.h"
 
 // ---- scheduler.c
 
@@ -14,6 +18,10 @@ void start_first_blocks(Machine *machine);
 
 // Lets a blocked scalar unit try again, at `cycle` or at its own later time.
 void wake_scalar(Machine *machine, Core *core, Cycle cycle);
+
+// Lets one core's pipes finish all they can, while its scalar unit and the other cores stand
+// still. That is not what the run would do: take a checkpoint first, and restore it afterwards.
+void settle_core(Machine *machine, Core *core);
 
 // Ends the run at `cycle`, unless something else ends it sooner.
 void raise_fault(Core *core, Cycle cycle, NpuFinding fault);
@@ -29,7 +37,7 @@ static inline Cycle next_pipe_action(const Core *core) {
 // ---- blocks.c
 
 void start_block(Machine *machine, Core *core, uint32_t block, Cycle cycle);
-// Returns the first core of the slot once all the block's cores have ended, else NULL.
+// Returns the first core of the block once all the block's cores have ended, else NULL.
 Core *end_block(Machine *machine, Core *core);
 void finish_run(Machine *machine);
 
@@ -41,7 +49,7 @@ void scalar_run(Machine *machine, Core *core);
 // What came of trying an instruction. Unless it is DONE, the slice ends before the instruction.
 typedef enum { DONE, NOT_YET } Outcome;
 
-// Who can see an action, and so must have caught up first.
+// Who can see an action. They must catch up before it is done.
 typedef enum { SEEN_BY_NOBODY, SEEN_BY_PIPES, SEEN_BY_ALL } Audience;
 
 // The cycle before which the scalar unit may do such an action.
@@ -89,10 +97,10 @@ ALWAYS_INLINE bool resolve(const Template *template, const int64_t *x, Op *op) {
   if (row->handler)
     *op = template->op;
   else
-    memcpy(op, &template->op, offsetof(Op, slots) + sizeof op->flag);
+    memcpy(op, &template->op, offsetof(Op, operands) + sizeof op->flag);
   for (uint32_t index = 0; index < template->variable_count; index++) {
     Affine value = template->variables[index];
-    op->slots[value.slot] = (uint64_t)x[value.reg] * value.scale + value.offset;
+    op->operands[value.operand] = (uint64_t)x[value.reg] * value.scale + value.offset;
   }
   return row->complete(op);
 }
@@ -107,7 +115,7 @@ void schedule_issue(Core *core, int pipe);
 void issue(Machine *machine, Core *core, int pipe);
 void retire(Machine *machine, Core *core, int pipe);
 
-// It lasts until the next call.
+// The footprint is valid until the next call.
 static inline const Footprint *footprint_of(Machine *machine, const Op *op) {
   machine->footprint.count = 0;
   ROWS[op->opcode].handler->footprint(op, &machine->footprint);
@@ -125,28 +133,21 @@ static inline void wake_pipe(Core *core, int pipe, Cycle cycle) {
   core->wake[WAKE_ISSUE + pipe] = cycle;
 }
 
-// What a flag set by `entry` tells: all that its pipe knows, and that the pipe has got this far.
-static inline Clock published_by(const Entry *entry, int pipe) {
-  Clock clock = entry->clock;
-  clock.ticks[pipe] = entry->tick;
-  return clock;
-}
-
-// ---- leftovers.c
+// ---- pending_races.c
 
 // Looks for races among what a fault at `end` leaves unfinished on a core.
-void check_leftovers(Machine *machine, Core *core, Cycle end);
+void check_pending_races(Machine *machine, Core *core, Cycle end);
 
 // ---- flags.c
 
-// NULL if memory runs out.
+// The flag that a set_flag or wait_flag names, or NULL if memory runs out.
 static inline Flag *flag_of(Machine *machine, Core *core, const Op *op) {
   Flag **flags = &core->flags[op->flag.src][op->flag.dst];
   if (UNLIKELY(!*flags)) *flags = arena_alloc(&machine->arena, EVENT_IDS * sizeof(Flag));
   return *flags ? &(*flags)[op->flag.id] : NULL;
 }
 
-// False if the flag is still up. `early` is cleared once it has been reported.
+// Sets the flag, or returns false if it is still up. Clears `early` after reporting a double set.
 bool flag_set(Machine *machine, Core *core, const Op *op, const NpuSite *site, bool *early,
               const Clock *clock, Cycle now, Cycle finished);
 // The cycle from which the flag is up, or NEVER. If that is not after `now`, clears the flag.
@@ -160,21 +161,10 @@ Unit *units_create(Arena *arena, const NpuChip *chip);
 void units_reset(Unit *units, const NpuChip *chip);
 bool uses_unit_flags(const Op *op);
 // The cycle from which the entry's units are in the state that it needs, or NEVER. If that is
-// not after the core's time, `clock` learns of their release, and `overlap` gets the cycles for
-// which the entry could already have been following its partner through them.
+// not after the core's time, their release is joined into `clock`, and `overlap` gets the cycles
+// for which the entry could already have been following its partner through them.
 Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *overlap);
 void units_hand_over(Core *core, const Entry *entry, int pipe);
-// The same wait and handover without time, on a copy of the units. False if the entry must wait.
 Unit *units_copy(Arena *arena, const NpuChip *chip, const Unit *units);
-bool units_rehearse(const Core *core, Unit *units, const Entry *entry, int pipe, Clock *clock);
-
-// ---- cross_flags.c
-
-bool cross_create(Machine *machine);
-void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe);
-// The cycle from which the counter is up, or NEVER. If that is not after the scalar unit's time,
-// lowers it.
-Cycle cross_wait(Machine *machine, Core *core, unsigned id);
-unsigned cross_counter(const Core *core, unsigned id);
-// Reports what is left, and forgets it.
-void cross_end_block(Machine *machine, Core *core);
+// Does units_wait and units_hand_over without time, on a copy. False if the entry must wait.
+bool units_dry_run(const Core *core, Unit *units, const Entry *entry, int pipe, Clock *clock);

@@ -131,7 +131,7 @@ void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe) {
   if (!news) return;
   news->at = entry->done + machine->chip.sync.cross_latency;
   news->site = entry->site;
-  Clock clock = published_by(entry, pipe);
+  Clock clock = order_release(&entry->clock, entry, pipe);
   join_ticks(news->ticks[core->index % audience(machine)], clock.ticks);
   push(&core->cross->sent[mode][id], news);
   if (core->cross->sent[mode][id].count > COUNTER_LIMIT) overflow(core, entry);

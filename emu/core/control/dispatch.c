@@ -71,7 +71,7 @@ static Outcome prepare_sync(Machine *machine, Core *core, const Insn *insn, Entr
   return DONE;
 }
 
-// Each dispatch publishes the loads before it.
+// The scalar loads before a dispatch happen before the dispatched instruction.
 static void count_dispatch(Scalar *scalar, const Insn *insn) {
   scalar->passes[insn->counter]++;
   scalar->order += 2;
@@ -91,8 +91,9 @@ static Outcome enqueue(Machine *machine, Core *core, const Insn *insn) {
                           scalar->order + 1, scalar->cycle};
   entry->moves_data = ROWS[insn->kind].handler;
   entry->uses_gm = entry->uses_writable_gm = false;
-  if ((entry->moves_data ? prepare_data : prepare_sync)(machine, core, insn, entry) != DONE)
-    return NOT_YET;
+  Outcome outcome = entry->moves_data ? prepare_data(machine, core, insn, entry)
+                                      : prepare_sync(machine, core, insn, entry);
+  if (outcome != DONE) return NOT_YET;
   count_dispatch(scalar, insn);
   entry->clock = scalar->clock;
   entry->tick = ++queue->dispatched - queue->block_start;
@@ -118,7 +119,7 @@ static Outcome barrier_all(Machine *machine, Core *core) {
   return DONE;
 }
 
-// Waits for something that comes at `cycle`, or that nobody has promised yet.
+// Stalls the scalar unit until `cycle`, or until it is woken if that is NEVER.
 static Outcome wait_until(Core *core, Cycle cycle, NpuActivity why, int src, int id) {
   Scalar *scalar = &core->scalar;
   if (cycle <= scalar->cycle) return DONE;

@@ -47,7 +47,7 @@ Cycle flag_wait(Machine *machine, Core *core, const Op *op, Clock *clock, uint32
   if (flag->up_at > now) return flag->up_at;
   flag->waits++;
   flag->wait_tick = tick;
-  clock_join(clock, &flag->clock);
+  order_acquire(clock, &flag->clock);
   wake_partner(machine, core, op->flag.src, NPU_WAITS_FOR_CLEAR, op, now);
   return flag->up_at;
 }

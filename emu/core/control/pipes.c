@@ -7,7 +7,7 @@
 // The first cycle at which the pipe could start its next entry, if no flag held it.
 static Cycle ready_cycle(const Queue *queue) {
   Cycle ready = max_u64(queue->next_issue, queue_entry(queue, queue->issued)->site.cycle + 1);
-  if (queue->issued - queue->retired < queue->window) return ready;
+  if (queue->issued - queue->retired < queue->max_in_flight) return ready;
   return max_u64(ready, queue_entry(queue, queue->retired)->done);
 }
 
@@ -39,8 +39,8 @@ static int holder_of(const Core *core, int pipe) {
   }
 }
 
-// Holds a pipe until `cycle`, or until it is woken. Pipes that hold each other never will be,
-// whatever the scalar unit does next.
+// Holds a pipe until `cycle`, or until it is woken. Pipes that wait for each other in a circle
+// are a deadlock, whatever the scalar unit does next.
 static void hold(Core *core, int pipe, NpuActivity why, Cycle cycle) {
   Queue *queue = &core->queues[pipe];
   core->wake[WAKE_ISSUE + pipe] = cycle;
@@ -61,7 +61,10 @@ static bool start_data(Machine *machine, Core *core, int pipe, Entry *entry) {
   if (with_units) {
     Cycle ready = max_u64(queue->next_issue, entry->site.cycle + 1);
     Cycle free = units_wait(core, &entry->op, ready, &queue->clock, &overlap);
-    if (free > now) return hold(core, pipe, NPU_WAITS_FOR_UNITS, free), false;
+    if (free > now) {
+      hold(core, pipe, NPU_WAITS_FOR_UNITS, free);
+      return false;
+    }
   }
   if (entry->uses_gm)
     gm_transfer(machine->gm, machine->history, core->index, &entry->op,
@@ -85,19 +88,24 @@ static bool start_sync(Machine *machine, Core *core, int pipe, Entry *entry) {
   entry->done = max_u64(now, queue->last_done);
   switch (entry->op.opcode) {
   case OP_SET_FLAG: {
-    Clock clock = published_by(entry, pipe);
+    Clock clock = order_release(&queue->clock, entry, pipe);
     if (!flag_set(machine, core, &entry->op, &entry->site, &entry->early_set, &clock, now,
-                  entry->done))
-      return hold(core, pipe, NPU_WAITS_FOR_CLEAR, NEVER), false;
+                  entry->done)) {
+      hold(core, pipe, NPU_WAITS_FOR_CLEAR, NEVER);
+      return false;
+    }
     break;
   }
   case OP_WAIT_FLAG: {
     Cycle up = flag_wait(machine, core, &entry->op, &queue->clock, entry->tick, now);
-    if (up > now) return hold(core, pipe, NPU_WAITS_FOR_FLAG, up), false;
+    if (up > now) {
+      hold(core, pipe, NPU_WAITS_FOR_FLAG, up);
+      return false;
+    }
     break;
   }
   case OP_PIPE_BARRIER:
-    queue->clock.ticks[pipe] = entry->tick;
+    order_barrier(&queue->clock, entry, pipe);
     now = entry->done + machine->chip.sync.barrier_cycles;
     break;
   default: cross_set(machine, core, entry, pipe);
@@ -109,8 +117,10 @@ static bool start_sync(Machine *machine, Core *core, int pipe, Entry *entry) {
 void issue(Machine *machine, Core *core, int pipe) {
   Queue *queue = &core->queues[pipe];
   Entry *entry = queue_entry(queue, queue->issued);
-  clock_join(&queue->clock, &entry->clock);
-  if (!(entry->moves_data ? start_data : start_sync)(machine, core, pipe, entry)) return;
+  order_after_dispatch(&queue->clock, entry);
+  bool started = entry->moves_data ? start_data(machine, core, pipe, entry)
+                                   : start_sync(machine, core, pipe, entry);
+  if (!started) return;
   if (UNLIKELY(machine->profiler)) profile_issue(machine, core, pipe);
   queue->issued++;
   prefetch_entry(queue_entry(queue, queue->issued + 1));
@@ -132,7 +142,7 @@ static bool add_indirect_reads(Machine *machine, Core *core, const Entry *entry)
   NpuFinding fault;
   if (!ROWS[op->opcode].handler->indirect(op, &data, footprint, &bad)) {
     fault = finding_with_operands(bad.kind, op);
-    fault.slot = SLOT(vector, src0), fault.address = bad.address;
+    fault.operand = OPERAND(vector, src0), fault.address = bad.address;
   } else if (check_bounds(machine, core, op, footprint, &fault)) {
     const Template *template = code_at(&machine->code, entry->site.pc)->template;
     if (checks(machine, NPU_BUFFER_OVERRUN))

@@ -1,6 +1,6 @@
 // The scalar unit: a threaded interpreter over the decoded code.
 #include "../units/scalar.h"
-#include "windows.h"
+#include "scalar_access.h"
 
 enum { RA = 1, LONGEST_SLICE = 1 << 30 };
 
@@ -8,13 +8,13 @@ NpuSite scalar_site(const Machine *machine, const Core *core) {
   const Scalar *scalar = &core->scalar;
   const Insn *insn = scalar->next;
   bool counted = machine->code.counters && insn->kind < RUN_HOOK &&
-                 (ROWS[insn->kind].slot_count || (insn->kind >= OP_LD && insn->kind <= OP_DCCI));
+                 (ROWS[insn->kind].form_size || (insn->kind >= OP_LD && insn->kind <= OP_DCCI));
   uint32_t pass = counted ? scalar->passes[insn->counter] : 0;
   return (NpuSite){core->index, core->block, insn->pc, pass, scalar->order, scalar->cycle};
 }
 
 Outcome scalar_fault(Machine *machine, Core *core, NpuFinding fault) {
-  windows_close(machine, core);
+  ranges_close(machine, core);
   fault.site = scalar_site(machine, core);
   raise_fault(core, core->scalar.cycle, fault);
   return NOT_YET;
@@ -59,16 +59,16 @@ static Outcome ask_debugger(Machine *machine, Core *core) {
   return stop ? NOT_YET : DONE;
 }
 
-static inline uint16_t read_marks(const Window *window, uint64_t offset) {
+static inline uint16_t read_marks(const CheckedRange *range, uint64_t offset) {
   uint16_t marks;
-  memcpy(&marks, window->marks + offset / 8, sizeof marks);
+  memcpy(&marks, range->marks + offset / 8, sizeof marks);
   return marks;
 }
 
 // The marks of the access that are not the good ones.
-static inline uint16_t bad_marks(const Window *window, uint64_t offset, unsigned size) {
-  if (!window->marks) return 0;
-  return (read_marks(window, offset) ^ window->good_marks) & ((1u << size) - 1) << offset % 8;
+static inline uint16_t bad_marks(const CheckedRange *range, uint64_t offset, unsigned size) {
+  if (!range->marks) return 0;
+  return (read_marks(range, offset) ^ range->good_marks) & ((1u << size) - 1) << offset % 8;
 }
 
 #define A ((uint64_t)x[insn->a])
@@ -104,19 +104,19 @@ static inline uint16_t bad_marks(const Window *window, uint64_t offset, unsigned
 #define ATTEMPT(call)                                                                              \
   if (SAVE(), (call) != DONE) goto leave;
 
-#define FIND_WINDOW()                                                                              \
-  address = A * insn->second + insn->constant, window = &windows[insn->counter];                   \
-  if (UNLIKELY(address - window->low >= window->span)) {                                           \
+#define FIND_RANGE()                                                                               \
+  address = A * insn->second + insn->constant, range = &ranges[insn->counter];                     \
+  if (UNLIKELY(address - range->low >= range->span)) {                                             \
     Cycle lowered = stop;                                                                          \
-    ATTEMPT(window_open(machine, core, insn, address, &lowered));                                  \
+    ATTEMPT(range_open(machine, core, insn, address, &lowered));                                   \
     stop = lowered;                                                                                \
   }
 
 #define FINISH_ACCESS()                                                                            \
-  if (UNLIKELY(address != window->next) && window->logged)                                         \
-    window_turn(machine, core, window, address, cycle);                                            \
-  window->next = address + window->step, window->count++;                                          \
-  GO_TO(insn + 1, window->cycles + (window->cached ? dcache_access(core, chip, address) : 0))
+  if (UNLIKELY(address != range->next) && range->logged)                                           \
+    range_turn(machine, core, range, address, cycle);                                              \
+  range->next = address + range->step, range->count++;                                             \
+  GO_TO(insn + 1, range->cycles + (range->cached ? dcache_access(core, chip, address) : 0))
 
 static void run_slice(Machine *machine, Core *core, Cycle stop) {
   // Jumping straight from one handler to the next gives each its own branch history.
@@ -184,7 +184,7 @@ static void run_slice(Machine *machine, Core *core, Cycle stop) {
   Scalar *scalar = &core->scalar;
   const NpuChip *chip = &machine->chip;
   int64_t *x = scalar->x;
-  Window *windows = scalar->windows, *window;
+  CheckedRange *ranges = scalar->ranges, *range;
   const Insn *insn = scalar->next, *target;
   Cycle cycle = scalar->cycle;
   uint64_t instructions = scalar->instructions, address;
@@ -199,7 +199,7 @@ fetch:
   if (cycle < stop) goto *RUN[insn->run];
   SAVE();
 leave:
-  windows_close(machine, core);
+  ranges_close(machine, core);
   return;
 
   // clang-format off
@@ -257,29 +257,29 @@ ret:
   GO_TO(target, insn->cycles);
 
 ld:
-  FIND_WINDOW();
-  if (UNLIKELY(bad_marks(window, address - window->base, TYPE_SIZES[insn->src_type])))
-    ATTEMPT(window_bad_marks(machine, core, window, address));
-  x[insn->rd] = scalar_load(window->data + (address - window->base), insn->src_type);
+  FIND_RANGE();
+  if (UNLIKELY(bad_marks(range, address - range->base, TYPE_SIZES[insn->src_type])))
+    ATTEMPT(range_bad_marks(machine, core, range, address));
+  x[insn->rd] = scalar_load(range->data + (address - range->base), insn->src_type);
   FINISH_ACCESS();
 
 st : {
-  FIND_WINDOW();
-  uint64_t offset = address - window->base;
-  uint16_t flips = bad_marks(window, offset, TYPE_SIZES[insn->src_type]);
-  if (flips) scalar_store(window->marks + offset / 8, read_marks(window, offset) ^ flips, 2);
-  scalar_store(window->data + offset, x[insn->b], TYPE_SIZES[insn->src_type]);
+  FIND_RANGE();
+  uint64_t offset = address - range->base;
+  uint16_t flips = bad_marks(range, offset, TYPE_SIZES[insn->src_type]);
+  if (flips) scalar_store(range->marks + offset / 8, read_marks(range, offset) ^ flips, 2);
+  scalar_store(range->data + offset, x[insn->b], TYPE_SIZES[insn->src_type]);
   FINISH_ACCESS();
 }
 
 dcci:
-  windows_close(machine, core);
+  ranges_close(machine, core);
   ATTEMPT(scalar_dcci(machine, core, insn));
   if (machine->effort <= 0) stop = 0;
   GO_TO(insn + 1, insn->cycles);
 
 dispatch:
-  windows_close(machine, core);
+  ranges_close(machine, core);
   ATTEMPT(dispatch(machine, core, insn));
   cycle = scalar->cycle;
   if (machine->lockstep) stop = min_u64(stop, next_pipe_action(core));

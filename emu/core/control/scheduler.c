@@ -30,7 +30,7 @@ static void post_turn(State *state, const Core *core, Cycle cycle) {
   }
 }
 
-// The cycle from which another core's action comes before this core's.
+// The limit of a core's lookahead: the cycle from which another core's action comes first.
 static Cycle horizon_of(const State *state, const Core *core) {
   uint64_t rival = NEVER;
   for (uint32_t node = state->turn_leaves + core->index; node > 1; node /= 2)
@@ -58,6 +58,8 @@ void raise_fault(Core *core, Cycle cycle, NpuFinding fault) {
 }
 
 static void end_with_fault(Machine *machine, Cycle cycle, const NpuFinding *fault) {
+  for (uint32_t index = 0; machine->races && index < machine->core_count; index++)
+    check_pending_races(machine, &machine->cores[index], cycle);
   report(machine, fault);
   machine->state->now = cycle;
   machine->state->status = NPU_FAULTED;
@@ -68,7 +70,7 @@ static void start_next_block(Machine *machine, Core *first, Cycle cycle, bool at
   if (state->next_block == machine->launch.blocks) return;
   for (Core *core = first; core < first + machine->cores_per_block; core++)
     start_block(machine, core, state->next_block,
-                at_launch ? launch_delay(&machine->chip, core->index, machine->core_count) : cycle);
+                at_launch ? launch_delay(&machine->chip, core->index) : cycle);
   state->next_block++;
 }
 
@@ -81,8 +83,6 @@ static void scalar_action(Machine *machine, Core *core) {
   if (core->scalar.state == SCALAR_RUNNING) {
     scalar_run(machine, core);
   } else if (core->scalar.state == SCALAR_FAULTED) {
-    for (uint32_t index = 0; machine->races && index < machine->core_count; index++)
-      check_leftovers(machine, &machine->cores[index], core->now);
     end_with_fault(machine, core->now, &core->fault);
     machine->effort = 0;
   } else {
@@ -141,7 +141,8 @@ static void take_turn(Machine *machine, Core *core) {
   machine->acting = NULL;
 }
 
-// Nothing is left to happen, or not in time: the run is over, one way or another.
+// Ends a run that has no action left before its limit: with a fault of `kind` if a core is still
+// in a block, and else as finished.
 static void conclude(Machine *machine, NpuKind kind) {
   Core *culprit = NULL;
   Cycle last = 0;

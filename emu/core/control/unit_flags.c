@@ -1,4 +1,4 @@
-// Unit flags: one bit for each 512 bytes of L0C, by which mmad and Fixpipe hand it to and fro.
+// Unit flags: one bit for each 512 bytes of L0C, by which mmad and Fixpipe hand it to each other.
 // Like a flag, a unit changes when the instruction starts, with effect from its completion.
 #include "control.h"
 
@@ -49,32 +49,42 @@ static Unit *units_in(const Core *core, Unit *units, Claim claim, uint64_t group
   return units + low / UNIT_BYTES;
 }
 
-Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *overlap) {
-  Claim claim = claim_of(core, op);
+// The unit of the claim that was handed over last, or NULL if some are not in the state it needs.
+// One pipe handed them all over, so the last one's clock covers the others.
+static const Unit *last_handed_over(const Core *core, Unit *units, Claim claim) {
+  int giver = claim.needs_full ? PIPE_M : PIPE_FIX;
   const Unit *last = NULL;
   for (uint64_t group = 0; group < claim.groups; group++)
-    for (Unit *end, *unit = units_in(core, core->units, claim, group, &end); unit < end; unit++) {
-      if (unit->full != claim.needs_full) return NEVER;
-      if (!last || unit->done > last->done) last = unit;
+    for (Unit *end, *unit = units_in(core, units, claim, group, &end); unit < end; unit++) {
+      if (unit->full != claim.needs_full) return NULL;
+      if (!last || unit->clock.ticks[giver] > last->clock.ticks[giver]) last = unit;
     }
+  return last;
+}
+
+// Flips the entry's units if its unit flag says so, and returns whether it did.
+static bool hand_over(const Core *core, Unit *units, const Entry *entry, int pipe,
+                      const Clock *clock) {
+  if (unit_flag_of(&entry->op) != HAND_OVER) return false;
+  Claim claim = claim_of(core, &entry->op);
+  Unit handed = {!claim.needs_full, entry->started, entry->done, order_release(clock, entry, pipe)};
+  for (uint64_t group = 0; group < claim.groups; group++)
+    for (Unit *end, *unit = units_in(core, units, claim, group, &end); unit < end; unit++)
+      *unit = handed;
+  return true;
+}
+
+Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *overlap) {
+  const Unit *last = last_handed_over(core, core->units, claim_of(core, op));
+  if (!last) return NEVER;
   if (last->done > core->now) return last->done;
-  // All were handed over by one pipe, so the last to be knows the most.
-  clock_join(clock, &last->clock);
+  order_acquire(clock, &last->clock);
   *overlap = last->done - min_u64(last->done, max_u64(ready, last->began));
   return last->done;
 }
 
-static void hand_over(const Core *core, Unit *units, Claim claim, Unit handed) {
-  for (uint64_t group = 0; group < claim.groups; group++)
-    for (Unit *end, *unit = units_in(core, units, claim, group, &end); unit < end; unit++)
-      *unit = handed;
-}
-
 void units_hand_over(Core *core, const Entry *entry, int pipe) {
-  if (unit_flag_of(&entry->op) != HAND_OVER) return;
-  Claim claim = claim_of(core, &entry->op);
-  hand_over(core, core->units, claim,
-            (Unit){!claim.needs_full, entry->started, entry->done, published_by(entry, pipe)});
+  if (!hand_over(core, core->units, entry, pipe, &entry->clock)) return;
   int partner = pipe == PIPE_M ? PIPE_FIX : PIPE_M;
   if (core->queues[partner].blocked == NPU_WAITS_FOR_UNITS) wake_pipe(core, partner, entry->done);
 }
@@ -84,17 +94,10 @@ Unit *units_copy(Arena *arena, const NpuChip *chip, const Unit *units) {
   return copy ? memcpy(copy, units, chip->memory.l0c / UNIT_BYTES * sizeof(Unit)) : NULL;
 }
 
-bool units_rehearse(const Core *core, Unit *units, const Entry *entry, int pipe, Clock *clock) {
-  Claim claim = claim_of(core, &entry->op);
-  Clock known = *clock;
-  for (uint64_t group = 0; group < claim.groups; group++)
-    for (Unit *end, *unit = units_in(core, units, claim, group, &end); unit < end; unit++) {
-      if (unit->full != claim.needs_full) return false;
-      clock_join(&known, &unit->clock);
-    }
-  *clock = known;
-  known.ticks[pipe] = entry->tick;
-  if (unit_flag_of(&entry->op) == HAND_OVER)
-    hand_over(core, units, claim, (Unit){!claim.needs_full, .clock = known});
+bool units_dry_run(const Core *core, Unit *units, const Entry *entry, int pipe, Clock *clock) {
+  const Unit *last = last_handed_over(core, units, claim_of(core, &entry->op));
+  if (!last) return false;
+  order_acquire(clock, &last->clock);
+  hand_over(core, units, entry, pipe, clock);
   return true;
 }

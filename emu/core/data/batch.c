@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
   Machine *machine;
-  Workbench bench;
+  HostThread host;
   pthread_t thread;
 } Worker;
 
@@ -38,12 +38,11 @@ struct Batch {
   Worker workers[];
 };
 
-static bool equip(Worker *worker, Machine *machine) {
+static bool init_worker(Worker *worker, Machine *machine) {
   worker->machine = machine;
-  worker->bench.simd = machine->options.simd;
-  if (!worker->bench.scratch)
-    worker->bench.scratch = pool_take(&machine->arena.pool, SCRATCH_BYTES);
-  return worker->bench.scratch;
+  worker->host.simd = machine->options.simd;
+  if (!worker->host.scratch) worker->host.scratch = pool_take(&machine->arena.pool, SCRATCH_BYTES);
+  return worker->host.scratch;
 }
 
 Batch *batch_create(Machine *machine) {
@@ -53,7 +52,7 @@ Batch *batch_create(Machine *machine) {
   batch->worker_count = workers;
   pthread_mutex_init(&batch->gm_lock, NULL);
   batch->effects = calloc(machine->core_count, sizeof(Effects));
-  if (batch->effects && equip(&batch->workers[0], machine)) return batch;
+  if (batch->effects && init_worker(&batch->workers[0], machine)) return batch;
   batch_destroy(batch);
   return NULL;
 }
@@ -80,14 +79,14 @@ static Space *prepare(Machine *machine, Core *core, const Access *access) {
   return space;
 }
 
-static void apply(Machine *machine, Core *core, const Effect *effect, Workbench *bench) {
+static void apply(Machine *machine, Core *core, const Effect *effect, HostThread *host) {
   for (uint32_t index = 0; index < effect->access_count; index++) {
     const Access *access = &effect->accesses[index];
     Space *space = prepare(machine, core, access);
     if (machine->history && access->mode & ACCESS_WRITE)
       space_touch(space, &space->data, 0, machine->history, access);
   }
-  Operands data = locate(machine, core, &effect->op, false, bench);
+  Operands data = locate(machine, core, &effect->op, false, host);
   if (machine->origins) {
     if (effect->in_writable_gm) pthread_mutex_lock(&machine->batch->gm_lock);
     follow_undefined(machine, core, effect, &data);
@@ -96,14 +95,14 @@ static void apply(Machine *machine, Core *core, const Effect *effect, Workbench 
   ROWS[effect->op.opcode].handler->execute(&effect->op, &data);
 }
 
-static void apply_all(Machine *machine, Core *core, Workbench *bench) {
+static void apply_all(Machine *machine, Core *core, HostThread *host) {
   Effects *effects = &machine->batch->effects[core->index];
   for (const Effect *effect = effects->first; effect; effect = effect->next) {
-    // The control thread wrote it long ago, as the host's cache counts time.
+    // The control thread wrote the next effect long ago, so it has left the host's cache.
     for (size_t at = 0; effect->next && at < size_of_effect(3); at += 64)
       __builtin_prefetch((const uint8_t *)effect->next + at);
     if (effect->access_count)
-      apply(machine, core, effect, bench);
+      apply(machine, core, effect, host);
     else
       reset_memories(machine, core);
   }
@@ -114,7 +113,7 @@ static void *work(void *argument) {
   Worker *worker = argument;
   Machine *machine = worker->machine;
   for (uint32_t index; (index = machine->batch->next_core++) < machine->core_count;)
-    apply_all(machine, &machine->cores[index], &worker->bench);
+    apply_all(machine, &machine->cores[index], &worker->host);
   return NULL;
 }
 
@@ -124,12 +123,12 @@ void batch_flush(Machine *machine) {
   if (!batch->bytes) return;
   uint32_t wanted =
       min_u64(min_u64(batch->worker_count, batch->busy_cores), batch->work / WORK_PER_THREAD);
-  // All are equipped before any starts, because a worker's finding also takes from the pool.
-  uint32_t equipped = 1, started = 1;
-  while (equipped < wanted && equip(&batch->workers[equipped], machine))
-    equipped++;
+  // All are initialised before any starts, because a worker's finding also takes from the pool.
+  uint32_t ready = 1, started = 1;
+  while (ready < wanted && init_worker(&batch->workers[ready], machine))
+    ready++;
   batch->next_core = 0;
-  for (; started < equipped; started++) {
+  for (; started < ready; started++) {
     Worker *worker = &batch->workers[started];
     if (pthread_create(&worker->thread, NULL, work, worker)) break;
   }
@@ -142,7 +141,7 @@ void batch_flush(Machine *machine) {
 void batch_flush_core(Machine *machine, Core *core) {
   Batch *batch = machine->batch;
   if (!batch->effects[core->index].first) return;
-  apply_all(machine, core, &batch->workers[0].bench);
+  apply_all(machine, core, &batch->workers[0].host);
   if (!--batch->busy_cores) batch->bytes = batch->work = batch->claim_count = 0;
 }
 
@@ -162,7 +161,7 @@ Operands batch_inspect(Machine *machine, Core *core, const Entry *entry,
     for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);)
       if (report_undefined_read(machine, space, &entry->site, run, NPU_GATHER_OFFSET)) break;
   }
-  return locate(machine, core, &entry->op, false, &machine->batch->workers[0].bench);
+  return locate(machine, core, &entry->op, false, &machine->batch->workers[0].host);
 }
 
 // ---- Collecting

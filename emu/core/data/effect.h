@@ -22,13 +22,13 @@ static inline Space *space_of(const Machine *machine, Core *core, const Access *
 
 // Where the address operands point in the data, or in the tags.
 static inline Operands locate(const Machine *machine, Core *core, const Op *op, bool in_tags,
-                              Workbench *bench) {
-  Operands operands = {.bench = bench};
-  for (unsigned slot = 0; slot < MAX_ADDRESSES; slot++) {
-    if (!ROWS[op->opcode].memories[slot] || !(op->given >> slot & 1)) continue;
-    const Space *space = space_at(machine, core, op->slots[slot]);
+                              HostThread *host) {
+  Operands operands = {.host = host};
+  for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++) {
+    if (!ROWS[op->opcode].memories[operand] || !(op->given >> operand & 1)) continue;
+    const Space *space = space_at(machine, core, op->operands[operand]);
     uintptr_t bytes = (uintptr_t)(in_tags ? space->tags.bytes : space->data.bytes);
-    operands.at[slot] = (uint8_t *)(bytes + (op->slots[slot] - space->base));
+    operands.at[operand] = (uint8_t *)(bytes + (op->operands[operand] - space->base));
   }
   return operands;
 }

@@ -1,5 +1,7 @@
 #include "undefined.h"
 
+#include "../check/findings.h"
+
 #include <stdlib.h>
 
 // Other tags are indices into Origins. FRESH is a byte that nothing has written, on its way to
@@ -147,7 +149,7 @@ static void check_output(Machine *machine, const Space *space, const Effect *eff
       length++;
     if (!length) continue;
     NpuFinding finding = {.site = effect->site,
-                          .slot = access->slot,
+                          .operand = access->operand,
                           .writes = true,
                           .address = space->base + at,
                           .length = length};
@@ -209,7 +211,7 @@ void follow_undefined(Machine *machine, Core *core, const Effect *effect, const 
       open_tags(machine, space, access);
       if (access->mode & ACCESS_READ) refresh_tags(space, &access->region);
     }
-    Operands tags = locate(machine, core, &effect->op, true, data->bench);
+    Operands tags = locate(machine, core, &effect->op, true, data->host);
     TagTable table = {machine, effect->site.pc};
     ROWS[effect->op.opcode].handler->propagate(&effect->op, &tags, data, &table);
   }

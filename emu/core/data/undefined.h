@@ -1,8 +1,8 @@
 // Follows undefined bytes through the data, and reports them only where they matter.
 //
-// A mark for each byte says whether it is defined. An instruction whose sources all are only has
-// to mark its results. Otherwise its handler runs over the tags, which say where each undefined
-// byte came from.
+// It uses two shadow memories. A mark for each byte says whether it is defined, and an instruction
+// whose sources are all defined just marks its results. Otherwise its handler runs over the tags,
+// which say where each undefined byte came from.
 #pragma once
 
 #include "effect.h"

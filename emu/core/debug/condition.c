@@ -1,6 +1,6 @@
 #include "condition.h"
 
-#include "../control/windows.h"
+#include "../control/scalar_access.h"
 
 typedef struct {
   const NpuNode *nodes;
@@ -33,11 +33,11 @@ static int64_t apply(Evaluation *evaluation, NpuOperator op, int64_t a, int64_t 
   }
 }
 
-// Loads and stores are added to their count only when their window closes.
+// Loads and stores are added to their count only when their range closes.
 static int64_t passes(const Scalar *scalar) {
   const Insn *insn = scalar->next;
-  bool has_window = insn->kind == OP_LD || insn->kind == OP_ST;
-  return scalar->passes[insn->counter] + (has_window ? scalar->windows[insn->counter].count : 0);
+  bool has_range = insn->kind == OP_LD || insn->kind == OP_ST;
+  return scalar->passes[insn->counter] + (has_range ? scalar->ranges[insn->counter].count : 0);
 }
 
 static int64_t value_of(Evaluation *evaluation, uint32_t index) {

@@ -1,5 +1,5 @@
 // Looks at a machine that is standing still.
-#include "../machine.h"
+#include "../control/control.h"
 #include "../npu_debug.h"
 
 static Cycle last_dispatch(const Core *core) {

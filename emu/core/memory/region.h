@@ -80,7 +80,7 @@ typedef enum {
 typedef struct {
   Region region;
   Span bounds;
-  uint8_t slot;        // of the address operand
+  uint8_t operand;     // of the address operand
   uint8_t mode;        // AccessMode bits
   uint8_t atomic;      // ATOMIC_NONE, or the operation
   uint8_t atomic_type; // of its elements
@@ -99,12 +99,12 @@ bool access_simplify(Access *access);
 
 // Adds a region in its simplest form: runs that touch are joined, and one with a single level
 // of runs has `outer` = 1. Returns NULL, and adds nothing, if the region is empty.
-ALWAYS_INLINE Access *footprint_add(Footprint *footprint, unsigned slot, unsigned mode,
+ALWAYS_INLINE Access *footprint_add(Footprint *footprint, unsigned operand, unsigned mode,
                                     Region region) {
   if (!region.length || !region.inner || !region.outer) return NULL;
   if (UNLIKELY(footprint->count == footprint->capacity) && !footprint_grow(footprint)) return NULL;
   Access *access = &footprint->items[footprint->count];
-  *access = (Access){region, {0, 0}, slot, mode, 0, 0};
+  *access = (Access){region, {0, 0}, operand, mode, 0, 0};
   if (!access_simplify(access)) return NULL;
   footprint->count++;
   return access;

@@ -1,8 +1,8 @@
-// A memory or a tensor: its bytes, and what is known about them.
+// A memory or a tensor: its bytes, and their shadow memory (`marks` and `tags`).
 #pragma once
 
-#include "../debug/history.h"
 #include "../units/handler.h"
+#include "paged.h"
 
 #include <stdatomic.h>
 
@@ -14,10 +14,10 @@ typedef struct {
   NpuRole role;   // a core's own memory counts as a workspace
   Paged data;     // a timing-only run may have none
   // One bit a byte: whether it is defined, or in a timing-only run whether a pipe has written
-  // it. Absent where nobody asks.
+  // it. It is absent if no check needs it.
   Paged marks;
   Paged tags;       // for the bytes that are not defined; zero stands for never written
-  uint64_t defined; // all bytes below this offset are known to be; a loop then skips its marks
+  uint64_t defined; // all bytes below this offset are defined, so their marks need no test
   // A core's memory is filled with 0xFF only as far as its block reaches.
   uint64_t filled;
   // An output is filled a step at a time, and not where the first access overwrites a whole step.

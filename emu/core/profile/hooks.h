@@ -13,6 +13,6 @@ void profile_scalar_sync(Machine *machine, Core *core, const Op *op);
 void profile_cross_wait(Machine *machine, Core *core, unsigned id, Cycle arrival);
 // The pipe has started the entry at its head, and has not yet counted it as issued.
 void profile_issue(Machine *machine, Core *core, int pipe);
-// `freed` is the first core of the slot, if this was its last to end.
+// `freed` is the first core of the block, if this was its last to end.
 void profile_end_block(Machine *machine, Core *core, const Core *freed);
 void profile_free(Profiler *profiler);

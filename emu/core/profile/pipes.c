@@ -12,14 +12,14 @@ typedef struct {
 } Start;
 
 void profile_dispatch(Machine *machine, Core *core, int pipe) {
-  const Watch *watch = &machine->profiler->watches[core->index];
+  const CoreProfile *profile = &machine->profiler->cores[core->index];
   const Queue *queue = &core->queues[pipe];
-  watch->entries[pipe][(queue->dispatched - 1) & queue->ring_mask] = watch->roots->scalar;
+  profile->entries[pipe][(queue->dispatched - 1) & queue->ring_mask] = profile->roots->scalar;
 }
 
 static Start head_of(Profiler *profiler, const Core *core, int pipe) {
   const Entry *entry = queue_entry(&core->queues[pipe], core->queues[pipe].issued);
-  return (Start){profiler, core, profiler->watches[core->index].roots,
+  return (Start){profiler, core, profiler->cores[core->index].roots,
                  entry,    pipe, profiler->code->index_of[entry->site.pc]};
 }
 
@@ -27,16 +27,17 @@ static Start head_of(Profiler *profiler, const Core *core, int pipe) {
 static StepId reach_head(const Start *start) {
   Profiler *profiler = start->profiler;
   const Trail *trail = &profiler->trail;
-  const Watch *watch = &profiler->watches[start->core->index];
+  const CoreProfile *profile = &profiler->cores[start->core->index];
   const Queue *queue = &start->core->queues[start->pipe];
-  const StepId *entries = watch->entries[start->pipe];
+  const StepId *entries = profile->entries[start->pipe];
   StepId ready = start->roots->pipes[start->pipe].free;
   // Only a barrier keeps a pipe from starting when all its work is done.
   account(profiler, start->core,
-          (Spell){start->pipe, watch->barrier[start->pipe], NPU_FOR_BARRIER, 0,
-                  trail_end(trail, ready)});
-  if (queue->issued >= queue->window)
-    ready = trail_later(trail, ready, entries[(queue->issued - queue->window) & queue->ring_mask]);
+          (Interval){start->pipe, profile->barrier[start->pipe], NPU_FOR_BARRIER, 0,
+                     trail_end(trail, ready)});
+  if (queue->issued >= queue->max_in_flight)
+    ready = trail_later(trail, ready,
+                        entries[(queue->issued - queue->max_in_flight) & queue->ring_mask]);
   Cycle queued = start->entry->site.cycle + 1;
   if (queued > trail_end(trail, ready))
     ready = extend(profiler, entries[queue->issued & queue->ring_mask], start->insn, NPU_FOR_SCALAR,
@@ -49,18 +50,18 @@ static StepId reach_head(const Start *start) {
 static StepId stall(const Start *start, StepId releaser, NpuCause cause, unsigned detail,
                     Cycle end) {
   Profiler *profiler = start->profiler;
-  Cycle began = profiler->watches[start->core->index].accounted[start->pipe];
-  Spell spell = {start->pipe, start->insn, cause, detail, end};
-  account(profiler, start->core, spell);
+  Cycle began = profiler->cores[start->core->index].accounted[start->pipe];
+  Interval interval = {start->pipe, start->insn, cause, detail, end};
+  account(profiler, start->core, interval);
   StepId step = cross_over(profiler, releaser, start->insn, cause, start->core->now);
-  return timeline_add(profiler, start->core, spell, min_u64(began, end), step);
+  return timeline_add(profiler, start->core, interval, min_u64(began, end), step);
 }
 
 // The completion, at this very cycle, of the partner that handed over the units.
 static StepId unit_releaser(const Start *start, StepId fallback) {
   int partner = start->pipe == PIPE_M ? PIPE_FIX : PIPE_M;
   const Queue *queue = &start->core->queues[partner];
-  const StepId *entries = start->profiler->watches[start->core->index].entries[partner];
+  const StepId *entries = start->profiler->cores[start->core->index].entries[partner];
   uint64_t kept =
       min_u64(queue->issued, queue->ring_mask + 1 - (queue->dispatched - queue->issued));
   for (uint64_t number = queue->issued - kept; number < queue->issued; number++) {
@@ -101,7 +102,7 @@ static void account_busy(const Start *start, Parts parts, Cycle from) {
   for (unsigned index = 0; index < COUNT_OF(causes); index++) {
     from = min_u64(from + lengths[index], end);
     account(start->profiler, start->core,
-            (Spell){start->pipe, start->insn, causes[index], 0, from});
+            (Interval){start->pipe, start->insn, causes[index], 0, from});
   }
 }
 
@@ -116,10 +117,10 @@ static StepId start_data(Machine *machine, const Start *start, StepId step) {
   Parts parts = parts_of(machine, entry);
   uint64_t amount = measure_work(machine, start->core, insn, entry);
   profiler->insns[insn].interval += parts.work;
-  Cycle from = profiler->watches[start->core->index].accounted[start->pipe], at = entry->started;
+  Cycle from = profiler->cores[start->core->index].accounted[start->pipe], at = entry->started;
   account_busy(start, parts, from);
-  Spell spell = {start->pipe, insn, NPU_FOR_WORK, min_u64(amount, UINT32_MAX), entry->done};
-  step = timeline_add(profiler, start->core, spell, from, step);
+  Interval interval = {start->pipe, insn, NPU_FOR_WORK, min_u64(amount, UINT32_MAX), entry->done};
+  step = timeline_add(profiler, start->core, interval, from, step);
 
   step = extend(profiler, step, insn, NPU_FOR_WORK, at += parts.work);
   step = extend(profiler, step, insn, NPU_FOR_BANKS, at += parts.banks);
@@ -137,7 +138,7 @@ StepId record_signal(Profiler *profiler, const Core *core, int pipe, uint32_t in
                      StepId step, Cycle latency) {
   Cycle at = trail_end(&profiler->trail, step);
   profiler->insns[insn].event_ids |= 1u << detail % CROSS_IDS;
-  step = timeline_add(profiler, core, (Spell){pipe, insn, NPU_FOR_SIGNAL, detail, at}, at, step);
+  step = timeline_add(profiler, core, (Interval){pipe, insn, NPU_FOR_SIGNAL, detail, at}, at, step);
   return extend(profiler, step, insn, NPU_FOR_SIGNAL, at + latency);
 }
 
@@ -152,7 +153,7 @@ static StepId pass_wait(const Start *start, StepId step) {
     step = stall(start, set, NPU_FOR_FLAG, detail, now);
   else
     step = timeline_add(profiler, start->core,
-                        (Spell){start->pipe, start->insn, NPU_FOR_FLAG, detail, now}, now, step);
+                        (Interval){start->pipe, start->insn, NPU_FOR_FLAG, detail, now}, now, step);
   NpuEvent *event = timeline_newest(profiler);
   if (event) event->from = profiler->trail.steps[set].event;
   return start->roots->flags[op->flag.src][op->flag.dst][op->flag.id].cleared = step;
@@ -160,7 +161,7 @@ static StepId pass_wait(const Start *start, StepId step) {
 
 static StepId start_sync(const NpuChip *chip, const Start *start, StepId step) {
   Profiler *profiler = start->profiler;
-  Watch *watch = &profiler->watches[start->core->index];
+  CoreProfile *profile = &profiler->cores[start->core->index];
   Roots *roots = start->roots;
   const Op *op = &start->entry->op;
   int pipe = start->pipe;
@@ -176,10 +177,11 @@ static StepId start_sync(const NpuChip *chip, const Start *start, StepId step) {
         record_signal(profiler, start->core, pipe, start->insn,
                       detail_of(op->flag.dst, op->flag.id), done, chip->sync.flag_latency);
   } else if (op->opcode == OP_CROSS_SET_FLAG) {
-    roots->crosses[op->cross.id][watch->cross_sets[op->cross.id]++ % CROSS_MEMORY] = record_signal(
-        profiler, start->core, pipe, start->insn, op->cross.id, done, chip->sync.cross_latency);
+    roots->crosses[op->cross.id][profile->cross_sets[op->cross.id]++ % CROSS_MEMORY] =
+        record_signal(profiler, start->core, pipe, start->insn, op->cross.id, done,
+                      chip->sync.cross_latency);
   } else if (op->opcode == OP_PIPE_BARRIER) {
-    watch->barrier[pipe] = start->insn;
+    profile->barrier[pipe] = start->insn;
     roots->pipes[pipe].free = extend(profiler, done, start->insn, NPU_FOR_BARRIER,
                                      start->entry->done + chip->sync.barrier_cycles);
   }
@@ -192,7 +194,7 @@ void profile_issue(Machine *machine, Core *core, int pipe) {
   const Queue *queue = &core->queues[pipe];
   Start start = head_of(profiler, core, pipe);
   StepId ready = reach_head(&start);
-  profiler->watches[core->index].entries[pipe][queue->issued & queue->ring_mask] =
+  profiler->cores[core->index].entries[pipe][queue->issued & queue->ring_mask] =
       start.entry->moves_data ? start_data(machine, &start, ready)
                               : start_sync(&machine->chip, &start, ready);
 }

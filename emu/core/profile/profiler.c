@@ -10,11 +10,11 @@ static size_t lay_out_roots(Profiler *profiler, const Machine *machine) {
   StepId *roots = profiler->last_end = profiler->trail.roots;
   size_t used = 1;
   for (uint32_t index = 0; index < machine->core_count; index++) {
-    Watch *watch = &profiler->watches[index];
-    if (roots) watch->roots = (Roots *)(roots + used);
+    CoreProfile *profile = &profiler->cores[index];
+    if (roots) profile->roots = (Roots *)(roots + used);
     used += FIXED_ROOTS;
     for (int pipe = PIPE_V; pipe < PIPES; pipe++) {
-      if (roots) watch->entries[pipe] = roots + used;
+      if (roots) profile->entries[pipe] = roots + used;
       used += machine->cores[index].queues[pipe].ring_mask + 1;
     }
   }
@@ -28,16 +28,16 @@ static bool allocate(Profiler *profiler, const Machine *machine) {
   timeline->buckets = calloc(timeline->tracks, NPU_BUCKETS * sizeof(uint64_t));
   profiler->insns = calloc(insns, sizeof *profiler->insns);
   profiler->samples = calloc(insns, sizeof *profiler->samples);
-  profiler->watches = calloc(machine->core_count, sizeof *profiler->watches);
+  profiler->cores = calloc(machine->core_count, sizeof *profiler->cores);
   profiler->loads = calloc(machine->core_count, sizeof *profiler->loads);
-  return timeline->buckets && profiler->insns && profiler->samples && profiler->watches &&
+  return timeline->buckets && profiler->insns && profiler->samples && profiler->cores &&
          profiler->loads &&
          trail_init(&profiler->trail, lay_out_roots(profiler, machine), insns * NPU_CAUSES);
 }
 
 static void describe(const Insn *insn, NpuInsnProfile *totals) {
   totals->pc = insn->pc;
-  if (insn->kind >= RUN_HOOK || !ROWS[insn->kind].slot_count) return;
+  if (insn->kind >= RUN_HOOK || !ROWS[insn->kind].form_size) return;
   const Op *op = &insn->template->op;
   totals->pipe = insn->template->pipe;
   if (op->opcode == OP_SET_FLAG) totals->peer = op->flag.dst;
@@ -66,7 +66,7 @@ static StepId last_step(Machine *machine) {
   if (machine->state->status == NPU_FINISHED)
     return extend(profiler, last, machine->code.count, NPU_FOR_NOTHING, machine->state->now);
   for (uint32_t index = 0; index < machine->core_count; index++) {
-    const Roots *roots = profiler->watches[index].roots;
+    const Roots *roots = profiler->cores[index].roots;
     last = trail_later(&profiler->trail, last, roots->scalar);
     for (int pipe = PIPE_V; pipe < PIPES; pipe++)
       last = trail_later(&profiler->trail, last, roots->pipes[pipe].done);
@@ -116,7 +116,7 @@ void profile_free(Profiler *profiler) {
   free(profiler->timeline.buckets);
   free(profiler->insns);
   free(profiler->samples);
-  free(profiler->watches);
+  free(profiler->cores);
   free(profiler->loads);
   free(profiler);
 }

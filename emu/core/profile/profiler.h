@@ -12,7 +12,8 @@
 // No core can have more cross-core signals of one id on their way.
 enum { CROSS_MEMORY = 32 };
 
-// The steps of one core that something may yet wait for.
+// The steps of one core that a later wait can depend on. They are the roots of the trail: a step
+// that none of them leads to can no longer be on the critical path.
 typedef struct {
   StepId scalar;
   struct {
@@ -24,6 +25,7 @@ typedef struct {
   StepId crosses[CROSS_IDS][CROSS_MEMORY];
 } Roots;
 
+// What the profiler keeps for one core.
 typedef struct {
   Roots *roots;
   StepId *entries[PIPES];  // like the queue's ring: an entry's dispatch, and later its completion
@@ -34,7 +36,7 @@ typedef struct {
   uint64_t instructions; // Scalar.instructions at that time
   Cycle fetch_waits;
   uint32_t scalar_event; // its latest, plus one
-} Watch;
+} CoreProfile;
 
 typedef struct {
   NpuEvent *events;
@@ -58,7 +60,7 @@ struct Profiler {
   const Code *code;
   NpuInsnProfile *insns;
   Sample *samples;
-  Watch *watches; // by core
+  CoreProfile *cores; // by core
   double *loads;
   uint64_t pipe_cycles[2][PIPES][NPU_CAUSES][NPU_DETAILS];
   Trail trail;
@@ -68,14 +70,14 @@ struct Profiler {
   bool out_of_memory;
 };
 
-// What a pipe does from where its account stands until `end`.
+// What a pipe does from the last cycle that is accounted for until `end`.
 typedef struct {
   int pipe;
   uint32_t insn;
   NpuCause cause;
   unsigned detail;
   Cycle end;
-} Spell;
+} Interval;
 
 static inline unsigned detail_of(unsigned peer, unsigned id) { return peer * CROSS_IDS + id; }
 
@@ -85,20 +87,21 @@ static inline bool can_record(Profiler *profiler) {
   return !(profiler->out_of_memory = !trail_make_room(&profiler->trail));
 }
 
-// Books a spell to its pipe and its instruction.
-static inline void account(Profiler *profiler, const Core *core, Spell spell) {
-  Cycle *accounted = &profiler->watches[core->index].accounted[spell.pipe];
-  if (spell.end <= *accounted) return;
-  Cycle cycles = spell.end - *accounted;
-  *accounted = spell.end;
-  profiler->pipe_cycles[core->kind == CORE_CUBE][spell.pipe][spell.cause][spell.detail] += cycles;
-  NpuInsnProfile *insn = &profiler->insns[spell.insn];
-  if (spell.cause != NPU_FOR_NOTHING)
-    (spell.pipe == PIPE_S ? insn->scalar : insn->piped)[spell.cause] += cycles;
+// Books an interval to its pipe and its instruction.
+static inline void account(Profiler *profiler, const Core *core, Interval interval) {
+  Cycle *accounted = &profiler->cores[core->index].accounted[interval.pipe];
+  if (interval.end <= *accounted) return;
+  Cycle cycles = interval.end - *accounted;
+  *accounted = interval.end;
+  profiler->pipe_cycles[core->kind == CORE_CUBE][interval.pipe][interval.cause][interval.detail] +=
+      cycles;
+  NpuInsnProfile *insn = &profiler->insns[interval.insn];
+  if (interval.cause != NPU_FOR_NOTHING)
+    (interval.pipe == PIPE_S ? insn->scalar : insn->piped)[interval.cause] += cycles;
 }
 
 static inline void account_idle(Profiler *profiler, const Core *core, int pipe, Cycle end) {
-  account(profiler, core, (Spell){pipe, 0, NPU_FOR_NOTHING, 0, end});
+  account(profiler, core, (Interval){pipe, 0, NPU_FOR_NOTHING, 0, end});
 }
 
 // The step that goes on from `step` until `end`; `step` itself if it ends no sooner.
@@ -118,8 +121,9 @@ static inline StepId cross_over(Profiler *profiler, StepId releaser, uint32_t in
 
 // ---- timeline.c
 
-// Records a spell that began at `start` because of `after`, and returns the step to go on from.
-StepId timeline_add(Profiler *profiler, const Core *core, Spell spell, Cycle start, StepId after);
+// Records an interval that began at `start` because of `after`, and returns the step to go on from.
+StepId timeline_add(Profiler *profiler, const Core *core, Interval interval, Cycle start,
+                    StepId after);
 // The event that `timeline_add` has just recorded, or NULL if it did not.
 NpuEvent *timeline_newest(Profiler *profiler);
 

@@ -30,13 +30,14 @@ static bool grow(Timeline *timeline) {
   return events;
 }
 
-StepId timeline_add(Profiler *profiler, const Core *core, Spell spell, Cycle start, StepId after) {
+StepId timeline_add(Profiler *profiler, const Core *core, Interval interval, Cycle start,
+                    StepId after) {
   Timeline *timeline = &profiler->timeline;
   if (!timeline->limit) return after;
   if (timeline->count == timeline->limit) {
     timeline->dropped++;
-    if (spell.cause < NPU_FOR_FLAG)
-      summarise(timeline, core->index * PIPES + spell.pipe, start, spell.end);
+    if (interval.cause < NPU_FOR_FLAG)
+      summarise(timeline, core->index * PIPES + interval.pipe, start, interval.end);
     return after;
   }
   if (timeline->count == timeline->capacity && !grow(timeline)) {
@@ -45,15 +46,15 @@ StepId timeline_add(Profiler *profiler, const Core *core, Spell spell, Cycle sta
   }
   Trail *trail = &profiler->trail;
   timeline->events[timeline->count++] = (NpuEvent){.start = start,
-                                                   .end = spell.end,
-                                                   .pc = profiler->code->insns[spell.insn].pc,
-                                                   .detail = spell.detail,
+                                                   .end = interval.end,
+                                                   .pc = profiler->code->insns[interval.insn].pc,
+                                                   .detail = interval.detail,
                                                    .block = core->block,
                                                    .after = trail->steps[after].event,
                                                    .core = core->index,
-                                                   .pipe = spell.pipe,
-                                                   .cause = spell.cause};
-  StepId step = trail_add(trail, after, spell.insn * NPU_CAUSES + spell.cause, 0);
+                                                   .pipe = interval.pipe,
+                                                   .cause = interval.cause};
+  StepId step = trail_add(trail, after, interval.insn * NPU_CAUSES + interval.cause, 0);
   trail->steps[step].event = timeline->count;
   return step;
 }

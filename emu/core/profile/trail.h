@@ -1,7 +1,7 @@
 // The critical path, found on the way forward.
 //
-// Every moment that something may yet wait for is a *step*, which points to the step that made it
-// happen when it did. Walking back from the run's last step gives the critical path. To keep memory
+// Every event that a later wait can depend on is a *step*, which points to the step that decided
+// its time. Walking back from the run's last step gives the critical path. To keep memory
 // bounded, steps that no root leads to are dropped, and each stretch without a fork is folded into
 // one step for each instruction and cause. That loses their order, but not a cycle.
 #pragma once

@@ -64,7 +64,7 @@ static void sample_addresses(Sample *sample, const Op *op) {
   uint64_t place = sample->executions++;
   if (place >= SAMPLED_EXECUTIONS) place = (place * 0x9E3779B97F4A7C15u >> 24) % (place + 1);
   if (place < SAMPLED_EXECUTIONS)
-    memcpy(sample->addresses[place], op->slots, sizeof sample->addresses[place]);
+    memcpy(sample->addresses[place], op->operands, sizeof sample->addresses[place]);
 }
 
 static void keep_sample(Machine *machine, uint32_t insn, const Entry *entry) {
@@ -74,7 +74,7 @@ static void keep_sample(Machine *machine, uint32_t insn, const Entry *entry) {
   if (has_banks(&machine->chip, op)) sample_addresses(sample, op);
   if (sample->op.opcode && entry->cost.bank_conflict <= sample->conflict) return;
   sample->op = *op, sample->conflict = entry->cost.bank_conflict;
-  memcpy(totals->addresses, op->slots, sizeof totals->addresses);
+  memcpy(totals->addresses, op->operands, sizeof totals->addresses);
   if (!has_banks(&machine->chip, op)) return;
   const uint64_t strides[] = {op->vector.dst_bs, op->vector.src0_bs, op->vector.src1_bs};
   memcpy(totals->block_strides, strides, sizeof strides);
@@ -111,8 +111,8 @@ double npu_profile_conflict(const NpuMachine *machine, uint32_t insn, const uint
   uint64_t count = min_u64(sample->executions, SAMPLED_EXECUTIONS), cycles = 0;
   Op op = sample->op;
   for (uint64_t index = 0; index < count; index++) {
-    for (int slot = 0; slot < 3; slot++)
-      op.slots[slot] = sample->addresses[index][slot] + moves[slot];
+    for (int operand = 0; operand < 3; operand++)
+      op.operands[operand] = sample->addresses[index][operand] + moves[operand];
     cycles += op_cost(&machine->chip, &op, &(Footprint){0}).bank_conflict;
   }
   return count ? (double)cycles / count : 0;

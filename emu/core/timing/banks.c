@@ -2,7 +2,7 @@
 // takes as long as its most wanted group. A bank cannot be read and written at once.
 #include "rates.h"
 
-enum { MAX_READS = 3, REPEAT_BLOCKS = REPEAT_BYTES / BLOCK_BYTES };
+enum { MAX_READS = 3, DATABLOCKS_PER_REPEAT = REPEAT_BYTES / DATABLOCK_BYTES };
 
 // The blocks that one operand touches, repeat after repeat. All figures count blocks.
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 
 // Level n has a bit for each group that is asked for more than n blocks.
 typedef struct {
-  uint64_t levels[MAX_READS * REPEAT_BLOCKS];
+  uint64_t levels[MAX_READS * DATABLOCKS_PER_REPEAT];
   unsigned depth;
 } Demand;
 
@@ -125,9 +125,9 @@ static unsigned lanes_in_use(const Op *op) {
 static Stream stream_of(int64_t address, int64_t block_stride, int64_t repeat_stride,
                         unsigned bytes) {
   uint64_t offset = address & ((1ull << WINDOW_SHIFT) - 1);
-  unsigned blocks = ceil_div_i64(bytes, BLOCK_BYTES);
+  unsigned blocks = ceil_div_i64(bytes, DATABLOCK_BYTES);
   // A block stride of zero reads its block once.
-  return (Stream){offset / BLOCK_BYTES, block_stride, repeat_stride,
+  return (Stream){offset / DATABLOCK_BYTES, block_stride, repeat_stride,
                   block_stride ? blocks : min_u64(blocks, 1)};
 }
 
@@ -150,7 +150,7 @@ static bool reads_destination(const Op *op) {
 static void find_traffic(const NpuChip *chip, const Op *op, Traffic *traffic) {
   unsigned lanes = lanes_in_use(op), read = lanes * op->src_size;
   traffic->groups = chip->banks.groups;
-  traffic->span_shift = __builtin_ctz(chip->banks.span / BLOCK_BYTES);
+  traffic->span_shift = __builtin_ctz(chip->banks.span / DATABLOCK_BYTES);
   traffic->read_count = 0;
   traffic->write = traffic->reads[0] = (Stream){0};
   // Reductions, compares and the like have no block stride: their few results are buffered.

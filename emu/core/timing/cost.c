@@ -51,7 +51,7 @@ double macs_per_cycle(const NpuChip *chip, unsigned type) {
 
 // Ragged sizes take as long as whole fractals.
 static Cost mmad_cost(const NpuChip *chip, const Op *op) {
-  int64_t depth = BLOCK_BYTES >> __builtin_ctz(op->src_size);
+  int64_t depth = DATABLOCK_BYTES >> __builtin_ctz(op->src_size);
   int64_t macs = align_up_i64(op->mmad.m, FRACTAL_ROWS) * align_up_i64(op->mmad.n, FRACTAL_ROWS) *
                  ((op->mmad.k + depth - 1) & -depth);
   return cost_of(chip->cube.setup + macs / macs_per_cycle(chip, op->src_type), chip->cube.latency);
@@ -83,8 +83,7 @@ Cost op_cost(const NpuChip *chip, const Op *op, const Footprint *footprint) {
   return ROWS[op->opcode].pipe == PIPE_V ? vector_cost(chip, op) : cost_of(1, 0);
 }
 
-Cycle launch_delay(const NpuChip *chip, uint32_t core, uint32_t cores) {
-  (void)cores;
+Cycle launch_delay(const NpuChip *chip, uint32_t core) {
   return chip->launch.start_cycles + (Cycle)core * chip->launch.core_cycles;
 }
 

@@ -23,7 +23,7 @@ bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch)
   l2->capacity = chip->l2.size >> l2->line_shift;
   if (!l2->capacity) return true;
   l2->fills = l2->capacity; // so that a stamp of zero is too old
-  l2->next_slot = 1 % l2->capacity;
+  l2->next_place = 1 % l2->capacity;
   l2->stamps = arena_alloc(arena, (launch->tensor_count + 1) * sizeof(Paged));
   if (!l2->stamps) return false;
   for (uint32_t i = 0; i <= launch->tensor_count; i++) {
@@ -62,19 +62,19 @@ static inline bool resident(const L2 *l2, uint64_t stamp) {
   return l2->fills - stamp < l2->capacity;
 }
 
-static inline void set_dirty(L2 *l2, History *history, uint64_t slot, bool dirty) {
-  history_touch(history, &l2->dirty, slot, 1);
-  l2->dirty.bytes[slot] = dirty;
+static inline void set_dirty(L2 *l2, History *history, uint64_t place, bool dirty) {
+  history_touch(history, &l2->dirty, place, 1);
+  l2->dirty.bytes[place] = dirty;
 }
 
 ALWAYS_INLINE void fill(L2 *l2, History *history, Paged *stamps, uint64_t line, bool dirty,
                         Requests *requests) {
-  uint32_t slot = l2->next_slot;
-  l2->next_slot = slot + 1 == l2->capacity ? 0 : slot + 1;
-  bool evicts_dirty = l2->dirty.bytes[slot];
+  uint32_t place = l2->next_place;
+  l2->next_place = place + 1 == l2->capacity ? 0 : place + 1;
+  bool evicts_dirty = l2->dirty.bytes[place];
   requests->writes += evicts_dirty;
   requests->written_bytes += (uint64_t)evicts_dirty << l2->line_shift;
-  if (evicts_dirty != dirty) set_dirty(l2, history, slot, dirty);
+  if (evicts_dirty != dirty) set_dirty(l2, history, place, dirty);
   history_touch(history, stamps, line * sizeof(uint64_t), sizeof(uint64_t));
   ((uint64_t *)stamps->bytes)[line] = ++l2->fills;
 }

@@ -17,7 +17,7 @@ typedef struct {
   Paged dirty;   // a byte for each line of L2, by fill number
   Paged recent;  // regions that are known to be resident
   uint64_t capacity, fills;
-  uint32_t next_slot; // (fills + 1) % capacity
+  uint32_t next_place; // (fills + 1) % capacity
   uint32_t line_shift, min_piece;
 } L2;
 

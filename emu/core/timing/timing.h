@@ -1,8 +1,8 @@
 // What instructions cost. Nothing here may depend on data, so that timing-only runs agree.
 #pragma once
 
-#include "../debug/history.h"
 #include "../memory/arena.h"
+#include "../memory/paged.h"
 #include "../units/handler.h"
 
 // An instruction that starts at t lets the next one on its pipe start at t + interval, and
@@ -40,5 +40,5 @@ void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost);
 
 // The cycle at which a core starts its first block, and the cycles from the last block's end
 // to the end of the run.
-Cycle launch_delay(const NpuChip *chip, uint32_t core, uint32_t cores);
+Cycle launch_delay(const NpuChip *chip, uint32_t core);
 Cycle finish_delay(const NpuChip *chip, uint32_t cores);

@@ -4,29 +4,29 @@
 // the table's rules, and every address is aligned and in the right window. `execute` and
 // `propagate` run only after the footprint has passed the bounds check. They may run on any
 // thread, and must touch no byte of GM outside the footprint; on chip they may read, but not
-// write, the rest of a 32-byte block or fractal (memories end in ON_CHIP_SLACK spare bytes).
+// write, the rest of a datablock or fractal (memories end in ON_CHIP_SLACK spare bytes).
 #pragma once
 
 #include "../memory/region.h"
 #include "../npu.h"
 #include "isa_generated.h" // Op, with a struct of operands for each form; OP_*, TYPE_* and keywords
 
-// The slot of an operand, and whether the instruction gave it: GIVEN(op, vector, count).
-#define SLOT(form, operand) ((offsetof(Op, form.operand) - offsetof(Op, slots)) / sizeof(int64_t))
-#define GIVEN(op, form, operand) ((op)->given >> SLOT(form, operand) & 1)
+// The index of an operand, and whether the instruction gave it: GIVEN(op, vector, count).
+#define OPERAND(form, name) ((offsetof(Op, form.name) - offsetof(Op, operands)) / sizeof(int64_t))
+#define GIVEN(op, form, name) ((op)->given >> OPERAND(form, name) & 1)
 
 enum { ON_CHIP_SLACK = 1024, SCRATCH_BYTES = 1 << 20 };
 
-// What one host thread owns. 
+// What one host thread owns.
 typedef struct {
   NpuSimd simd;
   uint8_t *scratch; // 64-byte aligned; nothing in it lasts from one call to the next
-} Workbench;
+} HostThread;
 
-// Host pointers to where the address operands point, by slot.
+// Host pointers to where the address operands point, by operand.
 typedef struct {
   uint8_t *at[MAX_ADDRESSES];
-  Workbench *bench;
+  HostThread *host;
 } Operands;
 
 // Undefined data is followed in a plane of tags, one for each byte and laid out like the data,
@@ -49,7 +49,7 @@ typedef struct {
 // A breach of the rule on how a vector instruction's destination may overlap a source.
 typedef struct {
   NpuReason reason;
-  unsigned source_slot;
+  unsigned source_operand;
   Span shared;
 } Overlap;
 

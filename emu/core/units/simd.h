@@ -1,5 +1,5 @@
 // The host's vector instructions. Every file is compiled for the baseline; a function that needs
-// more says so with a TARGET_ attribute, and is called only if `Workbench.simd` allows it.
+// more says so with a TARGET_ attribute, and is called only if `HostThread.simd` allows it.
 #pragma once
 
 #include "../npu.h"

@@ -9,17 +9,19 @@ static void keep_part_of_block(Parts *parts, const Fractals *matrix, int64_t blo
                                int64_t to) {
   int64_t whole = matrix->lines / FRACTAL_ROWS, rest = matrix->lines % FRACTAL_ROWS;
   int64_t start = block * matrix->depth_stride + from;
-  keep(parts, region_grid(start, to - from, FRACTAL_ROWS, BLOCK_BYTES, whole, matrix->line_stride));
-  keep(parts, region_strided(start + whole * matrix->line_stride, to - from, rest, BLOCK_BYTES));
+  keep(parts,
+       region_grid(start, to - from, FRACTAL_ROWS, DATABLOCK_BYTES, whole, matrix->line_stride));
+  keep(parts,
+       region_strided(start + whole * matrix->line_stride, to - from, rest, DATABLOCK_BYTES));
 }
 
 void fractals_used(const Fractals *matrix, Parts *parts) {
   int64_t whole = matrix->lines / FRACTAL_ROWS, rest = matrix->lines % FRACTAL_ROWS;
-  int64_t blocks = matrix->depth / BLOCK_BYTES, bytes = matrix->depth % BLOCK_BYTES;
+  int64_t blocks = matrix->depth / DATABLOCK_BYTES, bytes = matrix->depth % DATABLOCK_BYTES;
   parts->count = 0;
   keep(parts,
        region_grid(0, FRACTAL_BYTES, blocks, matrix->depth_stride, whole, matrix->line_stride));
-  keep(parts, region_strided(whole * matrix->line_stride, rest * BLOCK_BYTES, blocks,
+  keep(parts, region_strided(whole * matrix->line_stride, rest * DATABLOCK_BYTES, blocks,
                              matrix->depth_stride));
   if (bytes) keep_part_of_block(parts, matrix, blocks, 0, bytes);
 }
@@ -27,12 +29,12 @@ void fractals_used(const Fractals *matrix, Parts *parts) {
 void fractals_padding(const Fractals *matrix, Parts *parts) {
   int64_t spare_lines = -matrix->lines & (FRACTAL_ROWS - 1);
   parts->count = 0;
-  keep(parts, region_strided(fractals_offset(matrix, matrix->lines, 0), spare_lines * BLOCK_BYTES,
-                             matrix->blocks, matrix->depth_stride));
+  keep(parts, region_strided(fractals_offset(matrix, matrix->lines, 0),
+                             spare_lines * DATABLOCK_BYTES, matrix->blocks, matrix->depth_stride));
   // At most two: a transposed 32-bit window may end in a block that it does not use at all.
-  for (int64_t block = matrix->depth / BLOCK_BYTES; block < matrix->blocks; block++)
-    keep_part_of_block(parts, matrix, block, max_i64(matrix->depth - block * BLOCK_BYTES, 0),
-                       BLOCK_BYTES);
+  for (int64_t block = matrix->depth / DATABLOCK_BYTES; block < matrix->blocks; block++)
+    keep_part_of_block(parts, matrix, block, max_i64(matrix->depth - block * DATABLOCK_BYTES, 0),
+                       DATABLOCK_BYTES);
 }
 
 void sums_used(const Sums *matrix, Parts *parts) {
@@ -53,10 +55,10 @@ void sums_padding(const Sums *matrix, Parts *parts) {
                                matrix->rows, GROUP_ROW_BYTES));
 }
 
-void add_parts(Footprint *footprint, unsigned slot, unsigned mode, uint64_t base,
+void add_parts(Footprint *footprint, unsigned operand, unsigned mode, uint64_t base,
                const Parts *parts) {
   for (const Region *part = parts->regions; part < parts->regions + parts->count; part++)
-    footprint_add(footprint, slot, mode,
+    footprint_add(footprint, operand, mode,
                   region_grid(base + part->base, part->length, part->inner, part->inner_stride,
                               part->outer, part->outer_stride));
 }

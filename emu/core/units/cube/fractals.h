@@ -19,13 +19,13 @@ static inline Fractals fractals_zz(int64_t lines, int64_t depth, int64_t blocks)
 }
 
 static inline Fractals fractals_zn(int64_t lines, int64_t depth) {
-  return (Fractals){lines, depth, ceil_div_i64(depth, BLOCK_BYTES), FRACTAL_BYTES,
+  return (Fractals){lines, depth, ceil_div_i64(depth, DATABLOCK_BYTES), FRACTAL_BYTES,
                     ceil_div_i64(lines, FRACTAL_ROWS) * FRACTAL_BYTES};
 }
 
 // The offset of one block of a line.
 static inline int64_t fractals_offset(const Fractals *matrix, uint64_t line, uint64_t block) {
-  return line / FRACTAL_ROWS * matrix->line_stride + line % FRACTAL_ROWS * BLOCK_BYTES +
+  return line / FRACTAL_ROWS * matrix->line_stride + line % FRACTAL_ROWS * DATABLOCK_BYTES +
          block * matrix->depth_stride;
 }
 
@@ -48,6 +48,6 @@ void fractals_padding(const Fractals *matrix, Parts *parts);
 void sums_used(const Sums *matrix, Parts *parts);
 void sums_padding(const Sums *matrix, Parts *parts);
 
-void add_parts(Footprint *footprint, unsigned slot, unsigned mode, uint64_t base,
+void add_parts(Footprint *footprint, unsigned operand, unsigned mode, uint64_t base,
                const Parts *parts);
 void fill_padding(uint8_t *base, const Parts *parts);

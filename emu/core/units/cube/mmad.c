@@ -5,8 +5,8 @@
 
 static Fractals a_layout(const Op *op) {
   int64_t depth = op->mmad.k * op->src_size;
-  Fractals a = fractals_zz(op->mmad.m, depth, ceil_div_i64(depth, BLOCK_BYTES));
-  if (op->mmad.gemv) a.depth_stride = BLOCK_BYTES;
+  Fractals a = fractals_zz(op->mmad.m, depth, ceil_div_i64(depth, DATABLOCK_BYTES));
+  if (op->mmad.gemv) a.depth_stride = DATABLOCK_BYTES;
   return a;
 }
 
@@ -26,28 +26,28 @@ static void mmad_footprint(const Op *op, Footprint *footprint) {
   Sums c = c_layout(op);
   Parts parts;
   fractals_used(&a, &parts);
-  add_parts(footprint, SLOT(mmad, a), ACCESS_READ, op->mmad.a, &parts);
+  add_parts(footprint, OPERAND(mmad, a), ACCESS_READ, op->mmad.a, &parts);
   fractals_used(&b, &parts);
-  add_parts(footprint, SLOT(mmad, b), ACCESS_READ, op->mmad.b, &parts);
+  add_parts(footprint, OPERAND(mmad, b), ACCESS_READ, op->mmad.b, &parts);
   if (GIVEN(op, mmad, bias))
-    footprint_add(footprint, SLOT(mmad, bias), ACCESS_READ,
+    footprint_add(footprint, OPERAND(mmad, bias), ACCESS_READ,
                   region_run(op->mmad.bias, op->mmad.n * SUM_BYTES));
   sums_used(&c, &parts);
-  add_parts(footprint, SLOT(mmad, c), ACCESS_WRITE | (op->mmad.acc ? ACCESS_READ : 0), op->mmad.c,
-            &parts);
+  add_parts(footprint, OPERAND(mmad, c), ACCESS_WRITE | (op->mmad.acc ? ACCESS_READ : 0),
+            op->mmad.c, &parts);
   sums_padding(&c, &parts);
-  add_parts(footprint, SLOT(mmad, c), ACCESS_WRITE | ACCESS_UNDEFINED, op->mmad.c, &parts);
+  add_parts(footprint, OPERAND(mmad, c), ACCESS_WRITE | ACCESS_UNDEFINED, op->mmad.c, &parts);
 }
 
 static Product product_of(const Op *op, const Operands *plane) {
   static _Alignas(64) const uint8_t zeros[GROUP_ROW_BYTES] = {0};
   Product product = {.type = op->src_type,
                      .k = op->mmad.k,
-                     .a = plane->at[SLOT(mmad, a)],
-                     .b = plane->at[SLOT(mmad, b)],
+                     .a = plane->at[OPERAND(mmad, a)],
+                     .b = plane->at[OPERAND(mmad, b)],
                      .a_layout = a_layout(op),
                      .b_layout = b_layout(op),
-                     .c = plane->at[SLOT(mmad, c)],
+                     .c = plane->at[OPERAND(mmad, c)],
                      .c_group_stride = c_layout(op).group_rows * GROUP_ROW_BYTES,
                      .start = zeros};
   if (op->mmad.acc) {
@@ -55,21 +55,21 @@ static Product product_of(const Op *op, const Operands *plane) {
     product.start_row_stride = GROUP_ROW_BYTES;
     product.start_group_stride = product.c_group_stride;
   } else if (GIVEN(op, mmad, bias)) {
-    product.start = plane->at[SLOT(mmad, bias)];
+    product.start = plane->at[OPERAND(mmad, bias)];
     product.start_group_stride = GROUP_ROW_BYTES;
   }
   return product;
 }
 
-static void multiply(const Product *product, const Workbench *bench) {
+static void multiply(const Product *product, const HostThread *host) {
 #if HAVE_X86_SIMD
   // The few AVX-512 hosts without VNNI multiply integers just as fast with AVX2.
-  if (bench->simd == NPU_SIMD_AVX512 &&
+  if (host->simd == NPU_SIMD_AVX512 &&
       (product->type != TYPE_S8 || __builtin_cpu_supports("avx512vnni")))
-    return multiply_avx512(product, bench->scratch);
-  if (bench->simd != NPU_SIMD_PORTABLE) return multiply_avx2(product, bench->scratch);
+    return multiply_avx512(product, host->scratch);
+  if (host->simd != NPU_SIMD_PORTABLE) return multiply_avx2(product, host->scratch);
 #endif
-  multiply_portable(product, bench->scratch);
+  multiply_portable(product, host->scratch);
 }
 
 static void mmad_execute(const Op *op, const Operands *data) {
@@ -77,7 +77,7 @@ static void mmad_execute(const Op *op, const Operands *data) {
   Product product = product_of(op, data);
   Sums c = c_layout(op);
   Parts padding;
-  multiply(&product, data->bench);
+  multiply(&product, data->host);
   sums_padding(&c, &padding);
   fill_padding(product.c, &padding);
 }
@@ -87,9 +87,9 @@ static uint32_t line_tag(const Tag *tags, const Fractals *matrix, int64_t line) 
   for (int64_t block = 0; block < matrix->blocks; block++) {
     const uint64_t *words = (const uint64_t *)(tags + fractals_offset(matrix, line, block));
     if (words[0] | words[1] | words[2] | words[3])
-      return repeated(
-          first_tag((const Tag *)words, min_i64(BLOCK_BYTES, matrix->depth - block * BLOCK_BYTES)),
-          1);
+      return repeated(first_tag((const Tag *)words,
+                                min_i64(DATABLOCK_BYTES, matrix->depth - block * DATABLOCK_BYTES)),
+                      1);
   }
   return 0;
 }
@@ -105,7 +105,7 @@ static void mmad_propagate(const Op *op, const Operands *tags, const Operands *d
   (void)table;
   Product product = product_of(op, tags);
   int64_t m = op->mmad.m, n = op->mmad.n, groups = ceil_div_i64(n, GROUP_COLUMNS);
-  uint32_t *rows = (uint32_t *)data->bench->scratch, *columns = rows + m;
+  uint32_t *rows = (uint32_t *)data->host->scratch, *columns = rows + m;
   for (int64_t i = 0; i < m; i++)
     rows[i] = line_tag(product.a, &product.a_layout, i);
   for (int64_t j = 0; j < groups * GROUP_COLUMNS; j++)

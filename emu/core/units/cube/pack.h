@@ -58,6 +58,6 @@ ALWAYS_INLINE void pack_b(NpuSimd simd, unsigned type, const Product *product, i
       }
       transpose_square(simd, 2, turned, src);
       for (int64_t step = 0; step < steps; step++, to += pitch)
-        widen_block(simd, type, to, turned + step * BLOCK_BYTES);
+        widen_block(simd, type, to, turned + step * DATABLOCK_BYTES);
     }
 }

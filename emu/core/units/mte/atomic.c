@@ -2,8 +2,9 @@
 #include "moves.h"
 #include "pieces.h"
 
-void add_store(Footprint *footprint, const Op *op, unsigned slot, unsigned atomic, Region region) {
-  Access *access = footprint_add(footprint, slot, ACCESS_WRITE, region);
+void add_store(Footprint *footprint, const Op *op, unsigned operand, unsigned atomic,
+               Region region) {
+  Access *access = footprint_add(footprint, operand, ACCESS_WRITE, region);
   if (!access || atomic == ATOMIC_NONE) return;
   access->mode |= ACCESS_READ;
   access->atomic = atomic, access->atomic_type = op->dst_type;

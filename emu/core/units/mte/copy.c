@@ -15,7 +15,7 @@ static Burst burst_of(const Op *op) {
   int64_t data = widens(op) ? 2 * op->copy.len : op->copy.len;
   if (op->opcode != OP_COPY_GM_TO_UB || !data) return (Burst){0, data, data};
   int64_t before = op->copy.pad_left * op->src_size, after = op->copy.pad_right * op->src_size;
-  return (Burst){before, data, align_up_i64(before + data + after, BLOCK_BYTES)};
+  return (Burst){before, data, align_up_i64(before + data + after, DATABLOCK_BYTES)};
 }
 
 // The first `kept` bytes of `count` bursts whose padding is undefined.
@@ -26,7 +26,7 @@ static void add_padded_bursts(const Op *op, Footprint *footprint, int64_t first,
   int64_t edges[] = {0, min_i64(burst.before, kept), min_i64(burst.before + burst.data, kept),
                      kept};
   for (int part = 0; part < 3; part++)
-    footprint_add(footprint, SLOT(copy, dst), ACCESS_WRITE | (part == 1 ? 0 : ACCESS_UNDEFINED),
+    footprint_add(footprint, OPERAND(copy, dst), ACCESS_WRITE | (part == 1 ? 0 : ACCESS_UNDEFINED),
                   region_strided(op->copy.dst + first * stride + edges[part],
                                  edges[part + 1] - edges[part], count, stride));
 }
@@ -35,10 +35,10 @@ static void copy_footprint(const Op *op, Footprint *footprint) {
   int64_t bursts = op->copy.bursts, stride = op->copy.dst_stride;
   Burst burst = burst_of(op);
   if (!bursts) return;
-  footprint_add(footprint, SLOT(copy, src), ACCESS_READ,
+  footprint_add(footprint, OPERAND(copy, src), ACCESS_READ,
                 region_strided(op->copy.src, op->copy.len, bursts, op->copy.src_stride));
   if (burst.total == burst.data || GIVEN(op, copy, pad_value)) {
-    add_store(footprint, op, SLOT(copy, dst), op->copy.atomic,
+    add_store(footprint, op, OPERAND(copy, dst), op->copy.atomic,
               region_strided(op->copy.dst, burst.total, bursts, stride));
   } else if (stride >= burst.total) {
     add_padded_bursts(op, footprint, 0, bursts, burst.total);
@@ -64,12 +64,12 @@ ALWAYS_INLINE void copy_bursts(const Op *op, const Operands *plane, bool tags) {
   Burst burst = burst_of(op);
   int64_t len = op->copy.len, atomic = op->copy.atomic;
   for (int64_t i = 0; i < op->copy.bursts && len; i++) {
-    uint8_t *dst = plane->at[SLOT(copy, dst)] + i * op->copy.dst_stride;
-    const uint8_t *src = plane->at[SLOT(copy, src)] + i * op->copy.src_stride;
+    uint8_t *dst = plane->at[OPERAND(copy, dst)] + i * op->copy.dst_stride;
+    const uint8_t *src = plane->at[OPERAND(copy, src)] + i * op->copy.src_stride;
     if (atomic && tags)
       combine_tags(op, dst, src, len);
     else if (atomic)
-      combine_values(plane->bench->simd, op, atomic, dst, src, len);
+      combine_values(plane->host->simd, op, atomic, dst, src, len);
     else if (widens(op))
       widen_biases((uint32_t *)dst, (const uint16_t *)src, len / 2, tags);
     else
@@ -93,11 +93,12 @@ const Handler copy_handler = {
     .footprint = copy_footprint, .execute = copy_execute, .propagate = copy_propagate};
 
 static void fill_footprint(const Op *op, Footprint *footprint) {
-  footprint_add(footprint, SLOT(fill, dst), ACCESS_WRITE, region_run(op->fill.dst, op->fill.len));
+  footprint_add(footprint, OPERAND(fill, dst), ACCESS_WRITE,
+                region_run(op->fill.dst, op->fill.len));
 }
 
 static void fill_execute(const Op *op, const Operands *data) {
-  fill_repeated(data->at[SLOT(fill, dst)], repeated(op->fill.value, op->dst_size), op->fill.len);
+  fill_repeated(data->at[OPERAND(fill, dst)], repeated(op->fill.value, op->dst_size), op->fill.len);
 }
 
 // It reads nothing, so it has no tags to pass on.

@@ -14,9 +14,9 @@ static bool moves_pairs(const Op *op) { return moves_squares(op) && op->src_size
 static void load2d_footprint(const Op *op, Footprint *footprint) {
   int64_t fractals = moves_pairs(op) ? 2 : 1, bytes = fractals * FRACTAL_BYTES;
   footprint_add(
-      footprint, SLOT(load2d, src), ACCESS_READ,
+      footprint, OPERAND(load2d, src), ACCESS_READ,
       region_strided(op->load2d.src, bytes, op->load2d.repeat, op->load2d.src_stride * bytes));
-  footprint_add(footprint, SLOT(load2d, dst), ACCESS_WRITE,
+  footprint_add(footprint, OPERAND(load2d, dst), ACCESS_WRITE,
                 region_grid(op->load2d.dst, FRACTAL_BYTES, op->load2d.repeat,
                             op->load2d.dst_stride * FRACTAL_BYTES, fractals,
                             op->load2d.frac_stride * FRACTAL_BYTES));
@@ -42,9 +42,9 @@ ALWAYS_INLINE void transpose_pair(NpuSimd simd, unsigned size, uint8_t *first, u
 ALWAYS_INLINE void load_fractals(NpuSimd simd, const Op *op, const Operands *data) {
   bool pairs = moves_pairs(op), transposes = moves_squares(op) || op->load2d.transpose;
   for (int64_t i = 0; i < op->load2d.repeat; i++) {
-    uint8_t *dst = data->at[SLOT(load2d, dst)] + i * op->load2d.dst_stride * FRACTAL_BYTES;
+    uint8_t *dst = data->at[OPERAND(load2d, dst)] + i * op->load2d.dst_stride * FRACTAL_BYTES;
     const uint8_t *src =
-        data->at[SLOT(load2d, src)] + i * op->load2d.src_stride * (FRACTAL_BYTES << pairs);
+        data->at[OPERAND(load2d, src)] + i * op->load2d.src_stride * (FRACTAL_BYTES << pairs);
     if (pairs)
       transpose_pair(simd, op->src_size, dst, dst + op->load2d.frac_stride * FRACTAL_BYTES, src);
     else if (transposes)
@@ -56,7 +56,7 @@ ALWAYS_INLINE void load_fractals(NpuSimd simd, const Op *op, const Operands *dat
 PER_SIMD(load_fractals, (const Op *op, const Operands *data), (simd, op, data));
 
 static void load2d_execute(const Op *op, const Operands *data) {
-  load_fractals_paths[data->bench->simd](op, data);
+  load_fractals_paths[data->host->simd](op, data);
 }
 
 static void load2d_propagate(const Op *op, const Operands *tags, const Operands *data,

@@ -14,8 +14,8 @@ static Fractals destination_of(const Op *op) {
   int64_t m = op->load3d.m, k = op->load3d.k, size = op->src_size;
   if (op->opcode == OP_LOAD3D_B) return fractals_zn(k, m * size);
   if (op->load3d.transpose)
-    return fractals_zz(k, m * size, align_up_i64(m, FRACTAL_ROWS) * size / BLOCK_BYTES);
-  return fractals_zz(m, k * size, ceil_div_i64(k * size, BLOCK_BYTES));
+    return fractals_zz(k, m * size, align_up_i64(m, FRACTAL_ROWS) * size / DATABLOCK_BYTES);
+  return fractals_zz(m, k * size, ceil_div_i64(k * size, DATABLOCK_BYTES));
 }
 
 static bool is_empty(const Op *op) { return !op->load3d.m || !op->load3d.k; }
@@ -26,9 +26,10 @@ static void load3d_footprint(const Op *op, Footprint *footprint) {
   Parts parts;
   add_image_reads(op, footprint);
   fractals_used(&matrix, &parts);
-  add_parts(footprint, SLOT(load3d, dst), ACCESS_WRITE, op->load3d.dst, &parts);
+  add_parts(footprint, OPERAND(load3d, dst), ACCESS_WRITE, op->load3d.dst, &parts);
   fractals_padding(&matrix, &parts);
-  add_parts(footprint, SLOT(load3d, dst), ACCESS_WRITE | ACCESS_UNDEFINED, op->load3d.dst, &parts);
+  add_parts(footprint, OPERAND(load3d, dst), ACCESS_WRITE | ACCESS_UNDEFINED, op->load3d.dst,
+            &parts);
 }
 
 // Some rows of the patch matrix, and what they are made from.
@@ -42,11 +43,11 @@ typedef struct {
 ALWAYS_INLINE void pad_rows(const Strip *strip, uint8_t *dst, int64_t rows, int64_t bytes) {
   uint64_t block[] = {strip->padding, strip->padding, strip->padding, strip->padding};
   for (int64_t row = 0; row < rows; row++)
-    memcpy(dst + row * BLOCK_BYTES, block, bytes);
+    memcpy(dst + row * DATABLOCK_BYTES, block, bytes);
 }
 
 ALWAYS_INLINE void copy_pixel(uint8_t *dst, const uint8_t *src, int64_t bytes) {
-  if (bytes == BLOCK_BYTES)
+  if (bytes == DATABLOCK_BYTES)
     copy_blocks(dst, src, 1);
   else
     memcpy(dst, src, bytes);
@@ -66,10 +67,10 @@ ALWAYS_INLINE void gather_tap(const Strip *strip, int64_t tap, int64_t bytes, ui
     int64_t before = inside ? clip_to_image(&x, &pixels) : 0, after = before + pixels.count;
     pad_rows(strip, dst, before, bytes);
     for (int64_t i = 0; i < pixels.count; i++)
-      copy_pixel(dst + (before + i) * BLOCK_BYTES,
-                 plane + (line * x.pixels + pixels.first + i * x.stride) * BLOCK_BYTES, bytes);
-    pad_rows(strip, dst + after * BLOCK_BYTES, rows - after, bytes);
-    dst += rows * BLOCK_BYTES, left -= rows;
+      copy_pixel(dst + (before + i) * DATABLOCK_BYTES,
+                 plane + (line * x.pixels + pixels.first + i * x.stride) * DATABLOCK_BYTES, bytes);
+    pad_rows(strip, dst + after * DATABLOCK_BYTES, rows - after, bytes);
+    dst += rows * DATABLOCK_BYTES, left -= rows;
   }
 }
 
@@ -95,9 +96,9 @@ ALWAYS_INLINE const uint8_t *gather(const Strip *strip, int64_t from, int64_t to
   const Patches *patches = &strip->patches;
   int64_t tap = tap_at(patches, from);
   if (is_whole_axis(&patches->y) && is_whole_axis(&patches->x))
-    return strip->image + tap * patches->plane_bytes + strip->first_row * BLOCK_BYTES;
+    return strip->image + tap * patches->plane_bytes + strip->first_row * DATABLOCK_BYTES;
   if (tap < patches->whole_taps)
-    gather_tap(strip, tap, BLOCK_BYTES, scratch);
+    gather_tap(strip, tap, DATABLOCK_BYTES, scratch);
   else
     gather_narrow_taps(strip, tap, tap_at(patches, to), scratch);
   return scratch;
@@ -107,24 +108,25 @@ ALWAYS_INLINE const uint8_t *gather(const Strip *strip, int64_t from, int64_t to
 ALWAYS_INLINE void load_window(NpuSimd simd, const Op *op, const Operands *plane,
                                uint64_t pad_value) {
   Fractals matrix = destination_of(op);
-  Strip strip = {patches_of(op), plane->at[SLOT(load3d, src)], repeated(pad_value, op->src_size), 0,
-                 0};
-  uint8_t *dst = plane->at[SLOT(load3d, dst)];
-  int64_t size = op->src_size, side = BLOCK_BYTES / size;
+  Strip strip = {patches_of(op), plane->at[OPERAND(load3d, src)], repeated(pad_value, op->src_size),
+                 0, 0};
+  uint8_t *dst = plane->at[OPERAND(load3d, dst)];
+  int64_t size = op->src_size, side = DATABLOCK_BYTES / size;
   int64_t start = op->load3d.k_start * size, end = start + op->load3d.k * size;
   for (int64_t top = 0; top < op->load3d.m; top += STRIP_ROWS) {
     strip.first_row = op->load3d.m_start + top;
     strip.rows = min_i64(STRIP_ROWS, op->load3d.m - top);
-    for (int64_t from = start, block = 0; from < end; from += BLOCK_BYTES, block++) {
+    for (int64_t from = start, block = 0; from < end; from += DATABLOCK_BYTES, block++) {
       const uint8_t *src =
-          gather(&strip, from, min_i64(from + BLOCK_BYTES, end), plane->bench->scratch);
+          gather(&strip, from, min_i64(from + DATABLOCK_BYTES, end), plane->host->scratch);
       if (transposes(op))
         for (int64_t row = 0, along = top / side; row < strip.rows; row += side, along++)
           transpose_square(simd, size, dst + fractals_offset(&matrix, block * side, along),
-                           src + row * BLOCK_BYTES);
+                           src + row * DATABLOCK_BYTES);
       else
         for (int64_t row = 0; row < strip.rows; row += FRACTAL_ROWS)
-          copy_fractal(dst + fractals_offset(&matrix, top + row, block), src + row * BLOCK_BYTES);
+          copy_fractal(dst + fractals_offset(&matrix, top + row, block),
+                       src + row * DATABLOCK_BYTES);
     }
   }
 }
@@ -135,15 +137,15 @@ static void load3d_execute(const Op *op, const Operands *data) {
   if (is_empty(op)) return;
   Fractals matrix = destination_of(op);
   Parts padding;
-  load_window_paths[data->bench->simd](op, data, op->load3d.pad_value);
+  load_window_paths[data->host->simd](op, data, op->load3d.pad_value);
   fractals_padding(&matrix, &padding);
-  fill_padding(data->at[SLOT(load3d, dst)], &padding);
+  fill_padding(data->at[OPERAND(load3d, dst)], &padding);
 }
 
 static void load3d_propagate(const Op *op, const Operands *tags, const Operands *data,
                              TagTable *table) {
   (void)table;
-  load_window_paths[data->bench->simd](op, tags, 0);
+  load_window_paths[data->host->simd](op, tags, 0);
 }
 
 const Handler load3d_handler = {

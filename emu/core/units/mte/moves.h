@@ -26,7 +26,8 @@ static inline void fill_repeated(uint8_t *dst, uint64_t pattern, int64_t bytes) 
 }
 
 // Adds the write of `op`'s destination, which an atomic also reads.
-void add_store(Footprint *footprint, const Op *op, unsigned slot, unsigned atomic, Region region);
+void add_store(Footprint *footprint, const Op *op, unsigned operand, unsigned atomic,
+               Region region);
 
 // dst[i] = atomic(dst[i], src[i]), for elements of `op`'s destination type at any alignment.
 void combine_values(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *dst, const uint8_t *src,

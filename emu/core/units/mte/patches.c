@@ -64,17 +64,18 @@ typedef struct {
 } Reader;
 
 static void add_pixels(const Reader *reader, Range groups, int64_t bytes, Pixels ys, Pixels xs) {
-  int64_t plane = reader->patches.plane_bytes, row = reader->patches.x.pixels * BLOCK_BYTES;
-  uint64_t base = reader->image + groups.first * plane + ys.first * row + xs.first * BLOCK_BYTES;
-  if (xs.step == 1 && bytes == BLOCK_BYTES) {
+  int64_t plane = reader->patches.plane_bytes, row = reader->patches.x.pixels * DATABLOCK_BYTES;
+  uint64_t base =
+      reader->image + groups.first * plane + ys.first * row + xs.first * DATABLOCK_BYTES;
+  if (xs.step == 1 && bytes == DATABLOCK_BYTES) {
     footprint_add(
-        reader->footprint, SLOT(load3d, src), ACCESS_READ,
+        reader->footprint, OPERAND(load3d, src), ACCESS_READ,
         region_grid(base, xs.count * bytes, ys.count, ys.step * row, groups.count, plane));
     return;
   }
   for (int64_t group = 0; group < groups.count; group++)
-    footprint_add(reader->footprint, SLOT(load3d, src), ACCESS_READ,
-                  region_grid(base + group * plane, bytes, xs.count, xs.step * BLOCK_BYTES,
+    footprint_add(reader->footprint, OPERAND(load3d, src), ACCESS_READ,
+                  region_grid(base + group * plane, bytes, xs.count, xs.step * DATABLOCK_BYTES,
                               ys.count, ys.step * row));
 }
 
@@ -110,6 +111,6 @@ void add_image_reads(const Op *op, Footprint *footprint) {
                                        patches->x.outputs, reader.outputs);
   int64_t from = tap_at(patches, op->load3d.k_start * op->src_size);
   int64_t to = tap_at(patches, (op->load3d.k_start + op->load3d.k) * op->src_size);
-  add_tap_range(&reader, from, min_i64(to, patches->whole_taps), BLOCK_BYTES);
+  add_tap_range(&reader, from, min_i64(to, patches->whole_taps), DATABLOCK_BYTES);
   add_tap_range(&reader, max_i64(from, patches->whole_taps), to, patches->rest_bytes);
 }

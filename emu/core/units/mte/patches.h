@@ -32,14 +32,14 @@ static inline Patches patches_of(const Op *op) {
   return (Patches){
       axis_of(load->h, load->kh, load->stride_h, load->dilation_h, load->pad_top, load->pad_bottom),
       axis_of(load->w, load->kw, load->stride_w, load->dilation_w, load->pad_left, load->pad_right),
-      load->h * load->w * BLOCK_BYTES, pixel_bytes / BLOCK_BYTES * load->kh * load->kw,
-      pixel_bytes % BLOCK_BYTES};
+      load->h * load->w * DATABLOCK_BYTES, pixel_bytes / DATABLOCK_BYTES * load->kh * load->kw,
+      pixel_bytes % DATABLOCK_BYTES};
 }
 
 // The tap, counted over all groups, that holds a given byte of a row of the patch matrix.
 static inline int64_t tap_at(const Patches *patches, int64_t byte) {
-  int64_t beyond = byte - patches->whole_taps * BLOCK_BYTES;
-  return beyond <= 0 ? byte / BLOCK_BYTES : patches->whole_taps + beyond / patches->rest_bytes;
+  int64_t beyond = byte - patches->whole_taps * DATABLOCK_BYTES;
+  return beyond <= 0 ? byte / DATABLOCK_BYTES : patches->whole_taps + beyond / patches->rest_bytes;
 }
 
 // `count` pixels along an axis, `step` apart.

@@ -82,7 +82,7 @@ ALWAYS_INLINE void narrow_f16(NpuSimd simd, uint16_t *dst, const float *src) {
 // Compilers turn a memcpy of one block into narrow moves, and a longer one into a slow string
 // instruction.
 ALWAYS_INLINE void copy_blocks(void *restrict dst, const void *restrict src, const int count) {
-  typedef uint64_t Block __attribute__((vector_size(BLOCK_BYTES), aligned(1)));
+  typedef uint64_t Block __attribute__((vector_size(DATABLOCK_BYTES), aligned(1)));
   UNROLLED for (int i = 0; i < count; i++)((Block *)dst)[i] = ((const Block *)src)[i];
 }
 

@@ -4,8 +4,8 @@
 
 static const Kernels *kernels(const Operands *operands) {
 #if HAVE_X86_SIMD
-  if (operands->bench->simd == NPU_SIMD_AVX512) return &AVX512_KERNELS;
-  if (operands->bench->simd == NPU_SIMD_AVX2) return &AVX2_KERNELS;
+  if (operands->host->simd == NPU_SIMD_AVX512) return &AVX512_KERNELS;
+  if (operands->host->simd == NPU_SIMD_AVX2) return &AVX2_KERNELS;
 #endif
   (void)operands;
   return &PORTABLE_KERNELS;

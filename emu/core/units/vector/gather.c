@@ -2,7 +2,7 @@
 #include "gather_reads.h"
 #include "tags.h"
 
-enum { SRC = SLOT(vector, src0), OFFSETS = SLOT(vector, extra) };
+enum { SRC = OPERAND(vector, src0), OFFSETS = OPERAND(vector, extra) };
 
 typedef struct {
   const uint8_t *src; // data or tags
@@ -26,7 +26,7 @@ static void gather_from(const Job *job, const uint32_t *offsets) {
   switch (job->plan->dst.cell_bytes) {
   case 2: gather_cells(job, offsets, 2); break;
   case 4: gather_cells(job, offsets, 4); break;
-  default: gather_cells(job, offsets, BLOCK_BYTES);
+  default: gather_cells(job, offsets, DATABLOCK_BYTES);
   }
 }
 

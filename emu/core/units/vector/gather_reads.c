@@ -1,6 +1,6 @@
 #include "gather_reads.h"
 
-enum { SRC = SLOT(vector, src0), MOST_STRIDED_REGIONS = 8 };
+enum { SRC = OPERAND(vector, src0), MOST_STRIDED_REGIONS = 8 };
 
 // Walks the offsets of the enabled lanes, a stretch of neighbours at a time.
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 } Stretches;
 
 static Stretches stretches_of(const Plan *plan, const Operands *data) {
-  return (Stretches){plan, (const uint32_t *)data->at[SLOT(vector, extra)], 0, 0, 0, NULL, NULL};
+  return (Stretches){plan, (const uint32_t *)data->at[OPERAND(vector, extra)], 0, 0, 0, NULL, NULL};
 }
 
 static bool next_stretch(Stretches *it) {
@@ -107,7 +107,7 @@ bool add_gather_reads(const Op *op, const Operands *data, Footprint *footprint, 
     *bad = (BadOffset){NPU_MISALIGNED, op->vector.src0 + first_misaligned(&plan, data)};
     return false;
   }
-  uint8_t *is_read = data->bench->scratch;
+  uint8_t *is_read = data->host->scratch;
   Cells cells = {is_read, ((survey.highest - survey.lowest) >> size_log2) + 1,
                  op->vector.src0 + survey.lowest, size};
   // Offsets megabytes apart are all but sure to fault, so they are not worth merging.

@@ -33,7 +33,7 @@ static bool is_in_place(const Plan *plan, const Vector *source, Part repeat) {
   if (dst->block_stride == source->block_stride) return to == from;
   // With different block strides, a single block can still coincide.
   unsigned last = (lanes_spanned(repeat.mask) - 1) * dst->cell_bytes;
-  unsigned lanes_before = last / BLOCK_BYTES * BLOCK_BYTES / dst->cell_bytes;
+  unsigned lanes_before = last / DATABLOCK_BYTES * DATABLOCK_BYTES / dst->cell_bytes;
   return !(repeat.mask & first_lanes(lanes_before)) &&
          to + byte_offset(dst, last) == from + byte_offset(source, last);
 }
@@ -84,15 +84,15 @@ static bool accumulates(const Op *op, const Vector *source) {
   case OP_VMIN:
   case OP_VADDRELU:
   case OP_VSUBRELU:
-    return source->slot == SLOT(vector, src1) && op->src_type != TYPE_S16 &&
+    return source->operand == OPERAND(vector, src1) && op->src_type != TYPE_S16 &&
            (op->vector.src1_rs == 0 || op->vector.dst_rs == 0);
   default: return false;
   }
 }
 
 static bool breaks_rule(const Op *op, const Plan *plan, const Vector *source, Overlap *overlap) {
-  overlap->source_slot = source->slot;
-  if (plan->sharing == SHARE_NOTHING && source->slot != plan->dst.slot) {
+  overlap->source_operand = source->operand;
+  if (plan->sharing == SHARE_NOTHING && source->operand != plan->dst.operand) {
     overlap->reason = NPU_PLAIN;
     return meets_anywhere(plan, source, &overlap->shared);
   }
@@ -115,8 +115,8 @@ static bool writes_cell(const Vector *dst, Part part, Span cell, Span *shared) {
 static bool gathers_from_dst(const Op *op, const Plan *plan, const Operands *data,
                              Overlap *overlap) {
   const Vector *dst = &plan->dst;
-  const uint32_t *offsets = (const uint32_t *)data->at[SLOT(vector, extra)];
-  overlap->source_slot = SLOT(vector, src0);
+  const uint32_t *offsets = (const uint32_t *)data->at[OPERAND(vector, extra)];
+  overlap->source_operand = OPERAND(vector, src0);
   for (const Part *part = plan->parts; part < plan->parts + plan->part_count; part++)
     for (int64_t r = part->first; r < part->first + part->repeats; r++)
       for (unsigned lane = 0; lane < plan->lanes; lane++) {

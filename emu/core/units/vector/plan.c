@@ -1,11 +1,11 @@
 #include "plan.h"
 
 enum {
-  DST = SLOT(vector, dst),
-  SRC0 = SLOT(vector, src0),
-  SRC1 = SLOT(vector, src1),
-  EXTRA = SLOT(vector, extra),
-  BLOCKS_PER_REPEAT = REPEAT_BYTES / BLOCK_BYTES,
+  DST = OPERAND(vector, dst),
+  SRC0 = OPERAND(vector, src0),
+  SRC1 = OPERAND(vector, src1),
+  EXTRA = OPERAND(vector, extra),
+  DATABLOCKS_PER_REPEAT = REPEAT_BYTES / DATABLOCK_BYTES,
 };
 
 Mask grouped_cells(unsigned group_log2, Mask lanes) {
@@ -36,22 +36,23 @@ ALWAYS_INLINE void set_lanes(const Op *op, Plan *plan, unsigned lanes) {
 }
 
 // A cell for each lane, with strides in blocks.
-ALWAYS_INLINE Vector strided(const Op *op, const Plan *plan, unsigned slot, unsigned cell_bytes,
+ALWAYS_INLINE Vector strided(const Op *op, const Plan *plan, unsigned operand, unsigned cell_bytes,
                              int64_t bs, int64_t rs) {
-  return (Vector){op->slots[slot],
-                  bs * BLOCK_BYTES,
-                  rs * BLOCK_BYTES,
+  return (Vector){op->operands[operand],
+                  bs * DATABLOCK_BYTES,
+                  rs * DATABLOCK_BYTES,
                   plan->lanes * cell_bytes,
                   cell_bytes,
                   0,
-                  slot};
+                  operand};
 }
 
 // A cell for each `group` lanes, with the repeats back to back.
-ALWAYS_INLINE Vector packed(const Op *op, const Plan *plan, unsigned slot, unsigned cell_bytes,
+ALWAYS_INLINE Vector packed(const Op *op, const Plan *plan, unsigned operand, unsigned cell_bytes,
                             unsigned group) {
   unsigned group_log2 = __builtin_ctz(group), bytes = (plan->lanes >> group_log2) * cell_bytes;
-  return (Vector){op->slots[slot], BLOCK_BYTES, bytes, bytes, cell_bytes, group_log2, slot};
+  return (Vector){
+      op->operands[operand], DATABLOCK_BYTES, bytes, bytes, cell_bytes, group_log2, operand};
 }
 
 ALWAYS_INLINE void plan_sources(const Op *op, Plan *plan) {
@@ -88,7 +89,8 @@ static void plan_reduction(const Op *op, Plan *plan, unsigned group) {
 // A lane is a whole block of the destination. A dst_bs of 0 acts as 1.
 static void plan_blocks(const Op *op, Plan *plan, unsigned blocks) {
   set_lanes(op, plan, blocks);
-  plan->dst = strided(op, plan, DST, BLOCK_BYTES, max_i64(op->vector.dst_bs, 1), op->vector.dst_rs);
+  plan->dst =
+      strided(op, plan, DST, DATABLOCK_BYTES, max_i64(op->vector.dst_bs, 1), op->vector.dst_rs);
 }
 
 static void plan_sort(const Op *op, Plan *plan) {
@@ -124,16 +126,16 @@ void plan_of(const Op *op, Plan *plan) {
   case OP_VCMIN: plan_reduction(op, plan, op_lanes(op)); break;
   case OP_VCGADD:
   case OP_VCGMAX:
-  case OP_VCGMIN: plan_reduction(op, plan, op_lanes(op) / BLOCKS_PER_REPEAT); break;
+  case OP_VCGMIN: plan_reduction(op, plan, op_lanes(op) / DATABLOCKS_PER_REPEAT); break;
   case OP_VCPADD: plan_reduction(op, plan, 2); break;
   case OP_VBRCB:
-    plan_blocks(op, plan, BLOCKS_PER_REPEAT);
+    plan_blocks(op, plan, DATABLOCKS_PER_REPEAT);
     plan->sources[0] = packed(op, plan, SRC0, op->src_size, 1);
     plan->sharing = SHARE_NOTHING;
     break;
   case OP_VTRANSPOSE:
     plan_blocks(op, plan, FRACTAL_ROWS);
-    plan->sources[0] = strided(op, plan, SRC0, BLOCK_BYTES, 1, op->vector.src0_rs);
+    plan->sources[0] = strided(op, plan, SRC0, DATABLOCK_BYTES, 1, op->vector.src0_rs);
     break;
   case OP_VGATHER:
     set_lanes(op, plan, op_lanes(op));
@@ -141,7 +143,7 @@ void plan_of(const Op *op, Plan *plan) {
     plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
     break;
   case OP_VGATHERB:
-    plan_blocks(op, plan, BLOCKS_PER_REPEAT);
+    plan_blocks(op, plan, DATABLOCKS_PER_REPEAT);
     plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
     break;
   case OP_VSORT32: plan_sort(op, plan); break;

@@ -28,7 +28,7 @@ typedef struct {
   uint16_t bytes;                       // of one repeat
   uint8_t cell_bytes;
   uint8_t group_log2; // of the lanes that share a cell
-  uint8_t slot;
+  uint8_t operand;
 } Vector;
 
 // Repeats that have the same mask.
@@ -71,7 +71,7 @@ static inline uint64_t repeat_address(const Vector *vector, int64_t repeat) {
 
 // From the start of a repeat to one of its bytes.
 static inline uint64_t byte_offset(const Vector *vector, unsigned byte) {
-  return (uint64_t)(byte / BLOCK_BYTES) * vector->block_stride + byte % BLOCK_BYTES;
+  return (uint64_t)(byte / DATABLOCK_BYTES) * vector->block_stride + byte % DATABLOCK_BYTES;
 }
 
 // From the start of a repeat to its end, as if every lane were enabled.

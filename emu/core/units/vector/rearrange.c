@@ -2,16 +2,16 @@
 #include "../mte/transpose.h"
 #include "walk.h"
 
-typedef uint32_t Block __attribute__((vector_size(BLOCK_BYTES), aligned(1)));
+typedef uint32_t Block __attribute__((vector_size(DATABLOCK_BYTES), aligned(1)));
 
 static void fill_blocks(const Job *job) {
   bool halves = job->op->src_size == 2;
   for (int64_t r = 0; r < job->part.repeats; r++) {
     Stream dst = repeat_of(job->dst, r);
     const uint8_t *src = repeat_of(job->sources[0], r).at;
-    for (unsigned i = 0; i < REPEAT_BYTES / BLOCK_BYTES; i++) {
+    for (unsigned i = 0; i < REPEAT_BYTES / DATABLOCK_BYTES; i++) {
       uint32_t word = halves ? ((const uint16_t *)src)[i] * 0x10001u : ((const uint32_t *)src)[i];
-      *(Block *)byte_at(dst, i * BLOCK_BYTES) = (Block){0} + word;
+      *(Block *)byte_at(dst, i * DATABLOCK_BYTES) = (Block){0} + word;
     }
   }
 }

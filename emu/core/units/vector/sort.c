@@ -71,10 +71,10 @@ const Handler sort32_handler = {PLANNED, .execute = execute_sort, .propagate = p
 
 // ---- Merging
 
-enum { MERGED = SLOT(merge, dst), FIRST_LIST = SLOT(merge, src0) };
+enum { MERGED = OPERAND(merge, dst), FIRST_LIST = OPERAND(merge, src0) };
 
 static uint64_t list_bytes(const Op *op, unsigned list) {
-  return op->slots[SLOT(merge, len0) + list] * sizeof(Record);
+  return op->operands[OPERAND(merge, len0) + list] * sizeof(Record);
 }
 
 static uint64_t merged_bytes(const Op *op) {
@@ -82,7 +82,7 @@ static uint64_t merged_bytes(const Op *op) {
 }
 
 static Region list_region(const Op *op, unsigned list) {
-  return region_run(op->slots[FIRST_LIST + list], list_bytes(op, list));
+  return region_run(op->operands[FIRST_LIST + list], list_bytes(op, list));
 }
 
 static void merge_footprint(const Op *op, Footprint *footprint) {
@@ -123,7 +123,7 @@ static Tag rivals_tag(const Op *op, const Operands *tags, const uint64_t taken[L
 // once an undefined score has been compared, the rest of the result is undefined.
 ALWAYS_INLINE void merge(const Op *op, const Operands *moved, const Operands *data,
                          TagTable *table) {
-  Record *merged = (Record *)moved->bench->scratch;
+  Record *merged = (Record *)moved->host->scratch;
   uint64_t taken[LISTS] = {0}, bytes = merged_bytes(op);
   int32_t keys[LISTS];
   Tag spoilt = 0;

@@ -3,22 +3,22 @@
 // Masked results are merged in pieces of this size, the least that a repeat with holes can have.
 typedef uint8_t Piece __attribute__((vector_size(16), aligned(1)));
 
-// The layout of the workbench's scratch.
+// The layout of the host thread's scratch.
 typedef struct {
   uint8_t results[BATCH_BYTES], sources[SOURCES][BATCH_BYTES], context[BATCH_BYTES];
 } Buffers;
 _Static_assert(sizeof(Buffers) <= SCRATCH_BYTES, "the buffers must fit the scratch");
 
 static Stream dense(uint8_t *buffer, const Vector *vector) {
-  return (Stream){buffer, BLOCK_BYTES, vector->bytes};
+  return (Stream){buffer, DATABLOCK_BYTES, vector->bytes};
 }
 
 // Blocks past the last enabled lane are left out: with a wide stride they may lie outside UB.
 static Stream copy_in(const Vector *vector, Stream from, const Part *part, uint8_t *buffer) {
   unsigned bytes = lanes_spanned(enabled_cells(vector, part->mask)) * vector->cell_bytes;
   for (int64_t r = 0; r < part->repeats; r++)
-    for (unsigned byte = 0; byte < bytes; byte += BLOCK_BYTES)
-      memcpy(buffer + r * vector->bytes + byte, byte_at(repeat_of(from, r), byte), BLOCK_BYTES);
+    for (unsigned byte = 0; byte < bytes; byte += DATABLOCK_BYTES)
+      memcpy(buffer + r * vector->bytes + byte, byte_at(repeat_of(from, r), byte), DATABLOCK_BYTES);
   return dense(buffer, vector);
 }
 
@@ -46,7 +46,7 @@ static void merge_out(const Vector *vector, Stream to, Mask cells, int64_t repea
 static void copy_out(const Vector *vector, Stream to, const Part *part, const uint8_t *results) {
   Mask cells = enabled_cells(vector, part->mask);
   unsigned bytes = lanes_spanned(cells) * vector->cell_bytes;
-  if (has_holes(cells) || vector->block_stride != BLOCK_BYTES)
+  if (has_holes(cells) || vector->block_stride != DATABLOCK_BYTES)
     merge_out(vector, to, cells, part->repeats, results);
   else if (bytes == vector->bytes && bytes == vector->repeat_stride)
     memcpy(to.at, results, part->repeats * bytes);
@@ -61,7 +61,7 @@ typedef struct {
   Job job;
   const Operands *operands;
   Kernel *kernel;
-  uint32_t scalars[BLOCK_BYTES / sizeof(uint32_t)];
+  uint32_t scalars[DATABLOCK_BYTES / sizeof(uint32_t)];
 } Walk;
 
 ALWAYS_INLINE void begin(Walk *walk, const Op *op, const Operands *operands, Kernel *kernel,
@@ -91,14 +91,14 @@ ALWAYS_INLINE void aim(Walk *walk, Part part) {
 static void run_buffered(Walk *walk, const Part *part, int64_t batch, bool copies_sources) {
   const Plan *plan = &walk->plan;
   Job *job = &walk->job;
-  Buffers *buffers = (Buffers *)walk->operands->bench->scratch;
+  Buffers *buffers = (Buffers *)walk->operands->host->scratch;
   bool masked = part->mask != first_lanes(plan->lanes);
   for (int64_t done = 0; done < part->repeats; done += batch) {
     aim(walk, (Part){part->mask, part->first + done, min_i64(batch, part->repeats - done)});
     for (unsigned i = 0; i < SOURCES; i++) {
       const Vector *source = &plan->sources[i];
       // The disabled lanes of a repeat without gaps end within the slack after UB.
-      if (source->address && (copies_sources || (masked && source->block_stride > BLOCK_BYTES)))
+      if (source->address && (copies_sources || (masked && source->block_stride > DATABLOCK_BYTES)))
         job->sources[i] = copy_in(source, job->sources[i], &job->part, buffers->sources[i]);
     }
     Stream dst = job->dst;
@@ -110,7 +110,7 @@ static void run_buffered(Walk *walk, const Part *part, int64_t batch, bool copie
 
 void walk(const Op *op, const Operands *data, Kernel *kernel) {
   Walk walk;
-  begin(&walk, op, data, kernel, ((Buffers *)data->bench->scratch)->context);
+  begin(&walk, op, data, kernel, ((Buffers *)data->host->scratch)->context);
   const Plan *plan = &walk.plan;
   bool may_write_at_once = !plan->dst.group_log2, may_read_ahead = true;
   for (const Vector *source = plan->sources; source < plan->sources + SOURCES; source++) {

@@ -17,11 +17,11 @@ static inline Stream repeat_of(Stream stream, int64_t repeat) {
 }
 
 static inline uint8_t *byte_at(Stream stream, size_t byte) {
-  return stream.at + byte / BLOCK_BYTES * stream.block_stride + byte % BLOCK_BYTES;
+  return stream.at + byte / DATABLOCK_BYTES * stream.block_stride + byte % DATABLOCK_BYTES;
 }
 
 static inline Stream stream_of(const Vector *vector, const Operands *operands) {
-  return (Stream){operands->at[vector->slot], vector->block_stride, vector->repeat_stride};
+  return (Stream){operands->at[vector->operand], vector->block_stride, vector->repeat_stride};
 }
 
 // One call of a kernel. It computes disabled lanes like any other, and they are thrown away.

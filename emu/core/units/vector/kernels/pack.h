@@ -78,7 +78,8 @@ ALWAYS_INLINE size_t size_of(int type) {
 // Pack number `pack` of a repeat.
 PACKED uint8_t *pack_at(Stream stream, size_t pack, int type) {
   size_t bytes = PACK * size_of(type);
-  if (bytes >= BLOCK_BYTES) return stream.at + pack * (bytes / BLOCK_BYTES) * stream.block_stride;
+  if (bytes >= DATABLOCK_BYTES)
+    return stream.at + pack * (bytes / DATABLOCK_BYTES) * stream.block_stride;
   return byte_at(stream, pack * bytes);
 }
 
@@ -129,7 +130,7 @@ PACKED void map_lanes(const Job *job, size_t lanes, int dst_type, int src_type,
   Stream dst = job->dst, a = job->sources[0], b = job->sources[1], d = job->sources[2];
   int scalar = job->op->vector.scalar, round = job->op->vector.round;
   // Taking both halves of a block in one step saves working out the second one's address.
-  size_t step = PACK * max_u64(size_of(dst_type), size_of(src_type)) == BLOCK_BYTES / 2 ? 2 : 1;
+  size_t step = PACK * max_u64(size_of(dst_type), size_of(src_type)) == DATABLOCK_BYTES / 2 ? 2 : 1;
   size_t steps = (uint8_t)lanes / PACK / step;
   for (int64_t left = job->part.repeats; left > 0; left--) {
 #pragma GCC unroll 1

@@ -74,7 +74,7 @@ PACKED void reduce_as(const Job *job, int type, Combination *combine, float neut
     store_with_lanes(job, job->context, type);
   else
     for (size_t pack = 0; pack < packs; pack++)
-      store((Stream){job->dst.at, BLOCK_BYTES, 0}, pack, type, (Ints)nodes[pack]);
+      store((Stream){job->dst.at, DATABLOCK_BYTES, 0}, pack, type, (Ints)nodes[pack]);
 }
 
 PACKED void reduce_with(const Job *job, Combination *combine, float neutral) {

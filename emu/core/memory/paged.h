@@ -1,5 +1,5 @@
-// Checkpoints. Control state is copied whole from the arena. Bulk state is too large for that,
-// so it lives in Paged arrays, whose pages are saved when first written after a checkpoint.
+// Copy-on-write arrays for bulk state. A checkpoint copies the arena whole, but saves a page of a
+// Paged array only when it is first written afterwards. debug/history.c keeps the saved pages.
 #pragma once
 
 #include "../base.h"

@@ -1,4 +1,4 @@
-#include "windows.h"
+#include "scalar_access.h"
 
 #include "../check/bounds.h"
 #include "../data/batch.h"
@@ -10,49 +10,48 @@ static Actor scalar_actor(const Core *core, NpuSite site, bool stores) {
   return (Actor){site, &scalar->clock, stores ? PIPE_S : STRAND_LOADS, tick + 1, NULL};
 }
 
-static NpuSite run_site(const Core *core, const Window *window) {
-  const Insn *insn = window->insn;
-  return (NpuSite){core->index,        core->block,  insn->pc, core->scalar.passes[insn->counter],
-                   core->scalar.order, window->began};
+static NpuSite run_site(const Core *core, const CheckedRange *range) {
+  const Insn *insn = range->insn;
+  return (NpuSite){core->index,        core->block, insn->pc, core->scalar.passes[insn->counter],
+                   core->scalar.order, range->began};
 }
 
-static void end_run(Machine *machine, Core *core, Window *window) {
-  const Insn *insn = window->insn;
+static void end_run(Machine *machine, Core *core, CheckedRange *range) {
+  const Insn *insn = range->insn;
   bool stores = insn->kind == OP_ST;
-  if (window->logged && window->count) {
-    Actor actor = scalar_actor(core, run_site(core, window), stores);
-    ScalarRun run = {window->first, window->step, window->count, TYPE_SIZES[insn->src_type],
-                     stores};
+  if (range->logged && range->count) {
+    Actor actor = scalar_actor(core, run_site(core, range), stores);
+    ScalarRun run = {range->first, range->step, range->count, TYPE_SIZES[insn->src_type], stores};
     races_check_scalar(machine, core, &actor, &run);
   }
-  core->scalar.passes[insn->counter] += window->count;
-  window->count = 0;
+  core->scalar.passes[insn->counter] += range->count;
+  range->count = 0;
 }
 
-void window_turn(Machine *machine, Core *core, Window *window, uint64_t address, Cycle cycle) {
-  if (window->count == 1) {
-    window->step = address - window->first;
+void range_turn(Machine *machine, Core *core, CheckedRange *range, uint64_t address, Cycle cycle) {
+  if (range->count == 1) {
+    range->step = address - range->first;
     return;
   }
-  end_run(machine, core, window);
-  window->first = address, window->began = cycle;
+  end_run(machine, core, range);
+  range->first = address, range->began = cycle;
 }
 
 // While memory is watched, each store has a slice to itself.
-static void tell_debugger(Machine *machine, Core *core, const Window *window) {
-  Span bytes = {window->first, window->first + TYPE_SIZES[window->insn->src_type]};
+static void tell_debugger(Machine *machine, Core *core, const CheckedRange *range) {
+  Span bytes = {range->first, range->first + TYPE_SIZES[range->insn->src_type]};
   Access access = {region_run(bytes.low, bytes.high - bytes.low), bytes, 0, ACCESS_WRITE, 0, 0};
-  NpuSite site = run_site(core, window);
+  NpuSite site = run_site(core, range);
   machine->stopping |= debug_after_write(machine, core, &site, &(Footprint){&access, 1, 1, false});
 }
 
-void windows_close_all(Machine *machine, Core *core) {
-  for (Window *window = core->scalar.open_windows; window; window = window->next_open) {
-    if (machine->watching && window->insn->kind == OP_ST) tell_debugger(machine, core, window);
-    end_run(machine, core, window);
-    window->span = 0;
+void ranges_close_all(Machine *machine, Core *core) {
+  for (CheckedRange *range = core->scalar.open_ranges; range; range = range->next_open) {
+    if (machine->watching && range->insn->kind == OP_ST) tell_debugger(machine, core, range);
+    end_run(machine, core, range);
+    range->span = 0;
   }
-  core->scalar.open_windows = NULL;
+  core->scalar.open_ranges = NULL;
 }
 
 static void narrow(Span *span, Span limit) {
@@ -64,7 +63,7 @@ static Span aligned_around(Span bytes, uint64_t step) {
 }
 
 static NpuFinding fault_at(NpuKind kind, const Insn *insn, Span bytes) {
-  return (NpuFinding){kind, .slot = 1, .writes = insn->kind == OP_ST, .address = bytes.low,
+  return (NpuFinding){kind, .operand = 1, .writes = insn->kind == OP_ST, .address = bytes.low,
                       .length = bytes.high - bytes.low};
 }
 
@@ -85,7 +84,7 @@ static Outcome check_address(Machine *machine, Core *core, const Insn *insn, con
 }
 
 // Makes the checks, and returns the bytes for which they would come out the same.
-static Span check_window(Machine *machine, Core *core, const Insn *insn, Space *space, Span bytes) {
+static Span check_range(Machine *machine, Core *core, const Insn *insn, Space *space, Span bytes) {
   Span reach = {space->base, space->base + space->size};
   bool stores = insn->kind == OP_ST, in_gm = space->memory == MEMORY_GM;
   NpuSite site = scalar_site(machine, core);
@@ -114,9 +113,9 @@ static Span check_window(Machine *machine, Core *core, const Insn *insn, Space *
   return reach;
 }
 
-Outcome window_open(Machine *machine, Core *core, const Insn *insn, uint64_t address, Cycle *stop) {
+Outcome range_open(Machine *machine, Core *core, const Insn *insn, uint64_t address, Cycle *stop) {
   Scalar *scalar = &core->scalar;
-  Window *window = &scalar->windows[insn->counter];
+  CheckedRange *range = &scalar->ranges[insn->counter];
   Space *space = space_at(machine, core, address);
   unsigned size = TYPE_SIZES[insn->src_type];
   Span bytes = {address, address + size};
@@ -131,13 +130,13 @@ Outcome window_open(Machine *machine, Core *core, const Insn *insn, uint64_t add
   if (shared) batch_flush_gm(machine);
   if (space->memory != MEMORY_GM) batch_flush_core(machine, core);
 
-  if (window->span)
-    end_run(machine, core, window);
+  if (range->span)
+    end_run(machine, core, range);
   else
-    window->next_open = scalar->open_windows, scalar->open_windows = window;
-  Span reach = check_window(machine, core, insn, space, bytes);
+    range->next_open = scalar->open_ranges, scalar->open_ranges = range;
+  Span reach = check_range(machine, core, insn, space, bytes);
   const NpuChip *chip = &machine->chip;
-  *window = (Window){
+  *range = (CheckedRange){
       .low = reach.low,
       .span = reach.high - size + 1 - reach.low,
       .next = address,
@@ -153,18 +152,18 @@ Outcome window_open(Machine *machine, Core *core, const Insn *insn, uint64_t add
       .first = address,
       .began = scalar->cycle,
       .insn = insn,
-      .next_open = window->next_open,
+      .next_open = range->next_open,
   };
   machine->effort -= 50;
   return DONE;
 }
 
-Outcome window_bad_marks(Machine *machine, Core *core, Window *window, uint64_t address) {
-  Span bytes = {address, address + TYPE_SIZES[window->insn->src_type]};
+Outcome range_bad_marks(Machine *machine, Core *core, CheckedRange *range, uint64_t address) {
+  Span bytes = {address, address + TYPE_SIZES[range->insn->src_type]};
   if (machine->options.timing_only)
-    return scalar_fault(machine, core, fault_at(NPU_SKIPPED_DATA, window->insn, bytes));
+    return scalar_fault(machine, core, fault_at(NPU_SKIPPED_DATA, range->insn, bytes));
   NpuSite site = scalar_site(machine, core);
-  site.pass += window->count;
+  site.pass += range->count;
   report_undefined_read(machine, space_at(machine, core, address), &site, bytes, NPU_PLAIN);
   machine->effort -= 50;
   return DONE;

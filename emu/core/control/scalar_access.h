@@ -1,13 +1,13 @@
 // The scalar unit's loads and stores.
 //
-// The first time an ld or st runs in a slice, all checks are made for a whole *window* of
+// The first time an ld or st runs in a slice, all checks are made for a whole range of
 // addresses around the one it uses. Later passes only test that they are inside it, and are
-// handed to the race checker in runs. Windows close when the slice ends or a clock changes.
+// handed to the race checker in runs. Ranges close when the slice ends or a clock changes.
 #pragma once
 
 #include "control.h"
 
-struct Window {
+struct CheckedRange {
   uint64_t low, span; // an access may start at low .. low + span - 1; span is 0 while closed
   uint64_t next;      // the address that would continue the run
   int64_t step;
@@ -20,19 +20,19 @@ struct Window {
   uint64_t first; // the run's first address
   Cycle began;
   const Insn *insn;
-  Window *next_open;
+  CheckedRange *next_open;
 };
 
 // May lower `stop`, the cycle at which the slice ends.
-Outcome window_open(Machine *machine, Core *core, const Insn *insn, uint64_t address, Cycle *stop);
+Outcome range_open(Machine *machine, Core *core, const Insn *insn, uint64_t address, Cycle *stop);
 // The access at `address` does not continue the run.
-void window_turn(Machine *machine, Core *core, Window *window, uint64_t address, Cycle cycle);
+void range_turn(Machine *machine, Core *core, CheckedRange *range, uint64_t address, Cycle cycle);
 // A load finds marks other than the good ones.
-Outcome window_bad_marks(Machine *machine, Core *core, Window *window, uint64_t address);
-void windows_close_all(Machine *machine, Core *core);
+Outcome range_bad_marks(Machine *machine, Core *core, CheckedRange *range, uint64_t address);
+void ranges_close_all(Machine *machine, Core *core);
 
-static inline void windows_close(Machine *machine, Core *core) {
-  if (core->scalar.open_windows) windows_close_all(machine, core);
+static inline void ranges_close(Machine *machine, Core *core) {
+  if (core->scalar.open_ranges) ranges_close_all(machine, core);
 }
 
 Outcome scalar_dcci(Machine *machine, Core *core, const Insn *insn);
