@@ -19,6 +19,8 @@ CORE = Path("emu/core")
 GENERATED = Path("build/generated")
 # Contraction would fuse multiplies and adds on some hosts only, and so change the bits.
 FLAGS = ["-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
+# A row of the instruction table that the C code does not serve must fail the build.
+FLAGS += ["-Werror=switch", "-Werror=implicit-function-declaration"]
 FLAGS += ["-fvisibility=hidden", "-pthread", "-g1", os.environ.get("NPU_EMU_OPTIMIZE", "-O3")]
 
 

@@ -1,17 +1,18 @@
 """Writes the instruction table as C, for the core's decoder and operand checks."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from . import encoding, machine
 from .elements import TYPES
 from .formula import to_c
-from .instruction import Instruction, Kind, Operand
+from .instruction import Access, Cost, Instruction, Kind, Operand, Shape, Suffixes, Trait
 from .machine import Memory
 from .operands import CONSTANTS, TYPE_CODES
-from .table import ROWS, form_fields
+from .table import COMPUTING_HANDLERS, ROWS, check_rows, form_fields
 
 _FORMS = {row.form: form_fields(row.form) for row in ROWS if row.form}
-_HANDLERS = sorted({row.handler for row in ROWS} - {""})
+_HIDDEN = '__attribute__((visibility("hidden")))'
 _FIELD_FORMS = ("direct", "short", "long", "optional")
 _CORE_BITS = {"cube": 1, "vector": 2, "coupled": 4}
 _TYPE_VARIABLES = {
@@ -47,6 +48,15 @@ typedef struct {{
 typedef struct {{
   bool exists;
   uint8_t pipe;
+  uint8_t form; // FORM_*: the member of Op that holds its operands
+  CostClass cost;
+  Shape shape;          // if the cost is COST_VECTOR
+  uint8_t operation;    // OPERATION_*, if its handler serves several
+  uint8_t traits;       // TRAIT_* bits
+  uint8_t destination;  // MEMORY_*, if the cost is COST_PATH
+  uint16_t path_offset; // of its NpuPath in NpuChip, likewise
+  uint8_t reads;        // by operand: a bit for each address that it may read
+  uint8_t l2_operand;   // the index of `l2`, or 0 if it has none
   uint8_t cores; // CORE_* bits: the kinds of core that have it
   uint8_t operand_count, variant_count, form_size;
   uint8_t memories[MAX_ADDRESSES]; // by operand: bit m if the address may lie in memory m
@@ -59,14 +69,53 @@ typedef struct {{
 
 extern const Row ROWS[256];
 extern const uint8_t TYPE_SIZES[TYPE_COUNT];
+
+static inline const Row *op_row(const Op *op) {{ return &ROWS[op->opcode]; }}
+static inline bool op_has(const Op *op, unsigned trait) {{ return op_row(op)->traits & trait; }}
+static inline bool op_reads(const Op *op, unsigned operand) {{
+  return op_row(op)->reads >> operand & 1;
+}}
+
+static inline bool op_bypasses_l2(const Op *op) {{
+  return op_row(op)->l2_operand && op->operands[op_row(op)->l2_operand] == L2_BYPASS;
+}}
 """
 
 
-def _enum(pairs: Iterable[tuple[str, int]]) -> str:
-    return "enum {\n" + "".join(f"  {name} = {int(value)},\n" for name, value in pairs) + "};"
+def _enum(pairs: Iterable[tuple[str, int]], typedef: str = "") -> str:
+    """A switch over a `typedef` must have every case, or the build fails."""
+    members = "".join(f"  {name} = {int(value)},\n" for name, value in pairs)
+    return f"typedef enum {{\n{members}}} {typedef};" if typedef else f"enum {{\n{members}}};"
 
 
-def header() -> str:
+def _numbered(prefix: str, names: Iterable[str]) -> str:
+    """Zero is left for "none"."""
+    return _enum((f"{prefix}_{name.upper()}", code) for code, name in enumerate(names, 1))
+
+
+def _arithmetic(variant: Suffixes) -> str:
+    return "widening" if variant[0] != variant[-1] else variant[0].kind
+
+
+def _case_lists(rows: Sequence[Instruction]) -> Iterator[str]:
+    """X macros that give the core's switches their cases. A case without code fails the build."""
+    lists: dict[str, dict[str, str]] = defaultdict(dict)
+    for row in rows:
+        if row.handler in COMPUTING_HANDLERS:
+            kinds = (
+                map(_arithmetic, row.variants) if row.handler == "elementwise" else [row.handler]
+            )
+            for kind in kinds:
+                lists[f"{kind}_operations"][f"OPERATION_{row.operation.upper()}"] = row.operation
+        lists["scalar_labels"][f"OP_{row.name.upper()}"] = "dispatch" if row.form else row.operation
+    for name, cases in lists.items():
+        calls = " ".join(f"X({case}, {code})" for case, code in cases.items())
+        yield f"#define {name.upper()}(X) {calls}"
+
+
+def header(rows: Sequence[Instruction] = ROWS) -> str:
+    check_rows(rows)
+    operations = {row.operation: None for row in rows if row.handler in COMPUTING_HANDLERS}
     addresses = max(sum(o.kind is Kind.ADDRESS for o in row.operands) for row in ROWS)
     constants = {
         "MAX_ADDRESSES": addresses,
@@ -86,26 +135,34 @@ def header() -> str:
         '#pragma once\n#include "base.h"\n#include "npu_generated.h"',
         _enum(constants.items()),
         _enum(CONSTANTS.items()),
-        _enum((f"OP_{row.name.upper()}", row.opcode) for row in ROWS),
+        _enum((f"OP_{row.name.upper()}", row.opcode) for row in rows),
         _enum((f"MEMORY_{memory.name}", memory) for memory in Memory),
         _enum((f"KIND_{kind.name}", kind.value) for kind in Kind),
         _enum((f"FIELD_{form.upper()}", index) for index, form in enumerate(_FIELD_FORMS)),
         _enum((f"CORE_{kind.upper()}", bit) for kind, bit in _CORE_BITS.items()),
+        _enum(((f"COST_{cost.name}", cost.value) for cost in Cost), "CostClass"),
+        _enum(((f"SHAPE_{shape.name}", shape.value) for shape in Shape), "Shape"),
+        _enum((f"TRAIT_{trait.name}", trait.value) for trait in Trait),
+        _numbered("FORM", _FORMS),
+        _numbered("OPERATION", operations),
+        *_case_lists(rows),
         _TYPES.format(forms=forms),
     ]
     return "\n\n".join(parts)
 
 
-def source() -> str:
+def source(rows: Sequence[Instruction] = ROWS) -> str:
+    handlers = sorted({row.handler for row in rows} - {""})
     sizes = ", ".join(str(element.size) for element in TYPES.values())
     return "\n".join(
         [
             '#include "units/handler.h"',
-            *(f"extern const Handler {name}_handler;" for name in _HANDLERS),
+            # A hidden symbol must be defined in the core, so a missing handler fails the link.
+            *(f"extern const Handler {name}_handler {_HIDDEN};" for name in handlers),
             f"const uint8_t TYPE_SIZES[TYPE_COUNT] = {{1, {sizes}}};",
-            *(line for row in ROWS if row.form for line in _checks(row)),
+            *(line for row in rows if row.form for line in _checks(row)),
             "const Row ROWS[256] = {",
-            *(f"  [OP_{row.name.upper()}] = {{{', '.join(_members(row))}}}," for row in ROWS),
+            *(f"  [OP_{row.name.upper()}] = {{{', '.join(_members(row))}}}," for row in rows),
             "};\n",
         ]
     )
@@ -127,7 +184,8 @@ def _checks(row: Instruction) -> Iterator[str]:
         if o.low is not None and o.high is not None:
             value = names[o.name]
             wrong = f"{value} < {c(o.low)} || {value} > (int64_t){c(o.high)}"
-            wrong += f" || {value} & ({c(o.multiple)} - 1)" * (o.multiple != 1)
+            if o.multiple != 1:
+                wrong += f" || {value} & ({c(o.multiple)} - 1)"
             yield f"  if ({given[o.name]} && ({wrong})) return false;"
     for o in row.operands:
         if o.default:
@@ -145,12 +203,23 @@ def _members(row: Instruction) -> Iterator[str]:
     cores = sum(_CORE_BITS[kind] for kind in {*row.cores, "coupled"})
     yield f".exists = true, .pipe = {int(row.pipe)}, .cores = {cores}"
     yield f".operand_count = {len(row.operands)}, .variant_count = {len(row.variants)}"
+    yield f".cost = COST_{row.cost.name}, .traits = {row.traits.value}"
+    if row.shape:
+        yield f".shape = SHAPE_{row.shape.name}"
+    if row.handler in COMPUTING_HANDLERS:
+        yield f".operation = OPERATION_{row.operation.upper()}"
+    if row.path:
+        yield f".destination = MEMORY_{row.path.dst.name}"
+        yield f".path_offset = offsetof(NpuChip, paths.{row.path.chip_key})"
+    reads = sum(1 << _index(row, o) for o in row.addresses if Access.READ in o.access)
+    yield f".reads = {reads}"
+    yield from (f".l2_operand = {_index(row, o)}" for o in row.operands if o.name == "l2")
     codes = ([TYPE_CODES[element.name] for element in v] or [0] for v in row.variants)
     yield f".variants = (const uint8_t[][2]){{{', '.join(f'{{{v[0]}, {v[-1]}}}' for v in codes)}}}"
     infos = [
         f"{{KIND_{o.kind.name}, FIELD_{field.form.upper()}, {field.shift}, {field.width}, "
         f"{_index(row, o)}, {len(o.keywords.words) if o.keywords else 0}}}"
-        for o, field in zip(row.operands, encoding.header_fields(row.opcode), strict=True)
+        for o, field in zip(row.operands, encoding.lay_out_header(row), strict=True)
     ]
     if infos:
         yield f".operands = (const OperandInfo[]){{{', '.join(infos)}}}"
@@ -158,7 +227,7 @@ def _members(row: Instruction) -> Iterator[str]:
         if o.memories:
             yield f".memories[{_index(row, o)}] = {sum(1 << memory for memory in o.memories)}"
     if row.form:
-        yield f".form_size = {len(_FORMS[row.form])}"
+        yield f".form = FORM_{row.form.upper()}, .form_size = {len(_FORMS[row.form])}"
         yield f".complete = complete_{row.name}, .misaligned = misaligned_{row.name}"
     if row.handler:
         yield f".handler = &{row.handler}_handler"

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .machine import MAX_MEMORY_BYTES, Pipe
-from .table import UNITS
+from .table import ROWS, UNITS
 
 FORMAT = 1
 MAX_CORES = 1024
@@ -24,10 +24,7 @@ class Key(NamedTuple):
     default: Value | None = None
 
 
-PATHS = (
-    "gm_to_ub", "gm_to_l1", "nd_to_nz", "ub_to_gm", "l1_to_gm", "ub_to_ub", "ub_to_l1", "fill_l1",
-    "l1_to_l0a", "l1_to_l0b", "l1_to_bt", "l0c_to_gm", "l0c_to_l1", "l0c_to_ub",
-)  # fmt: skip
+PATHS = tuple(dict.fromkeys(row.path.chip_key for row in ROWS if row.path))
 VECTOR_OPCODES = {row.name: row.opcode for row in UNITS["vector"]}
 QUEUED_PIPES = tuple(str(pipe) for pipe in Pipe if pipe is not Pipe.S)
 
@@ -146,7 +143,9 @@ def _allowed(key: Key) -> str:
     if key.kind is bool:
         return "true, false"
     step = f", by {key.multiple}" if key.multiple > 1 else ""
-    return f"{key.low}..{key.high}{step}{', a power of two' * key.power_of_two}"
+    if key.power_of_two:
+        step = ", a power of two"
+    return f"{key.low}..{key.high}{step}"
 
 
 def markdown_table() -> str:

@@ -15,7 +15,7 @@ class ElementType(NamedTuple):
 
     @property
     def per_block(self) -> int:
-        """Elements in a 32-byte block; the vendor calls this C0."""
+        """Elements in a 32-byte datablock; the vendor calls this C0."""
         return 32 // self.size
 
 

@@ -58,9 +58,16 @@ class Field(NamedTuple):
 
 @cache
 def header_fields(opcode: int) -> tuple[Field, ...]:
+    return lay_out_header(BY_OPCODE[opcode])
+
+
+def _variant_bits(row: Instruction) -> int:
+    return VARIANT_BITS if len(row.variants) > 1 else 0
+
+
+def lay_out_header(row: Instruction) -> tuple[Field, ...]:
     """One field for each of the row's operands."""
-    row = BY_OPCODE[opcode]
-    low, high = OPCODE_BITS + VARIANT_BITS * (len(row.variants) > 1), 32
+    low, high = OPCODE_BITS + _variant_bits(row), 32
     fields = dict.fromkeys((o.name for o in row.operands), Field("long", 0, 0))
     for operand in row.operands:
         if operand.optional:
@@ -106,7 +113,7 @@ def decode(words: Sequence[int], start: int) -> tuple[Encoded, int]:
     row = BY_OPCODE.get(header & 0xFF)
     if row is None:
         raise EncodingError(f"{header & 0xFF:#04x} is not an opcode")
-    variant_bits = VARIANT_BITS * (len(row.variants) > 1)
+    variant_bits = _variant_bits(row)
     variant = _bits(header, OPCODE_BITS, variant_bits)
     fields = header_fields(row.opcode)
     used = (1 << OPCODE_BITS + variant_bits) - 1 | sum(

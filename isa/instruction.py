@@ -3,7 +3,7 @@
 Bounds, defaults, alignments and rules may be *formulas*: see `formula.py`.
 """
 
-from enum import Enum, auto
+from enum import Enum, Flag, auto
 from typing import NamedTuple
 
 from .elements import ElementType
@@ -24,6 +24,73 @@ class Kind(Enum):
     LABEL = auto()  # words from the start of this instruction
     STRING = auto()  # an index into the kernel's strings
     ARGUMENT = auto()  # an index into the kernel's argument block
+
+
+class Access(Flag):
+    """What an instruction may do to the bytes behind an address operand."""
+
+    NONE = 0
+    READ = auto()
+    WRITE = auto()
+
+
+class Cost(Enum):
+    """The rule that gives an instruction's cycles. The figures come from the chip file."""
+
+    FREE = auto()
+    ALU = auto()  # a load or a store pays for its memory besides
+    MUL = auto()
+    DIV = auto()
+    FLOAT = auto()
+    BRANCH = auto()
+    CACHE_HIT = auto()
+    SYNC = auto()
+    PATH = auto()  # bytes over the row's path
+    VECTOR = auto()  # repeats, and conflicts between the banks of UB
+    MERGE = auto()  # records
+    CUBE = auto()  # multiply-adds
+
+
+class Trait(Flag):
+    """What code outside the table may ask about a row."""
+
+    NONE = 0
+    SCALAR_ACCESS = auto()  # the scalar unit itself touches memory or its cache
+    CARRIES = auto()  # src1 may carry a result from one repeat to the next
+    PADS = auto()  # each burst is padded to whole datablocks
+    SQUARES = auto()  # it transposes squares of one or more fractals
+    INDIRECT = auto()  # it reads at offsets from `src` that are data, so anywhere after it
+
+
+class Shape(Enum):
+    """How a vector instruction's lanes map to its operands."""
+
+    LANEWISE = auto()
+    SELECT = auto()
+    COMPARE = auto()
+    PER_REPEAT = auto()  # one result for each repeat
+    PER_DATABLOCK = auto()
+    PER_PAIR = auto()
+    BROADCAST = auto()
+    TRANSPOSE = auto()
+    GATHER = auto()
+    GATHER_DATABLOCKS = auto()
+    SORT = auto()
+
+
+class Path(NamedTuple):
+    """The way that an instruction's data takes."""
+
+    src: Memory | None  # None for a fill
+    dst: Memory
+    timed_as: str = ""  # its table under `paths` in a chip file, if that has another name
+
+    def __str__(self) -> str:
+        return f"fill_{self.dst}" if self.src is None else f"{self.src}_to_{self.dst}"
+
+    @property
+    def chip_key(self) -> str:
+        return self.timed_as or str(self)
 
 
 class Keywords(NamedTuple):
@@ -47,6 +114,7 @@ class Operand(NamedTuple):
     keywords: Keywords | None = None
     element: ElementType | None = None  # of an ELEMENT, if not the instruction's source type
     stored_as: str = ""  # lets rows with different operand names share a handler
+    access: Access = Access.NONE  # of an ADDRESS
 
     @property
     def field(self) -> str:
@@ -66,6 +134,7 @@ class Instruction(NamedTuple):
     name: str
     opcode: int
     pipe: Pipe  # S for whatever the scalar unit handles or routes itself
+    cost: Cost
     operands: tuple[Operand, ...]
     summary: str
     example: str
@@ -76,6 +145,11 @@ class Instruction(NamedTuple):
     form: str = ""  # rows of one form share a C operand struct: `op->vector`
     handler: str = ""  # the C `Handler` named `<handler>_handler`; empty if it moves no data
     instead: str = ""  # what to use on a chip that lacks it
+    path: Path | None = None  # None if it computes
+    shape: Shape | None = None  # of a row whose cost is VECTOR
+    operation: str = ""  # names the C code that computes it, among those of its handler
+    traits: Trait = Trait.NONE
+    results: tuple[str, ...] = ()  # the special registers that its pipe writes, for `getspr`
 
     @property
     def required(self) -> tuple[Operand, ...]:
@@ -85,6 +159,10 @@ class Instruction(NamedTuple):
     def by_position(self) -> tuple[Operand, ...]:
         """Optional operands go by name, except on the scalar unit: `dcci`, `print`, `trap`."""
         return self.required if self.form else self.operands
+
+    @property
+    def addresses(self) -> tuple[Operand, ...]:
+        return tuple(operand for operand in self.operands if operand.kind is Kind.ADDRESS)
 
     def operand(self, name: str) -> Operand:
         return next(operand for operand in self.operands if operand.name == name)
@@ -119,8 +197,21 @@ def integer(
     return Operand(name, Kind.INTEGER, doc, default is not None, default, low, high, multiple)
 
 
-def address(name: str, memory: Memory, alignment: Formula, doc: str = "") -> Operand:
-    return Operand(name, Kind.ADDRESS, doc, multiple=alignment, memories=(memory,))
+def source(name: str, memory: Memory, alignment: Formula, doc: str = "") -> Operand:
+    """An address that is read."""
+    return Operand(
+        name, Kind.ADDRESS, doc, multiple=alignment, memories=(memory,), access=Access.READ
+    )
+
+
+def destination(name: str, memory: Memory, alignment: Formula, doc: str = "") -> Operand:
+    """An address that is written."""
+    return source(name, memory, alignment, doc)._replace(access=Access.WRITE)
+
+
+def updated(operand: Operand) -> Operand:
+    """A destination whose old contents may be read too."""
+    return operand._replace(access=Access.READ | Access.WRITE)
 
 
 def keyword(name: str, keywords: Keywords, doc: str, default: str | None = None) -> Operand:

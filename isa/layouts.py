@@ -45,7 +45,7 @@ def padded_size(
 
 
 def buffer_size(layout: Layout, element: ElementType, shape: Sequence[int], memory: Memory) -> int:
-    """The space that a buffer takes: whole 32-byte blocks."""
+    """The space that a buffer takes: whole 32-byte datablocks."""
     size = padded_size(layout, element, shape, memory)
     return size + -size % 32
 

@@ -49,7 +49,7 @@ operands are written.
   by name. A default of "none" means that leaving the operand out has a meaning of its own.
 - An integer or an address may use one register, times and plus constants. A value out of range is
   an error: at assembly if it is constant, and otherwise at run time.
-- A block is 32 bytes. Strides run from start to start.
+- A datablock is 32 bytes. Strides run from start to start.
 {variables}
 - The examples use the buffers `xs`, `ys`, `zs` and `ws` in UB, `tile` in L1, `a0`, `b0` and `c0` in
   L0A, L0B and L0C, and `biases` in BT, and the label `done`.
@@ -82,15 +82,17 @@ def describe(row: Instruction) -> str:
     width = max((len(operand.name) for operand in row.operands), default=0) + 5
     by_name = [operand for operand in row.operands if operand not in row.by_position]
     for title, operands in (("Operands", row.by_position), ("By name", by_name)):
-        lines += ["", f"{title}:"] * bool(operands)
+        if operands:
+            lines += ["", f"{title}:"]
         for operand in operands:
-            default = f"default {_default(row, operand)}" * operand.optional
+            default = f"default {_default(row, operand)}" if operand.optional else ""
             text = "; ".join(filter(None, (operand.doc, _values(row, operand), default)))
             lines += _hanging(f"  {operand.name}".ljust(width), text)
     used = " ".join(lines)
     terms = [f"{name} is {text}" for name, text in _VARIABLES.items() if _uses(used, name)]
     for title, notes in (("Where", terms), ("Rules", _rules(row))):
-        lines += ["", f"{title}:"] * bool(notes)
+        if notes:
+            lines += ["", f"{title}:"]
         lines += [line for note in notes for line in _hanging("  - ", note)]
     return "\n".join([*lines, "", "Example:", f"  {row.example}"])
 
@@ -130,9 +132,10 @@ def _index_row(unit: str) -> tuple[str, str]:
 
 def _markdown_group(group: Sequence[Instruction]) -> Iterator[str]:
     first = group[0]
-    split = _on_split_chip(first)
-    yield from (f"### {_heading(group)}", "")
-    yield from (f"Pipe: {_pipe(first)}." + f" On a split chip: {split}." * bool(split), "")
+    facts = f"Pipe: {_pipe(first)}."
+    if split := _on_split_chip(first):
+        facts += f" On a split chip: {split}."
+    yield from (f"### {_heading(group)}", "", facts, "")
     rows = [
         (
             f"`{syntax(row)}`" + "".join(f", also `{alias}`" for alias in row.aliases),
@@ -183,8 +186,10 @@ def _uses(text: str, variable: str) -> bool:
 
 def _mnemonic(row: Instruction) -> str:
     lengths = sorted({len(variant) for variant in row.variants})
-    suffix = ("", ".T", ".D.S")[lengths[0] or lengths[-1]]
-    return row.name + (f"[{suffix}]" if suffix and not lengths[0] else suffix)
+    if lengths == [0]:
+        return row.name
+    suffix = ".T" if 1 in lengths else ".D.S"
+    return f"{row.name}[{suffix}]" if 0 in lengths else f"{row.name}{suffix}"
 
 
 def _positional(row: Instruction) -> str:
@@ -203,7 +208,7 @@ def _types(row: Instruction) -> str:
 
 def _on_split_chip(row: Instruction) -> str:
     if not row.cores:
-        return "not available" + f"; use {row.instead}" * bool(row.instead)
+        return f"not available; use {row.instead}" if row.instead else "not available"
     return f"{min(row.cores)} cores only" if len(row.cores) == 1 else ""
 
 
@@ -228,14 +233,18 @@ def _values(row: Instruction, operand: Operand) -> str:
     step = _formula(row, operand.multiple)
     if operand.kind is Kind.ADDRESS:
         memories = " or ".join(memory.name for memory in operand.memories)
-        return f"address in {memories}" + f", aligned to {step}" * (step != "1")
+        return (
+            f"address in {memories}" if step == "1" else f"address in {memories}, aligned to {step}"
+        )
     if operand.low is None or operand.high is None:
         return _KINDS[operand.kind]
     high = _formula(row, operand.high)
     if "_type" in high:  # the operand's own text says which types reach it
         high = str(max(evaluate(operand.high, type_variables(types)) for types in row.variants))
-    bounds = f"{_formula(row, operand.low)}..{f'({high})' if ' ' in high else high}"
-    return bounds + f", a multiple of {step}" * (step != "1")
+    if " " in high:
+        high = f"({high})"
+    bounds = f"{_formula(row, operand.low)}..{high}"
+    return bounds if step == "1" else f"{bounds}, a multiple of {step}"
 
 
 def _default(row: Instruction, operand: Operand) -> str:
@@ -252,9 +261,8 @@ def _rules(row: Instruction) -> list[str]:
     """The rules' messages, without the parts that quote one faulty instruction's values."""
     rules = []
     for rule in row.rules:
-        text = re.sub(
-            r"^(\w+) is \S+, but (must )?", lambda m: (m[2] and f"{m[1]} must ") or "", rule.message
-        )
+        text = re.sub(r"^(\w+) is \S+, but must ", r"\1 must ", rule.message)
+        text = re.sub(r"^\w+ is \S+, but ", "", text)
         text = re.sub(r", but \w+ is \{\w+\}$| of \{lanes\} lanes", "", text)
         rules.append(re.sub(r"\{(\w+)\}", r"\1", text))
     return list(dict.fromkeys(rules))

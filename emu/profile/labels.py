@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.profiler import Cause, Table
+from ..isa.instruction import Cost
 from ..isa.machine import Pipe
 from .causes import phrase_of
 from .recording import Recording
-from .traffic import route_of
+
+_UNITS = {Cost.PATH: "bytes", Cost.CUBE: "multiply-adds", Cost.VECTOR: "lanes", Cost.MERGE: "lanes"}
 
 
 class Label(NamedTuple):
@@ -44,7 +46,7 @@ def _label(run: Recording, pc: int, detail: int, cause: Cause, pipe: Pipe) -> La
         return label._replace(name="scalar", last_line=last.line if last.file == file else line)
     if cause is Cause.WORK:
         mnemonic = run.index.mnemonic(pc)
-        unit = "bytes" if route_of(mnemonic) else "multiply-adds" if pipe is Pipe.M else "lanes"
+        unit = _UNITS[run.index.instruction(pc).row.cost]
         return label._replace(name=mnemonic, unit=unit)
     if cause is Cause.ICACHE:
         return label._replace(name="I-cache miss")

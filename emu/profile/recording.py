@@ -9,6 +9,7 @@ from ..diag.location import Location
 from ..engine.machine import Machine
 from ..engine.profiler import ProfileRecords, Table
 from ..engine.records import Status
+from ..isa.instruction import Instruction
 from ..isa.machine import Pipe
 from ..launch.placement import Placement
 from ..run import result_of
@@ -50,10 +51,15 @@ class Recording:
         return np.asarray(np.take(counts, self.insns["core_kinds"].astype(int)))
 
     @cached_property
+    def table_rows(self) -> list[Instruction | None]:
+        """For each row of `insns`, its row of the instruction table."""
+        decoded = map(self.index.decode, self.insns["pc"].tolist())
+        return [encoded.row if encoded else None for encoded in decoded]
+
+    @cached_property
     def mnemonics(self) -> Table:
         """For each row, without its type suffixes."""
-        decoded = map(self.index.decode, self.insns["pc"].tolist())
-        return np.array([encoded.row.name if encoded else "" for encoded in decoded], dtype=str)
+        return np.array([row.name if row else "" for row in self.table_rows], dtype=str)
 
     def place(self, pc: int) -> Location:
         """The kernel's own line, for an instruction inside a macro too."""

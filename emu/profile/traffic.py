@@ -7,20 +7,14 @@ from ..isa.machine import Pipe
 from .pipes import Json
 from .recording import Recording
 
-# Every other copy is named after its path: copy_gm_to_ub.
-_ROUTES = {"copy_nd_to_nz": "gm_to_l1", "fill_l1": "fill_l1"}
 LIMIT_NAMES = {"cube": "the cube", "vector": "the vector unit", "hbm": "HBM", "l2": "L2"}
 
 
-def route_of(mnemonic: str) -> str:
-    """The path that an instruction's data takes; empty if it computes."""
-    if mnemonic.startswith("load"):
-        return f"l1_to_l0{mnemonic[-1]}"
-    return _ROUTES.get(mnemonic, mnemonic[5:] if mnemonic.startswith("copy_") else "")
-
-
 def routes(run: Recording) -> Table:
-    return np.array([route_of(mnemonic) for mnemonic in run.mnemonics.tolist()], dtype=str)
+    """The path that each instruction's data takes; empty if it computes."""
+    return np.array(
+        [str(row.path) if row and row.path else "" for row in run.table_rows], dtype=str
+    )
 
 
 def path_bytes(run: Recording) -> dict[str, int]:

@@ -1,7 +1,17 @@
 """CUBE: the matrix unit. Opcodes 0xD0 to 0xDF."""
 
 from ..elements import BF16, F16, F32, S8
-from ..instruction import Instruction, Rule, address, each, integer, optional
+from ..instruction import (
+    Cost,
+    Instruction,
+    Rule,
+    destination,
+    each,
+    integer,
+    optional,
+    source,
+    updated,
+)
 from ..machine import Memory, Pipe
 
 UNIT_FLAG = integer("unit_flag", 0, 3, "0 off; 2 waits for L0C; 3 also hands it over", 0)
@@ -9,15 +19,15 @@ UNIT_FLAG_RULE = Rule("unit_flag != 1", "unit_flag", "unit_flag is 1, but must b
 
 ROWS = (
     Instruction(
-        "mmad", 0xD0, Pipe.M,
-        (address("c", Memory.L0C, 1024, "m x n, nz; f32, or s32 for s8"),
-         address("a", Memory.L0A, 512, "m x k, zz"),
-         address("b", Memory.L0B, 512, "k x n, zn"),
+        "mmad", 0xD0, Pipe.M, Cost.CUBE,
+        (updated(destination("c", Memory.L0C, 1024, "m x n, nz; f32, or s32 for s8")),
+         source("a", Memory.L0A, 512, "m x k, zz"),
+         source("b", Memory.L0B, 512, "k x n, zn"),
          integer("m", 0, 4095, "rows of A and C"),
          integer("k", 0, 4095, "columns of A and rows of B"),
          integer("n", 0, 4095, "columns of B and C"),
          integer("acc", 0, 1, "1 starts from C instead of zero", 0),
-         optional(address("bias", Memory.BT, 64, "a row of n values that C starts from")),
+         optional(source("bias", Memory.BT, 64, "a row of n values that C starts from")),
          integer("gemv", 0, 1, "1 reads A as one plain row", 0),
          UNIT_FLAG),
         "C = start + A x B. Floats add up in f32 in ascending k, one fused multiply-add a step;"

@@ -2,21 +2,26 @@
 
 from ..elements import BF16, F16, F32, S8, S16, S32, U8, U16, U32
 from ..instruction import (
+    Cost,
     Formula,
     Instruction,
     Keywords,
     Kind,
     Operand,
+    Path,
     Rule,
-    address,
+    Trait,
+    destination,
     each,
     integer,
     keyword,
+    source,
 )
 from ..machine import BUFFER_ALIGNMENT, Memory, Pipe
 from .cube import UNIT_FLAG, UNIT_FLAG_RULE
 
 GM, UB, L1 = Memory.GM, Memory.UB, Memory.L1
+L0 = {"a": Memory.L0A, "b": Memory.L0B}
 
 WORDS_AND_HALVES = each(F16, BF16, F32, S16, U16, S32, U32)
 ANY_TYPE = (*WORDS_AND_HALVES, *each(S8, U8))
@@ -50,8 +55,12 @@ def _stride(name: str, memory: Memory, dense: str) -> Operand:
     return integer(name, 0, 2**22, doc, f"align_up({dense}, 32)", multiple=32)
 
 
-def _place(name: str, memory: Memory) -> Operand:
-    return address(name, memory, BUFFER_ALIGNMENT.get(memory, "src_size"))
+def _dst(memory: Memory) -> Operand:
+    return destination("dst", memory, BUFFER_ALIGNMENT.get(memory, "src_size"))
+
+
+def _src(memory: Memory) -> Operand:
+    return source("src", memory, BUFFER_ALIGNMENT.get(memory, "src_size"))
 
 
 def _copy(
@@ -60,8 +69,8 @@ def _copy(
 ) -> Instruction:  # fmt: skip
     any_length = {src, dst} == {GM, UB}
     operands = (
-        _place("dst", dst),
-        _place("src", src),
+        _dst(dst),
+        _src(src),
         integer("len", 0, MAX_BURST, "bytes in a burst", multiple="src_size" if any_length else 32),
         integer("bursts", 0, 4095, "they go in order, so where they overlap the last stays", 1),
         _stride("src_stride", src, "len"),
@@ -71,13 +80,13 @@ def _copy(
     name = f"copy_{src}_to_{dst}"
     summary = f"copy bursts of bytes from {src.name} to {dst.name}"
     return Instruction(
-        name, opcode, pipe, operands, summary, name + example, ((), *ANY_TYPE),
-        form="copy", handler="copy",
+        name, opcode, pipe, Cost.PATH, operands, summary, name + example, ((), *ANY_TYPE),
+        form="copy", handler="copy", path=Path(src, dst),
     )  # fmt: skip
 
 
 def _l0(side: str) -> tuple[Operand, Operand]:
-    return _place("dst", Memory.L0A if side == "a" else Memory.L0B), _place("src", L1)
+    return _dst(L0[side]), _src(L1)
 
 
 def _load2d(side: str, opcode: int) -> Instruction:
@@ -89,12 +98,12 @@ def _load2d(side: str, opcode: int) -> Instruction:
         integer("transpose", 0, 1, "1 transposes each 16 x 16 fractal", 0),
     )
     return Instruction(
-        f"load2d_{side}", opcode, Pipe.MTE1, operands,
+        f"load2d_{side}", opcode, Pipe.MTE1, Cost.PATH, operands,
         f"copy 512-byte fractals from L1 to L0{side.upper()}",
         f"load2d_{side}.f16 {side}0, tile, repeat=4", ANY_TYPE,
         (Rule("not transpose or src_size == 2", "transpose",
               f"only 16-bit fractals can be transposed here; use load2d_trans_{side}"),),
-        form="load2d", handler="load2d",
+        form="load2d", handler="load2d", path=Path(L1, L0[side]),
     )  # fmt: skip
 
 
@@ -107,10 +116,10 @@ def _load2d_trans(side: str, opcode: int) -> Instruction:
         integer("frac_stride", 1, 65536, "fractals between the two halves of a square", 1),
     )
     return Instruction(
-        f"load2d_trans_{side}", opcode, Pipe.MTE1, operands,
+        f"load2d_trans_{side}", opcode, Pipe.MTE1, Cost.PATH, operands,
         f"transpose squares from L1 to L0{side.upper()}: one fractal if 16-bit, else two",
         f"load2d_trans_{side}.s8 {side}0, tile, repeat=2", ANY_TYPE,
-        form="load2d", handler="load2d",
+        form="load2d", handler="load2d", path=Path(L1, L0[side]), traits=Trait.SQUARES,
     )  # fmt: skip
 
 
@@ -132,23 +141,24 @@ LOAD3D_RULES = (
     Rule(f"{SPARE_W} >= 0", "kw",
          "kw is {kw}, but the dilated filter must be no wider than the padded image"),
     Rule(f"m == 0 or k == 0 or m_start + m <= {PATCH_ROWS}", "m",
-         "m is {m}, but the window from row {m_start} must end within the patch matrix, which has"
+         "m is {m}, but the tile from row {m_start} must end within the patch matrix, which has"
          " a row for each position of the {kh} x {kw} filter on the padded {h} x {w} image"),
     Rule(f"m == 0 or k == 0 or k_start + k <= {PATCH_COLUMNS}", "k",
-         "k is {k}, but the window from column {k_start} must end within the patch matrix, which"
+         "k is {k}, but the tile from column {k_start} must end within the patch matrix, which"
          " has {kh} x {kw} x {c} columns"),
     Rule(f"m % 16 == 0 or k == 0 or src_size == 4 or m_start + m == {PATCH_ROWS}", "m",
-         "m is {m}, but must be a multiple of 16 unless the window ends at the last output"),
+         "m is {m}, but must be a multiple of 16 unless the tile ends at the last output"),
     Rule(f"k * src_size % 32 == 0 or m == 0 or k_start + k == {PATCH_COLUMNS}", "k",
-         "k is {k}, but must fill whole 32-byte blocks unless the window ends at the last column"),
-    Rule("not transpose or src_size > 1", "transpose", "an 8-bit window cannot be transposed"),
+         "k is {k}, but must fill whole 32-byte datablocks unless the tile ends at the last"
+         " column"),
+    Rule("not transpose or src_size > 1", "transpose", "an 8-bit tile cannot be transposed"),
 )  # fmt: skip
 
 
 def _load3d(side: str, opcode: int) -> Instruction:
     transpose = {
-        "a": "1 makes A the window's transpose, with rows padded to 16 elements; not for 8 bits",
-        "b": "ignored: the window's rows are always B's k, and its columns B's n",
+        "a": "1 makes A the tile's transpose, with rows padded to 16 elements; not for 8 bits",
+        "b": "ignored: the tile's rows are always B's k, and its columns B's n",
     }
     operands = (
         *_l0(side),
@@ -156,15 +166,15 @@ def _load3d(side: str, opcode: int) -> Instruction:
         integer("w", 1, 32767, "image width"),
         integer("c", 1, 65535,
                 "channels, as a plane of 32-byte pixels for each group. A last group of 4, 8 or 16"
-                " that fills at most half a pixel is packed tightly into the window's columns"),
+                " that fills at most half a pixel is packed tightly into the tile's columns"),
         integer("m", 0, 65535,
-                "rows of the window: output positions. A multiple of 16, unless the type has"
-                " 32 bits or the window ends at the last output"),
+                "rows of the tile: output positions. A multiple of 16, unless the type has"
+                " 32 bits or the tile ends at the last output"),
         integer("k", 0, 65535,
-                "columns of the window: channel groups, then filter taps, then channels. Whole"
-                " blocks, unless the window ends at the last column"),
-        integer("m_start", 0, 32767, "first row of the window", 0),
-        integer("k_start", 0, 65535, "first column of the window", 0, "32 // src_size"),
+                "columns of the tile: channel groups, then filter taps, then channels. Whole"
+                " datablocks, unless the tile ends at the last column"),
+        integer("m_start", 0, 32767, "first row of the tile", 0),
+        integer("k_start", 0, 65535, "first column of the tile", 0, "32 // src_size"),
         *(integer(f"k{axis}", 1, 511, "filter size", 1) for axis in "hw"),
         *(integer(f"stride_{axis}", 1, 63, "pixels between outputs", 1) for axis in "hw"),
         *(integer(f"dilation_{axis}", 1, 255, "pixels between taps", 1) for axis in "hw"),
@@ -173,12 +183,12 @@ def _load3d(side: str, opcode: int) -> Instruction:
         integer("transpose", 0, 1, transpose[side], 0),
     )  # fmt: skip
     return Instruction(
-        f"load3d_{side}", opcode, Pipe.MTE1, operands,
-        f"img2col: load a window of an image's patch matrix from L1 to L0{side.upper()};"
+        f"load3d_{side}", opcode, Pipe.MTE1, Cost.PATH, operands,
+        f"img2col: load a tile of an image's patch matrix from L1 to L0{side.upper()};"
         " the rest of its last fractals becomes undefined",
         f"load3d_{side}.f16 {side}0, tile, 4, 4, 16, 16, 48, kw=3, pad_left=1, pad_right=1",
         ANY_TYPE if side == "a" else WORDS_AND_HALVES, LOAD3D_RULES,
-        form="load3d", handler="load3d",
+        form="load3d", handler="load3d", path=Path(L1, L0[side]),
     )  # fmt: skip
 
 
@@ -186,8 +196,8 @@ def _fixpipe(
     opcode: int, pipe: Pipe, dst: Memory, alignment: Formula, example: str, *more: Operand
 ) -> Instruction:
     operands = (
-        address("dst", dst, alignment),
-        address("src", Memory.L0C, 64),
+        destination("dst", dst, alignment),
+        source("src", Memory.L0C, 64),
         integer("m", 0, 65535, "rows"),
         integer("n", 0, 4095, "columns"),
         integer("src_rows", 0, 65535, "rows of a column group in L0C", "align_up(m, 16)", 16),
@@ -222,9 +232,10 @@ def _fixpipe(
         rules += [UNIT_FLAG_RULE]
     name = f"copy_l0c_to_{dst}"
     return Instruction(
-        name, opcode, pipe, operands,
+        name, opcode, pipe, Cost.PATH, operands,
         f"move a result from L0C to {dst.name}, converting on the way", name + example,
         NARROWING if dst == L1 else FIXPIPE_TYPES, tuple(rules), form="fixpipe", handler="fixpipe",
+        path=Path(Memory.L0C, dst),
     )  # fmt: skip
 
 
@@ -234,6 +245,7 @@ ROWS = (
           integer("pad_right", 0, "32 // src_size", "elements after each burst", 0),
           PAD_VALUE._replace(doc="what all added bytes hold; without it they are undefined"),
           L2, written="len + (pad_left + pad_right) * src_size")._replace(
+        traits=Trait.PADS,
         rules=(Rule("src_type != TYPE_NONE or not (given(pad_value) or pad_left or pad_right)",
                     "pad_value", "padding needs a type suffix, as in copy_gm_to_ub.f16"),)),
     _copy(0xA1, Pipe.MTE3, UB, GM, " x5, zs, 400", ATOMIC)._replace(rules=(ATOMIC_RULE,)),
@@ -247,21 +259,22 @@ ROWS = (
     _copy(0xA6, Pipe.MTE3, UB, L1, " tile, xs, 512")._replace(
         instead="copy_ub_to_gm into a workspace, then copy_gm_to_l1 on the cube core"),
     Instruction(
-        "copy_nd_to_nz", 0xA8, Pipe.MTE2,
-        (_place("dst", L1), _place("src", GM),
+        "copy_nd_to_nz", 0xA8, Pipe.MTE2, Cost.PATH,
+        (_dst(L1), _src(GM),
          integer("rows", 0, 16384, "rows"),
-         integer("cols", 0, 65535, "columns; the rest of the last block is zeroed"),
+         integer("cols", 0, 65535, "columns; the rest of the last datablock is zeroed"),
          integer("src_stride", 1, 65535, "elements from one row to the next", "cols"),
          integer("dst_rows", 1, 16384, "rows of a column group in L1", "align_up(rows, 16)"),
          L2),
         "copy a row-major matrix from GM to L1 in the nz layout",
-        "copy_nd_to_nz.f16 tile, x5, 18, 20", ANY_TYPE, form="nd_to_nz", handler="nd_to_nz"),
+        "copy_nd_to_nz.f16 tile, x5, 18, 20", ANY_TYPE, form="nd_to_nz", handler="nd_to_nz",
+        path=Path(GM, L1, timed_as="nd_to_nz")),
     Instruction(
-        "fill_l1", 0xA9, Pipe.MTE2,
-        (_place("dst", L1), Operand("value", Kind.ELEMENT),
+        "fill_l1", 0xA9, Pipe.MTE2, Cost.PATH,
+        (_dst(L1), Operand("value", Kind.ELEMENT),
          integer("len", 0, 32767 * 32, "bytes", multiple=32)),
         "fill part of L1 with one value", "fill_l1.f16 tile, 0.0, 512", WORDS_AND_HALVES,
-        form="fill", handler="fill"),
+        form="fill", handler="fill", path=Path(None, L1)),
     _load2d("a", 0xB0),
     _load2d("b", 0xB1),
     _load2d_trans("a", 0xB2),

@@ -14,7 +14,7 @@ import numpy as np
 from npu_emu._core import ffi, lib
 from npu_emu.asm.assembler import assemble_text
 from npu_emu.engine import machine as binding
-from npu_emu.isa.table import UNITS
+from npu_emu.isa.table import COMPUTING_HANDLERS, UNITS
 from npu_emu.launch import prepare
 from npu_emu.program import load_binary
 from npu_emu.programs import EXAMPLES
@@ -53,7 +53,7 @@ def cross_compile(program):
 def every_vector_form():
     """Each arithmetic row and type on random bytes, which are rich in NaNs and subnormals."""
     for row in UNITS["vector"]:
-        if row.handler not in ("elementwise", "reduce", "compare", "select"):
+        if row.handler not in (*COMPUTING_HANDLERS, "move", "convert", "compare", "select"):
             continue
         operands = row.example.split(" ", 1)[1].split(", count")[0].split(", repeat")[0]
         for suffixes in row.variants:

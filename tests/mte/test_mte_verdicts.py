@@ -30,7 +30,7 @@ def kinds(*lines, declarations=""):
         (f"{IMAGE}, c=16, m=16, k=16, m_start=10", "a row for each position"),
         (f"{IMAGE}, c=16, m=16, k=16, k_start=16", "has 1 x 1 x 16 columns"),
         (f"{IMAGE}, c=16, m=24, k=16", "multiple of 16"),
-        (f"{IMAGE}, c=32, m=16, k=24", "whole 32-byte blocks"),
+        (f"{IMAGE}, c=32, m=16, k=24", "whole 32-byte datablocks"),
         (f"{IMAGE}, c=32, m=16, k=16, k_start=8", "multiple of 16"),
         ("load3d_a.s8 L0A_BASE, L1_BASE, 4, 4, 32, 16, 32, transpose=1", "cannot be transposed"),
         ("load2d_b.f32 L0B_BASE, L1_BASE, transpose=1", "use load2d_trans_b"),

@@ -70,7 +70,8 @@ def assert_exact(case):
 ONE_SOURCE = [
     name
     for name, row in ROWS.items()
-    if row.handler == "elementwise" and [o.name for o in row.required] == ["dst", "src"]
+    if row.handler in ("elementwise", "logic", "move", "convert")
+    and [o.name for o in row.required] == ["dst", "src"]
 ]
 
 

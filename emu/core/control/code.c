@@ -144,9 +144,8 @@ static void note_needs(Code *code, const Template *template) {
   code->pipes |= 1 << template->pipe;
   code->has_cross_flags |= op->opcode == OP_CROSS_SET_FLAG || op->opcode == OP_CROSS_WAIT_FLAG;
   code->has_cross_all |= op->opcode == OP_CROSS_SET_FLAG && op->cross.mode == CROSS_ALL;
-  if (op->opcode == OP_MMAD) code->has_unit_flags |= GIVEN(op, mmad, unit_flag);
-  if (template->pipe == PIPE_FIX && ROWS[op->opcode].handler)
-    code->has_unit_flags |= GIVEN(op, fixpipe, unit_flag);
+  if (op_row(op)->form == FORM_MMAD) code->has_unit_flags |= GIVEN(op, mmad, unit_flag);
+  if (op_row(op)->form == FORM_FIXPIPE) code->has_unit_flags |= GIVEN(op, fixpipe, unit_flag);
 }
 
 // A label's distance waits in `second` until every instruction's start is known.
@@ -187,21 +186,21 @@ static bool has_label(const Insn *insn) {
 
 // A branch's figure is for when it is taken. A load's or store's depends on its memory.
 static unsigned scalar_cycles(const NpuChip *chip, const Insn *insn) {
-  if (has_label(insn) || insn->kind == OP_RET) return chip->scalar.branch;
-  switch (insn->kind) {
-  case OP_PRINT: return 0;
-  case OP_MUL:
-  case OP_MADD: return chip->scalar.mul;
-  case OP_DIV ... OP_REMU:
-  case OP_CEIL_DIV:
-  case OP_FDIV:
-  case OP_FSQRT: return chip->scalar.div;
-  case OP_FADD ... OP_FMUL:
-  case OP_FMIN ... OP_FEQ:
-  case OP_CVT: return chip->scalar.float_op;
-  case OP_LDARG: return chip->dcache.hit_cycles;
-  default: return ROWS[insn->kind].form_size ? chip->scalar.dispatch : chip->scalar.alu;
+  switch (ROWS[insn->kind].cost) {
+  case COST_FREE: return 0;
+  case COST_ALU: return chip->scalar.alu;
+  case COST_MUL: return chip->scalar.mul;
+  case COST_DIV: return chip->scalar.div;
+  case COST_FLOAT: return chip->scalar.float_op;
+  case COST_BRANCH: return chip->scalar.branch;
+  case COST_CACHE_HIT: return chip->dcache.hit_cycles;
+  case COST_SYNC:
+  case COST_PATH:
+  case COST_VECTOR:
+  case COST_MERGE:
+  case COST_CUBE: break;
   }
+  return chip->scalar.dispatch;
 }
 
 static bool decode_next(Code *code, const NpuChip *chip, Reader *reader, Insn *insn) {

@@ -166,7 +166,8 @@ static void take_effect(Machine *machine, Core *core, int pipe, const Entry *ent
   Actor actor = {entry->site, &entry->clock, pipe, entry->tick, op};
   if (machine->races) races_check(machine, core, &actor, footprint);
   if (faults) return;
-  if (machine->pitches && op->opcode >= OP_COPY_L0C_TO_GM) pitches_check(machine, core, &actor);
+  if (machine->pitches && (op_row(op)->form == FORM_MMAD || op_row(op)->form == FORM_FIXPIPE))
+    pitches_check(machine, core, &actor);
   if (machine->coherence && entry->uses_writable_gm)
     coherence_copy(machine, core, &actor, footprint);
   batch_add(machine, core, entry, footprint);

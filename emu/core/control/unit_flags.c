@@ -26,7 +26,7 @@ void units_reset(Unit *units, const NpuChip *chip) {
 
 static int64_t unit_flag_of(const Op *op) {
   if (op->opcode == OP_MMAD) return op->mmad.m && op->mmad.k && op->mmad.n ? op->mmad.unit_flag : 0;
-  if (ROWS[op->opcode].pipe != PIPE_FIX) return 0;
+  if (op_row(op)->form != FORM_FIXPIPE) return 0;
   return op->fixpipe.m && op->fixpipe.n ? op->fixpipe.unit_flag : 0;
 }
 

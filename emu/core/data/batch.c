@@ -225,14 +225,13 @@ static Effect *append(Batch *batch, const Core *core, uint32_t access_count) {
 }
 
 static uint64_t effort_of(const Op *op, const Footprint *footprint) {
-  uint64_t effort = op->opcode == OP_MMAD ? op->mmad.m * op->mmad.k * op->mmad.n / 64 : 0;
+  uint64_t effort = op_row(op)->cost == COST_CUBE ? op->mmad.m * op->mmad.k * op->mmad.n / 64 : 0;
   for (uint32_t index = 0; index < footprint->count; index++) {
     const Region *region = &footprint->items[index].region;
     effort += 50 + (region->length / 16 + 1) * region->inner * region->outer;
   }
   // Repeats with a stride of zero are work that the footprint does not show.
-  if (op->opcode < OP_COPY_GM_TO_UB && op->opcode != OP_VMRGSORT)
-    effort = max_u64(effort, op->vector.count / 16);
+  if (op_row(op)->cost == COST_VECTOR) effort = max_u64(effort, op->vector.count / 16);
   return effort;
 }
 

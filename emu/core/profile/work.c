@@ -3,7 +3,7 @@
 #include "profiler.h"
 
 static uint64_t lanes_computed(const Op *op) {
-  if (op->opcode == OP_VMRGSORT)
+  if (op_row(op)->cost == COST_MERGE)
     return op->merge.len0 + op->merge.len1 + op->merge.len2 + op->merge.len3;
   if (GIVEN(op, vector, count)) return op->vector.count;
   int64_t lanes = op_lanes(op);
@@ -55,9 +55,7 @@ static void add_traffic(const GmTransfer *transfer, uint64_t bytes, NpuInsnProfi
   totals->contended += transfer->contended;
 }
 
-static bool has_banks(const NpuChip *chip, const Op *op) {
-  return ROWS[op->opcode].pipe == PIPE_V && !path_of(chip, op) && op->opcode != OP_VMRGSORT;
-}
+static bool has_banks(const Op *op) { return op_row(op)->cost == COST_VECTOR; }
 
 // Reservoir sampling, with a hash of the count for chance.
 static void sample_addresses(Sample *sample, const Op *op) {
@@ -71,11 +69,11 @@ static void keep_sample(Machine *machine, uint32_t insn, const Entry *entry) {
   Sample *sample = &machine->profiler->samples[insn];
   NpuInsnProfile *totals = &machine->profiler->insns[insn];
   const Op *op = &entry->op;
-  if (has_banks(&machine->chip, op)) sample_addresses(sample, op);
+  if (has_banks(op)) sample_addresses(sample, op);
   if (sample->op.opcode && entry->cost.bank_conflict <= sample->conflict) return;
   sample->op = *op, sample->conflict = entry->cost.bank_conflict;
   memcpy(totals->addresses, op->operands, sizeof totals->addresses);
-  if (!has_banks(&machine->chip, op)) return;
+  if (!has_banks(op)) return;
   const uint64_t strides[] = {op->vector.dst_bs, op->vector.src0_bs, op->vector.src1_bs};
   memcpy(totals->block_strides, strides, sizeof strides);
 }
@@ -91,13 +89,13 @@ uint64_t measure_work(Machine *machine, const Core *core, uint32_t insn, const E
     amount = bytes_moved(machine, entry, totals);
     ideal = amount / path->rate;
     if (entry->uses_gm) add_traffic(gm_last_transfer(machine->gm), amount, totals);
-  } else if (op->opcode == OP_MMAD) {
+  } else if (op_row(op)->cost == COST_CUBE) {
     amount = op->mmad.m * op->mmad.k * op->mmad.n;
     ideal = amount / macs_per_cycle(chip, op->src_type);
   } else {
     amount = lanes_computed(op);
     ideal = repeat_cycles(chip, op) * amount /
-            (op->opcode == OP_VMRGSORT ? SORT_RECORDS : op_lanes(op));
+            (op_row(op)->cost == COST_MERGE ? SORT_RECORDS : op_lanes(op));
   }
   totals->amount += amount, totals->ideal += ideal;
   machine->profiler->loads[core->index] += ideal;

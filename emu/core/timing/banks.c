@@ -142,11 +142,6 @@ static void add_read(Traffic *traffic, Stream stream) {
   traffic->reads[traffic->read_count++] = stream;
 }
 
-static bool reads_destination(const Op *op) {
-  return op->opcode == OP_VMLA || op->opcode == OP_VMADD || op->opcode == OP_VMADDRELU ||
-         op->opcode == OP_VAXPY;
-}
-
 static void find_traffic(const NpuChip *chip, const Op *op, Traffic *traffic) {
   unsigned lanes = lanes_in_use(op), read = lanes * op->src_size;
   traffic->groups = chip->banks.groups;
@@ -159,9 +154,9 @@ static void find_traffic(const NpuChip *chip, const Op *op, Traffic *traffic) {
         stream_of(op->vector.dst, op->vector.dst_bs, op->vector.dst_rs, lanes * op->dst_size);
   if (op->vector.src0)
     add_read(traffic, stream_of(op->vector.src0, op->vector.src0_bs, op->vector.src0_rs, read));
-  if (op->vector.src1 && op->opcode != OP_VSORT32)
+  if (op->vector.src1 && op_row(op)->shape != SHAPE_SORT)
     add_read(traffic, stream_of(op->vector.src1, op->vector.src1_bs, op->vector.src1_rs, read));
-  if (reads_destination(op)) add_read(traffic, traffic->write);
+  if (op_reads(op, OPERAND(vector, dst))) add_read(traffic, traffic->write);
 }
 
 Beats vector_beats(const NpuChip *chip, const Op *op, double pace) {

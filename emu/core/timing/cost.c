@@ -2,27 +2,8 @@
 #include "rates.h"
 
 const NpuPath *path_of(const NpuChip *chip, const Op *op) {
-  switch (op->opcode) {
-  case OP_COPY_GM_TO_UB: return &chip->paths.gm_to_ub;
-  case OP_COPY_GM_TO_L1: return &chip->paths.gm_to_l1;
-  case OP_COPY_ND_TO_NZ: return &chip->paths.nd_to_nz;
-  case OP_COPY_UB_TO_GM: return &chip->paths.ub_to_gm;
-  case OP_COPY_L1_TO_GM: return &chip->paths.l1_to_gm;
-  case OP_COPY_UB_TO_UB: return &chip->paths.ub_to_ub;
-  case OP_COPY_UB_TO_L1: return &chip->paths.ub_to_l1;
-  case OP_FILL_L1: return &chip->paths.fill_l1;
-  case OP_LOAD2D_A:
-  case OP_LOAD2D_TRANS_A:
-  case OP_LOAD3D_A: return &chip->paths.l1_to_l0a;
-  case OP_LOAD2D_B:
-  case OP_LOAD2D_TRANS_B:
-  case OP_LOAD3D_B: return &chip->paths.l1_to_l0b;
-  case OP_COPY_L1_TO_BT: return &chip->paths.l1_to_bt;
-  case OP_COPY_L0C_TO_GM: return &chip->paths.l0c_to_gm;
-  case OP_COPY_L0C_TO_L1: return &chip->paths.l0c_to_l1;
-  case OP_COPY_L0C_TO_UB: return &chip->paths.l0c_to_ub;
-  default: return NULL;
-  }
+  const Row *row = op_row(op);
+  return row->cost == COST_PATH ? (const NpuPath *)((const char *)chip + row->path_offset) : NULL;
 }
 
 static Cost cost_of(double busy, uint32_t latency) {
@@ -75,12 +56,27 @@ static Cost vector_cost(const NpuChip *chip, const Op *op) {
   return cost;
 }
 
+static Cost path_cost(const NpuPath *path, const Footprint *footprint) {
+  return cost_of(path_cycles(path, bytes_written(footprint)), path->latency);
+}
+
 Cost op_cost(const NpuChip *chip, const Op *op, const Footprint *footprint) {
-  const NpuPath *path = path_of(chip, op);
-  if (path) return cost_of(path_cycles(path, bytes_written(footprint)), path->latency);
-  if (op->opcode == OP_MMAD) return mmad_cost(chip, op);
-  if (op->opcode == OP_VMRGSORT) return merge_cost(chip, op);
-  return ROWS[op->opcode].pipe == PIPE_V ? vector_cost(chip, op) : cost_of(1, 0);
+  switch (op_row(op)->cost) {
+  case COST_PATH: return path_cost(path_of(chip, op), footprint);
+  case COST_VECTOR: return vector_cost(chip, op);
+  case COST_MERGE: return merge_cost(chip, op);
+  case COST_CUBE: return mmad_cost(chip, op);
+  // The table gives these only to rows without a handler, which never come here.
+  case COST_FREE:
+  case COST_ALU:
+  case COST_MUL:
+  case COST_DIV:
+  case COST_FLOAT:
+  case COST_BRANCH:
+  case COST_CACHE_HIT:
+  case COST_SYNC: break;
+  }
+  __builtin_trap();
 }
 
 Cycle launch_delay(const NpuChip *chip, uint32_t core) {

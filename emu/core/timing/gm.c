@@ -49,14 +49,8 @@ typedef struct {
   bool writes, atomic, bypasses;
 } Transfer;
 
-static bool asks_for_bypass(const Op *op) {
-  if (op->opcode == OP_COPY_ND_TO_NZ) return op->nd_to_nz.l2 == L2_BYPASS;
-  bool reads = op->opcode == OP_COPY_GM_TO_UB || op->opcode == OP_COPY_GM_TO_L1;
-  return reads && op->copy.l2 == L2_BYPASS;
-}
-
 static Transfer look_up(GmModel *gm, History *history, const Op *op, const Footprint *footprint) {
-  Transfer transfer = {.bypasses = !gm->l2.capacity || asks_for_bypass(op)};
+  Transfer transfer = {.bypasses = !gm->l2.capacity || op_bypasses_l2(op)};
   Requests *requests = &transfer.requests;
   for (uint32_t i = 0; i < footprint->count; i++) {
     const Access *access = &footprint->items[i];

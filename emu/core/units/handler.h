@@ -72,3 +72,10 @@ typedef struct Handler {
   // after that; otherwise at dispatch, and `data` is NULL.
   bool (*overlaps)(const Op *op, const Operands *data, Overlap *overlap);
 } Handler;
+
+// The `propagate` of an instruction that only moves bytes: its `execute` moves the tags too.
+static inline void move_tags(const Op *op, const Operands *tags, const Operands *data,
+                             TagTable *table) {
+  (void)data, (void)table;
+  op_row(op)->handler->execute(op, tags);
+}

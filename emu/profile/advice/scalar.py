@@ -2,10 +2,10 @@
 
 from ...diag.spelling import counted
 from ...engine.profiler import Cause
+from ...isa.instruction import Cost
 from .evidence import Evidence, Tip, Tips
 
 DOMINANT = 0.25  # of the cycles between launch and end
-_DIVISIONS = ("div", "divu", "rem", "remu", "ceil_div")
 
 
 def scalar_bound(evidence: Evidence) -> Tips:
@@ -13,13 +13,13 @@ def scalar_bound(evidence: Evidence) -> Tips:
     if cycles.sum() <= DOMINANT * evidence.working:
         return
     row = int(cycles.argmax())
-    mnemonic = evidence.run.mnemonics[row]
-    if mnemonic in _DIVISIONS:
-        fix = (
-            f"{mnemonic} takes {evidence.chip.scalar.div} cycles, so move it out of the loop, "
-            "or use a shift or a mask"
-        )
-    elif mnemonic in ("ld", "st") or not evidence.insns["amount"].any():
+    instruction = evidence.run.table_rows[row]
+    if instruction and instruction.cost is Cost.DIV:
+        cost = f"{instruction.name} takes {evidence.chip.scalar.div} cycles"
+        fix = f"{cost}, so move it out of the loop"
+        if instruction.variants == ((),):  # an integer division has no type suffix
+            fix += ", or use a shift or a mask"
+    elif evidence.run.mnemonics[row] in ("ld", "st") or not evidence.insns["amount"].any():
         fix = "copy the data to UB, and work on it with vector instructions"
     else:
         fix = "hoist address arithmetic out of the loop, and give each pass more work"

@@ -4,11 +4,11 @@ ALWAYS_INLINE void keep(Parts *parts, Region region) {
   if (region.length && region.inner && region.outer) parts->regions[parts->count++] = region;
 }
 
-// Bytes `from` up to `to` of one block, in every line that is in use.
-static void keep_part_of_block(Parts *parts, const Fractals *matrix, int64_t block, int64_t from,
-                               int64_t to) {
+// Bytes `from` up to `to` of one datablock, in every line that is in use.
+static void keep_part_of_datablock(Parts *parts, const Fractals *matrix, int64_t datablock,
+                                   int64_t from, int64_t to) {
   int64_t whole = matrix->lines / FRACTAL_ROWS, rest = matrix->lines % FRACTAL_ROWS;
-  int64_t start = block * matrix->depth_stride + from;
+  int64_t start = datablock * matrix->depth_stride + from;
   keep(parts,
        region_grid(start, to - from, FRACTAL_ROWS, DATABLOCK_BYTES, whole, matrix->line_stride));
   keep(parts,
@@ -17,24 +17,27 @@ static void keep_part_of_block(Parts *parts, const Fractals *matrix, int64_t blo
 
 void fractals_used(const Fractals *matrix, Parts *parts) {
   int64_t whole = matrix->lines / FRACTAL_ROWS, rest = matrix->lines % FRACTAL_ROWS;
-  int64_t blocks = matrix->depth / DATABLOCK_BYTES, bytes = matrix->depth % DATABLOCK_BYTES;
+  int64_t datablocks = matrix->depth / DATABLOCK_BYTES, bytes = matrix->depth % DATABLOCK_BYTES;
   parts->count = 0;
   keep(parts,
-       region_grid(0, FRACTAL_BYTES, blocks, matrix->depth_stride, whole, matrix->line_stride));
-  keep(parts, region_strided(whole * matrix->line_stride, rest * DATABLOCK_BYTES, blocks,
+       region_grid(0, FRACTAL_BYTES, datablocks, matrix->depth_stride, whole, matrix->line_stride));
+  keep(parts, region_strided(whole * matrix->line_stride, rest * DATABLOCK_BYTES, datablocks,
                              matrix->depth_stride));
-  if (bytes) keep_part_of_block(parts, matrix, blocks, 0, bytes);
+  if (bytes) keep_part_of_datablock(parts, matrix, datablocks, 0, bytes);
 }
 
 void fractals_padding(const Fractals *matrix, Parts *parts) {
   int64_t spare_lines = -matrix->lines & (FRACTAL_ROWS - 1);
   parts->count = 0;
-  keep(parts, region_strided(fractals_offset(matrix, matrix->lines, 0),
-                             spare_lines * DATABLOCK_BYTES, matrix->blocks, matrix->depth_stride));
-  // At most two: a transposed 32-bit window may end in a block that it does not use at all.
-  for (int64_t block = matrix->depth / DATABLOCK_BYTES; block < matrix->blocks; block++)
-    keep_part_of_block(parts, matrix, block, max_i64(matrix->depth - block * DATABLOCK_BYTES, 0),
-                       DATABLOCK_BYTES);
+  keep(parts,
+       region_strided(fractals_offset(matrix, matrix->lines, 0), spare_lines * DATABLOCK_BYTES,
+                      matrix->datablocks, matrix->depth_stride));
+  // At most two: a transposed 32-bit tile may end in a datablock that it does not use at all.
+  for (int64_t datablock = matrix->depth / DATABLOCK_BYTES; datablock < matrix->datablocks;
+       datablock++)
+    keep_part_of_datablock(parts, matrix, datablock,
+                           max_i64(matrix->depth - datablock * DATABLOCK_BYTES, 0),
+                           DATABLOCK_BYTES);
 }
 
 void sums_used(const Sums *matrix, Parts *parts) {

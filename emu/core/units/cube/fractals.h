@@ -6,16 +6,16 @@
 // What the unused part of a fractal gets. Every float type reads it as NaN.
 enum { PADDING_BYTE = 0xFF };
 
-// A matrix in L0A or L0B. A fractal holds one block from each of 16 *lines*, which are the rows
+// A matrix in L0A or L0B. A fractal holds one datablock from each of 16 *lines*, which are the rows
 // of A or the columns of B. Positions along a line, its *depth*, count bytes.
 typedef struct {
   int64_t lines, depth;              // in use
-  int64_t blocks;                    // of a line, with its padding
+  int64_t datablocks;                // of a line, with its padding
   int64_t line_stride, depth_stride; // bytes from one fractal to the next
 } Fractals;
 
-static inline Fractals fractals_zz(int64_t lines, int64_t depth, int64_t blocks) {
-  return (Fractals){lines, depth, blocks, blocks * FRACTAL_BYTES, FRACTAL_BYTES};
+static inline Fractals fractals_zz(int64_t lines, int64_t depth, int64_t datablocks) {
+  return (Fractals){lines, depth, datablocks, datablocks * FRACTAL_BYTES, FRACTAL_BYTES};
 }
 
 static inline Fractals fractals_zn(int64_t lines, int64_t depth) {
@@ -23,10 +23,10 @@ static inline Fractals fractals_zn(int64_t lines, int64_t depth) {
                     ceil_div_i64(lines, FRACTAL_ROWS) * FRACTAL_BYTES};
 }
 
-// The offset of one block of a line.
-static inline int64_t fractals_offset(const Fractals *matrix, uint64_t line, uint64_t block) {
+// The offset of one datablock of a line.
+static inline int64_t fractals_offset(const Fractals *matrix, uint64_t line, uint64_t datablock) {
   return line / FRACTAL_ROWS * matrix->line_stride + line % FRACTAL_ROWS * DATABLOCK_BYTES +
-         block * matrix->depth_stride;
+         datablock * matrix->depth_stride;
 }
 
 // A matrix in L0C: groups of 16 columns, each a run of 64-byte rows.

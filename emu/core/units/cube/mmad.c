@@ -84,12 +84,13 @@ static void mmad_execute(const Op *op, const Operands *data) {
 
 // The tag of a row of A or a column of B, in each byte of a sum.
 static uint32_t line_tag(const Tag *tags, const Fractals *matrix, int64_t line) {
-  for (int64_t block = 0; block < matrix->blocks; block++) {
-    const uint64_t *words = (const uint64_t *)(tags + fractals_offset(matrix, line, block));
+  for (int64_t datablock = 0; datablock < matrix->datablocks; datablock++) {
+    const uint64_t *words = (const uint64_t *)(tags + fractals_offset(matrix, line, datablock));
     if (words[0] | words[1] | words[2] | words[3])
-      return repeated(first_tag((const Tag *)words,
-                                min_i64(DATABLOCK_BYTES, matrix->depth - block * DATABLOCK_BYTES)),
-                      1);
+      return repeated(
+          first_tag((const Tag *)words,
+                    min_i64(DATABLOCK_BYTES, matrix->depth - datablock * DATABLOCK_BYTES)),
+          1);
   }
   return 0;
 }

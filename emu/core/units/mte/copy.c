@@ -8,12 +8,12 @@ typedef struct {
 } Burst;
 
 static bool widens(const Op *op) {
-  return op->opcode == OP_COPY_L1_TO_BT && op->src_type == TYPE_F16;
+  return op_row(op)->destination == MEMORY_BT && op->src_type == TYPE_F16;
 }
 
 static Burst burst_of(const Op *op) {
   int64_t data = widens(op) ? 2 * op->copy.len : op->copy.len;
-  if (op->opcode != OP_COPY_GM_TO_UB || !data) return (Burst){0, data, data};
+  if (!op_has(op, TRAIT_PADS) || !data) return (Burst){0, data, data};
   int64_t before = op->copy.pad_left * op->src_size, after = op->copy.pad_right * op->src_size;
   return (Burst){before, data, align_up_i64(before + data + after, DATABLOCK_BYTES)};
 }

@@ -38,9 +38,9 @@ ALWAYS_INLINE void gather_rows(uint8_t *restrict dst, const uint8_t *restrict sr
                                int64_t groups, int64_t group_stride) {
   for (int64_t group = 0; group < groups; group++)
     for (int64_t row = 0; row < rows; row++)
-      copy_blocks(dst + (row * groups + group) * GROUP_ROW_BYTES,
-                  src + group * group_stride + row * GROUP_ROW_BYTES,
-                  GROUP_ROW_BYTES / DATABLOCK_BYTES);
+      copy_datablocks(dst + (row * groups + group) * GROUP_ROW_BYTES,
+                      src + group * group_stride + row * GROUP_ROW_BYTES,
+                      GROUP_ROW_BYTES / DATABLOCK_BYTES);
 }
 PER_SIMD(gather_rows,
          (uint8_t * dst, const uint8_t *src, int64_t rows, int64_t groups, int64_t group_stride),

@@ -4,9 +4,7 @@
 
 enum { HALF_FRACTAL = FRACTAL_BYTES / 2 };
 
-static bool moves_squares(const Op *op) {
-  return op->opcode == OP_LOAD2D_TRANS_A || op->opcode == OP_LOAD2D_TRANS_B;
-}
+static bool moves_squares(const Op *op) { return op_has(op, TRAIT_SQUARES); }
 
 // A square is two fractals, unless its elements have 16 bits.
 static bool moves_pairs(const Op *op) { return moves_squares(op) && op->src_size != 2; }
@@ -59,11 +57,5 @@ static void load2d_execute(const Op *op, const Operands *data) {
   load_fractals_paths[data->host->simd](op, data);
 }
 
-static void load2d_propagate(const Op *op, const Operands *tags, const Operands *data,
-                             TagTable *table) {
-  (void)data, (void)table;
-  load2d_execute(op, tags);
-}
-
 const Handler load2d_handler = {
-    .footprint = load2d_footprint, .execute = load2d_execute, .propagate = load2d_propagate};
+    .footprint = load2d_footprint, .execute = load2d_execute, .propagate = move_tags};

@@ -1,5 +1,5 @@
-// load3d (img2col): a window of an image's patch matrix goes from L1 to L0A or L0B.
-// It is gathered as strips, each one block wide, which are then cut into fractals.
+// load3d (img2col): a tile of an image's patch matrix goes from L1 to L0A or L0B.
+// It is gathered as strips, each one datablock wide, which are then cut into fractals.
 #include "../cube/fractals.h"
 #include "moves.h"
 #include "patches.h"
@@ -7,12 +7,14 @@
 
 enum { STRIP_ROWS = 512 };
 
-// Whether the window's rows run along the lines of the fractals, instead of across them.
-static bool transposes(const Op *op) { return op->opcode == OP_LOAD3D_B || op->load3d.transpose; }
+static bool loads_b(const Op *op) { return op_row(op)->destination == MEMORY_L0B; }
+
+// Whether the tile's rows run along the lines of the fractals, instead of across them.
+static bool transposes(const Op *op) { return loads_b(op) || op->load3d.transpose; }
 
 static Fractals destination_of(const Op *op) {
   int64_t m = op->load3d.m, k = op->load3d.k, size = op->src_size;
-  if (op->opcode == OP_LOAD3D_B) return fractals_zn(k, m * size);
+  if (loads_b(op)) return fractals_zn(k, m * size);
   if (op->load3d.transpose)
     return fractals_zz(k, m * size, align_up_i64(m, FRACTAL_ROWS) * size / DATABLOCK_BYTES);
   return fractals_zz(m, k * size, ceil_div_i64(k * size, DATABLOCK_BYTES));
@@ -41,14 +43,14 @@ typedef struct {
 } Strip;
 
 ALWAYS_INLINE void pad_rows(const Strip *strip, uint8_t *dst, int64_t rows, int64_t bytes) {
-  uint64_t block[] = {strip->padding, strip->padding, strip->padding, strip->padding};
+  uint64_t datablock[] = {strip->padding, strip->padding, strip->padding, strip->padding};
   for (int64_t row = 0; row < rows; row++)
-    memcpy(dst + row * DATABLOCK_BYTES, block, bytes);
+    memcpy(dst + row * DATABLOCK_BYTES, datablock, bytes);
 }
 
 ALWAYS_INLINE void copy_pixel(uint8_t *dst, const uint8_t *src, int64_t bytes) {
   if (bytes == DATABLOCK_BYTES)
-    copy_blocks(dst, src, 1);
+    copy_datablocks(dst, src, 1);
   else
     memcpy(dst, src, bytes);
 }
@@ -105,8 +107,8 @@ ALWAYS_INLINE const uint8_t *gather(const Strip *strip, int64_t from, int64_t to
 }
 
 // Whole fractals or squares are stored, so the padding of the destination gets stray bytes.
-ALWAYS_INLINE void load_window(NpuSimd simd, const Op *op, const Operands *plane,
-                               uint64_t pad_value) {
+ALWAYS_INLINE void load_tile(NpuSimd simd, const Op *op, const Operands *plane,
+                             uint64_t pad_value) {
   Fractals matrix = destination_of(op);
   Strip strip = {patches_of(op), plane->at[OPERAND(load3d, src)], repeated(pad_value, op->src_size),
                  0, 0};
@@ -116,28 +118,28 @@ ALWAYS_INLINE void load_window(NpuSimd simd, const Op *op, const Operands *plane
   for (int64_t top = 0; top < op->load3d.m; top += STRIP_ROWS) {
     strip.first_row = op->load3d.m_start + top;
     strip.rows = min_i64(STRIP_ROWS, op->load3d.m - top);
-    for (int64_t from = start, block = 0; from < end; from += DATABLOCK_BYTES, block++) {
+    for (int64_t from = start, datablock = 0; from < end; from += DATABLOCK_BYTES, datablock++) {
       const uint8_t *src =
           gather(&strip, from, min_i64(from + DATABLOCK_BYTES, end), plane->host->scratch);
       if (transposes(op))
         for (int64_t row = 0, along = top / side; row < strip.rows; row += side, along++)
-          transpose_square(simd, size, dst + fractals_offset(&matrix, block * side, along),
+          transpose_square(simd, size, dst + fractals_offset(&matrix, datablock * side, along),
                            src + row * DATABLOCK_BYTES);
       else
         for (int64_t row = 0; row < strip.rows; row += FRACTAL_ROWS)
-          copy_fractal(dst + fractals_offset(&matrix, top + row, block),
+          copy_fractal(dst + fractals_offset(&matrix, top + row, datablock),
                        src + row * DATABLOCK_BYTES);
     }
   }
 }
-PER_SIMD(load_window, (const Op *op, const Operands *plane, uint64_t pad_value),
+PER_SIMD(load_tile, (const Op *op, const Operands *plane, uint64_t pad_value),
          (simd, op, plane, pad_value));
 
 static void load3d_execute(const Op *op, const Operands *data) {
   if (is_empty(op)) return;
   Fractals matrix = destination_of(op);
   Parts padding;
-  load_window_paths[data->host->simd](op, data, op->load3d.pad_value);
+  load_tile_paths[data->host->simd](op, data, op->load3d.pad_value);
   fractals_padding(&matrix, &padding);
   fill_padding(data->at[OPERAND(load3d, dst)], &padding);
 }
@@ -145,7 +147,7 @@ static void load3d_execute(const Op *op, const Operands *data) {
 static void load3d_propagate(const Op *op, const Operands *tags, const Operands *data,
                              TagTable *table) {
   (void)table;
-  load_window_paths[data->host->simd](op, tags, 0);
+  load_tile_paths[data->host->simd](op, tags, 0);
 }
 
 const Handler load3d_handler = {

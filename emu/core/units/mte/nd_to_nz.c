@@ -1,4 +1,4 @@
-// copy_nd_to_nz: block g of row r goes to block g * dst_rows + r. Rows go in order.
+// copy_nd_to_nz: datablock g of row r goes to datablock g * dst_rows + r. Rows go in order.
 #include "moves.h"
 #include "pieces.h"
 
@@ -15,7 +15,7 @@ static void nd_to_nz_footprint(const Op *op, Footprint *footprint) {
                                op->nd_to_nz.dst_rows * DATABLOCK_BYTES));
 }
 
-// A band of rows, block by block. `soon` is where a later band starts.
+// A band of rows, datablock by datablock. `soon` is where a later band starts.
 ALWAYS_INLINE void scatter_band(const Op *op, uint8_t *dst, const uint8_t *src, const uint8_t *soon,
                                 const int rows) {
   int64_t bytes = op->nd_to_nz.cols * op->src_size, stride = op->nd_to_nz.src_stride * op->src_size;
@@ -23,7 +23,7 @@ ALWAYS_INLINE void scatter_band(const Op *op, uint8_t *dst, const uint8_t *src, 
   for (; done + DATABLOCK_BYTES <= bytes; done += DATABLOCK_BYTES, dst += pitch)
     UNROLLED for (int row = 0; row < rows; row++) {
       if (done % CACHE_LINE == 0) __builtin_prefetch(soon + row * stride + done, 0, 2);
-      copy_blocks(dst + row * DATABLOCK_BYTES, src + row * stride + done, 1);
+      copy_datablocks(dst + row * DATABLOCK_BYTES, src + row * stride + done, 1);
     }
   if (done == bytes) return;
   memset(dst, 0, rows * DATABLOCK_BYTES);
@@ -51,11 +51,5 @@ static void nd_to_nz_execute(const Op *op, const Operands *data) {
                                        data->at[OPERAND(nd_to_nz, src)]);
 }
 
-static void nd_to_nz_propagate(const Op *op, const Operands *tags, const Operands *data,
-                               TagTable *table) {
-  (void)data, (void)table;
-  nd_to_nz_execute(op, tags);
-}
-
 const Handler nd_to_nz_handler = {
-    .footprint = nd_to_nz_footprint, .execute = nd_to_nz_execute, .propagate = nd_to_nz_propagate};
+    .footprint = nd_to_nz_footprint, .execute = nd_to_nz_execute, .propagate = move_tags};

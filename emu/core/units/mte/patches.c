@@ -1,4 +1,4 @@
-// Which pixels load3d reads. The window is cut into boxes of outputs and boxes of taps. Within
+// Which pixels load3d reads. The tile is cut into boxes of outputs and boxes of taps. Within
 // a pair of boxes the two axes are independent, and each is a few evenly spaced series of pixels.
 #include "patches.h"
 

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   Axis y, x;
   int64_t plane_bytes;
-  int64_t whole_taps; // over all the full channel groups; each is one block of columns
+  int64_t whole_taps; // over all the full channel groups; each is one datablock of columns
   int64_t rest_bytes; // of a tap of the last group, if that is not full
 } Patches;
 
@@ -59,5 +59,5 @@ static inline int64_t clip_to_image(const Axis *axis, Pixels *pixels) {
   return skipped;
 }
 
-// Adds exactly the bytes of the image that the window uses.
+// Adds exactly the bytes of the image that the tile uses.
 void add_image_reads(const Op *op, Footprint *footprint);

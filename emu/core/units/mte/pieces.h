@@ -79,13 +79,13 @@ ALWAYS_INLINE void narrow_f16(NpuSimd simd, uint16_t *dst, const float *src) {
     dst[i] = f32_to_f16(src[i]);
 }
 
-// Compilers turn a memcpy of one block into narrow moves, and a longer one into a slow string
+// Compilers turn a memcpy of one datablock into narrow moves, and a longer one into a slow string
 // instruction.
-ALWAYS_INLINE void copy_blocks(void *restrict dst, const void *restrict src, const int count) {
-  typedef uint64_t Block __attribute__((vector_size(DATABLOCK_BYTES), aligned(1)));
-  UNROLLED for (int i = 0; i < count; i++)((Block *)dst)[i] = ((const Block *)src)[i];
+ALWAYS_INLINE void copy_datablocks(void *restrict dst, const void *restrict src, const int count) {
+  typedef uint64_t Datablock __attribute__((vector_size(DATABLOCK_BYTES), aligned(1)));
+  UNROLLED for (int i = 0; i < count; i++)((Datablock *)dst)[i] = ((const Datablock *)src)[i];
 }
 
 ALWAYS_INLINE void copy_fractal(uint8_t *restrict dst, const uint8_t *restrict src) {
-  copy_blocks(dst, src, FRACTAL_ROWS);
+  copy_datablocks(dst, src, FRACTAL_ROWS);
 }

@@ -1,4 +1,4 @@
-// Transposes of small matrices whose rows are blocks.
+// Transposes of small matrices whose rows are datablocks.
 //
 // Interleaving the two halves of an array rotates the bits of each index by one place. So doing
 // it log2(rows) times transposes a matrix, using only the host's cheapest shuffles.
@@ -82,5 +82,5 @@ ALWAYS_INLINE void transpose_16x8_words(NpuSimd simd, uint32_t *dst, int64_t pit
   _Alignas(64) uint32_t turned[8][FRACTAL_ROWS];
   riffle_16x8_words(turned, src);
   for (int row = 0; row < 8; row++)
-    copy_blocks(dst + row * pitch, turned[row], 2);
+    copy_datablocks(dst + row * pitch, turned[row], 2);
 }

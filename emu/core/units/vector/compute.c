@@ -12,18 +12,20 @@ static const Kernels *kernels(const Operands *operands) {
 }
 
 static void execute_elementwise(const Op *op, const Operands *data) {
-  switch (op->opcode) {
-  case OP_VCOPY:
-  case OP_VDUP: walk(op, data, kernels(data)->copy); break;
-  case OP_VAND:
-  case OP_VOR:
-  case OP_VNOT: walk(op, data, kernels(data)->logic); break;
-  case OP_VCONV: walk(op, data, kernels(data)->convert); break;
-  default:
-    walk(op, data,
-         op->src_type == TYPE_F16 || op->src_type == TYPE_F32 ? kernels(data)->floats
-                                                              : kernels(data)->integers);
-  }
+  bool floats = op->src_type == TYPE_F16 || op->src_type == TYPE_F32;
+  walk(op, data, floats ? kernels(data)->floats : kernels(data)->integers);
+}
+
+static void execute_logic(const Op *op, const Operands *data) {
+  walk(op, data, kernels(data)->logic);
+}
+
+static void execute_move(const Op *op, const Operands *data) {
+  walk(op, data, kernels(data)->copy);
+}
+
+static void execute_convert(const Op *op, const Operands *data) {
+  walk(op, data, kernels(data)->convert);
 }
 
 static void propagate_values(const Op *op, const Operands *tags, const Operands *data,
@@ -31,15 +33,12 @@ static void propagate_values(const Op *op, const Operands *tags, const Operands 
   walk_singly(op, tags, trace_values, &(Tracing){data, table});
 }
 
-static void propagate_elementwise(const Op *op, const Operands *tags, const Operands *data,
-                                  TagTable *table) {
-  switch (op->opcode) {
-  case OP_VCOPY:
-  case OP_VNOT: walk(op, tags, kernels(tags)->copy); break;
-  case OP_VAND:
-  case OP_VOR: walk_singly(op, tags, trace_logic, &(Tracing){data, table}); break;
-  default: propagate_values(op, tags, data, table);
-  }
+static void propagate_logic(const Op *op, const Operands *tags, const Operands *data,
+                            TagTable *table) {
+  if (GIVEN(op, vector, src1))
+    walk_singly(op, tags, trace_logic, &(Tracing){data, table});
+  else
+    execute_move(op, tags);
 }
 
 static void execute_compare(const Op *op, const Operands *data) {
@@ -65,7 +64,11 @@ static void execute_reduce(const Op *op, const Operands *data) {
 }
 
 const Handler elementwise_handler = {PLANNED, .execute = execute_elementwise,
-                                     .propagate = propagate_elementwise};
+                                     .propagate = propagate_values};
+const Handler logic_handler = {PLANNED, .execute = execute_logic, .propagate = propagate_logic};
+const Handler move_handler = {PLANNED, .execute = execute_move, .propagate = move_tags};
+const Handler convert_handler = {PLANNED, .execute = execute_convert,
+                                 .propagate = propagate_values};
 const Handler compare_handler = {PLANNED, .execute = execute_compare,
                                  .propagate = propagate_compare};
 const Handler select_handler = {PLANNED, .execute = execute_select, .propagate = propagate_select};

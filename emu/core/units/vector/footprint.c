@@ -6,19 +6,19 @@ void regions_of(const Vector *vector, const Part *part, Regions *regions) {
   uint64_t repeat_stride = vector->repeat_stride;
   uint64_t base = repeat_address(vector, part->first);
   unsigned bytes = lanes_spanned(cells) * vector->cell_bytes;
-  unsigned blocks = bytes / DATABLOCK_BYTES, rest = bytes % DATABLOCK_BYTES;
+  unsigned datablocks = bytes / DATABLOCK_BYTES, rest = bytes % DATABLOCK_BYTES;
   Region *next = regions->items;
   if (has_holes(cells)) {
-    *next = region_grid(base, DATABLOCK_BYTES, blocks + (rest != 0), vector->block_stride,
+    *next = region_grid(base, DATABLOCK_BYTES, datablocks + (rest != 0), vector->datablock_stride,
                         part->repeats, repeat_stride);
     next->lanes[0] = cells, next->lanes[1] = cells >> 64;
     next++->lane_bytes = vector->cell_bytes;
-  } else if (vector->block_stride == DATABLOCK_BYTES) {
+  } else if (vector->datablock_stride == DATABLOCK_BYTES) {
     *next++ = region_strided(base, bytes, part->repeats, repeat_stride);
   } else {
-    if (blocks)
-      *next++ = region_grid(base, DATABLOCK_BYTES, blocks, vector->block_stride, part->repeats,
-                            repeat_stride);
+    if (datablocks)
+      *next++ = region_grid(base, DATABLOCK_BYTES, datablocks, vector->datablock_stride,
+                            part->repeats, repeat_stride);
     if (rest)
       *next++ = region_strided(base + byte_offset(vector, bytes - rest), rest, part->repeats,
                                repeat_stride);
@@ -46,7 +46,7 @@ static void add_parts(const Plan *plan, const Vector *vector, unsigned mode, Foo
 ALWAYS_INLINE void add_vector(const Plan *plan, const Vector *vector, unsigned mode,
                               uint64_t unbroken, Footprint *footprint) {
   if (!vector->address) return;
-  if (unbroken && vector->block_stride == DATABLOCK_BYTES &&
+  if (unbroken && vector->datablock_stride == DATABLOCK_BYTES &&
       vector->repeat_stride == vector->bytes) {
     uint64_t cells = ((unbroken - 1) >> vector->group_log2) + 1;
     footprint_add(footprint, vector->operand, mode,
@@ -63,7 +63,7 @@ void vector_footprint(const Op *op, Footprint *footprint) {
   uint64_t unbroken = unbroken_lanes(&plan);
   const Vector *third = &plan.sources[2];
   bool reads_dst = third->address && third->operand == plan.dst.operand;
-  bool gathers = op->opcode == OP_VGATHER || op->opcode == OP_VGATHERB;
+  bool gathers = op_has(op, TRAIT_INDIRECT);
   add_vector(&plan, &plan.sources[0], ACCESS_READ, unbroken, footprint);
   add_vector(&plan, &plan.sources[1], ACCESS_READ, unbroken, footprint);
   if (!reads_dst)

@@ -1,4 +1,5 @@
-// vgather and vgatherb: each lane copies one cell, an element or a block, from src + its offset.
+// vgather and vgatherb: each lane copies one cell, an element or a datablock, from src + its
+// offset.
 #include "gather_reads.h"
 #include "tags.h"
 
@@ -60,5 +61,5 @@ static void propagate(const Op *op, const Operands *tags, const Operands *data, 
 
 const Handler gather_handler = {PLANNED, .execute = execute, .propagate = propagate,
                                 .indirect = add_gather_reads};
-const Handler gather_blocks_handler = {PLANNED, .execute = execute, .propagate = propagate,
-                                       .indirect = add_gather_reads};
+const Handler gather_datablocks_handler = {PLANNED, .execute = execute, .propagate = propagate,
+                                           .indirect = add_gather_reads};

@@ -30,8 +30,8 @@ static bool is_in_place(const Plan *plan, const Vector *source, Part repeat) {
   uint64_t from = repeat_address(source, repeat.first);
   if (plan->sharing == SHARE_START) return to == from;
   if (dst->cell_bytes != source->cell_bytes) return false;
-  if (dst->block_stride == source->block_stride) return to == from;
-  // With different block strides, a single block can still coincide.
+  if (dst->datablock_stride == source->datablock_stride) return to == from;
+  // With different datablock strides, a single datablock can still coincide.
   unsigned last = (lanes_spanned(repeat.mask) - 1) * dst->cell_bytes;
   unsigned lanes_before = last / DATABLOCK_BYTES * DATABLOCK_BYTES / dst->cell_bytes;
   return !(repeat.mask & first_lanes(lanes_before)) &&
@@ -76,18 +76,8 @@ static bool reads_earlier_repeat(const Plan *plan, const Vector *source, Span *s
 
 // The one way to carry a result from repeat to repeat: through src1, with a repeat stride of 0.
 static bool accumulates(const Op *op, const Vector *source) {
-  switch (op->opcode) {
-  case OP_VADD:
-  case OP_VSUB:
-  case OP_VMUL:
-  case OP_VMAX:
-  case OP_VMIN:
-  case OP_VADDRELU:
-  case OP_VSUBRELU:
-    return source->operand == OPERAND(vector, src1) && op->src_type != TYPE_S16 &&
-           (op->vector.src1_rs == 0 || op->vector.dst_rs == 0);
-  default: return false;
-  }
+  return op_has(op, TRAIT_CARRIES) && source->operand == OPERAND(vector, src1) &&
+         op->src_type != TYPE_S16 && (op->vector.src1_rs == 0 || op->vector.dst_rs == 0);
 }
 
 static bool breaks_rule(const Op *op, const Plan *plan, const Vector *source, Overlap *overlap) {

@@ -35,7 +35,7 @@ ALWAYS_INLINE void set_lanes(const Op *op, Plan *plan, unsigned lanes) {
   if (tail) plan->parts[plan->part_count++] = (Part){first_lanes(tail), whole, 1};
 }
 
-// A cell for each lane, with strides in blocks.
+// A cell for each lane, with strides in datablocks.
 ALWAYS_INLINE Vector strided(const Op *op, const Plan *plan, unsigned operand, unsigned cell_bytes,
                              int64_t bs, int64_t rs) {
   return (Vector){op->operands[operand],
@@ -86,9 +86,9 @@ static void plan_reduction(const Op *op, Plan *plan, unsigned group) {
   plan->sharing = SHARE_REPEAT;
 }
 
-// A lane is a whole block of the destination. A dst_bs of 0 acts as 1.
-static void plan_blocks(const Op *op, Plan *plan, unsigned blocks) {
-  set_lanes(op, plan, blocks);
+// A lane is a whole datablock of the destination. A dst_bs of 0 acts as 1.
+static void plan_datablocks(const Op *op, Plan *plan, unsigned datablocks) {
+  set_lanes(op, plan, datablocks);
   plan->dst =
       strided(op, plan, DST, DATABLOCK_BYTES, max_i64(op->vector.dst_bs, 1), op->vector.dst_rs);
 }
@@ -105,47 +105,37 @@ void plan_of(const Op *op, Plan *plan) {
     plan->sources[i].address = 0;
   plan->sharing = SHARE_LANES;
   plan->lanewise = false;
-  switch (op->opcode) {
-  default: plan_elementwise(op, plan); break;
-  case OP_VMLA:
-  case OP_VMADD:
-  case OP_VMADDRELU:
-  case OP_VAXPY:
+  switch (op_row(op)->shape) {
+  case SHAPE_LANEWISE:
     plan_elementwise(op, plan);
-    plan->sources[2] = plan->dst;
+    if (op_reads(op, DST)) plan->sources[2] = plan->dst;
     break;
-  case OP_VSEL:
-  case OP_VSELS:
+  case SHAPE_SELECT:
     plan_elementwise(op, plan);
     plan->sources[2] = packed(op, plan, EXTRA, 1, 8);
     break;
-  case OP_VCMP:
-  case OP_VCMPS: plan_compare(op, plan); break;
-  case OP_VCADD:
-  case OP_VCMAX:
-  case OP_VCMIN: plan_reduction(op, plan, op_lanes(op)); break;
-  case OP_VCGADD:
-  case OP_VCGMAX:
-  case OP_VCGMIN: plan_reduction(op, plan, op_lanes(op) / DATABLOCKS_PER_REPEAT); break;
-  case OP_VCPADD: plan_reduction(op, plan, 2); break;
-  case OP_VBRCB:
-    plan_blocks(op, plan, DATABLOCKS_PER_REPEAT);
+  case SHAPE_COMPARE: plan_compare(op, plan); break;
+  case SHAPE_PER_REPEAT: plan_reduction(op, plan, op_lanes(op)); break;
+  case SHAPE_PER_DATABLOCK: plan_reduction(op, plan, op_lanes(op) / DATABLOCKS_PER_REPEAT); break;
+  case SHAPE_PER_PAIR: plan_reduction(op, plan, 2); break;
+  case SHAPE_BROADCAST:
+    plan_datablocks(op, plan, DATABLOCKS_PER_REPEAT);
     plan->sources[0] = packed(op, plan, SRC0, op->src_size, 1);
     plan->sharing = SHARE_NOTHING;
     break;
-  case OP_VTRANSPOSE:
-    plan_blocks(op, plan, FRACTAL_ROWS);
+  case SHAPE_TRANSPOSE:
+    plan_datablocks(op, plan, FRACTAL_ROWS);
     plan->sources[0] = strided(op, plan, SRC0, DATABLOCK_BYTES, 1, op->vector.src0_rs);
     break;
-  case OP_VGATHER:
+  case SHAPE_GATHER:
     set_lanes(op, plan, op_lanes(op));
     plan->dst = strided(op, plan, DST, op->dst_size, 1, op->vector.dst_rs);
     plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
     break;
-  case OP_VGATHERB:
-    plan_blocks(op, plan, DATABLOCKS_PER_REPEAT);
+  case SHAPE_GATHER_DATABLOCKS:
+    plan_datablocks(op, plan, DATABLOCKS_PER_REPEAT);
     plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
     break;
-  case OP_VSORT32: plan_sort(op, plan); break;
+  case SHAPE_SORT: plan_sort(op, plan); break;
   }
 }

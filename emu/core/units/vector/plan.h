@@ -20,12 +20,12 @@ static inline unsigned lanes_spanned(Mask mask) {
   return mask >> 64 ? 128 - __builtin_clzll(mask >> 64) : 64 - __builtin_clzll(mask);
 }
 
-// One operand. A repeat of it is a row of *cells*, cut into blocks. Mostly a cell is one lane's
+// One operand. A repeat of it is a row of *cells*, cut into datablocks. Mostly a cell is one lane's
 // element, but it may serve a group of lanes: a byte of compare bits, or a reduction's result.
 typedef struct {
-  uint64_t address;                     // 0 if there is no such operand
-  uint32_t block_stride, repeat_stride; // in bytes
-  uint16_t bytes;                       // of one repeat
+  uint64_t address;                         // 0 if there is no such operand
+  uint32_t datablock_stride, repeat_stride; // in bytes
+  uint16_t bytes;                           // of one repeat
   uint8_t cell_bytes;
   uint8_t group_log2; // of the lanes that share a cell
   uint8_t operand;
@@ -71,7 +71,7 @@ static inline uint64_t repeat_address(const Vector *vector, int64_t repeat) {
 
 // From the start of a repeat to one of its bytes.
 static inline uint64_t byte_offset(const Vector *vector, unsigned byte) {
-  return (uint64_t)(byte / DATABLOCK_BYTES) * vector->block_stride + byte % DATABLOCK_BYTES;
+  return (uint64_t)(byte / DATABLOCK_BYTES) * vector->datablock_stride + byte % DATABLOCK_BYTES;
 }
 
 // From the start of a repeat to its end, as if every lane were enabled.
@@ -80,7 +80,7 @@ static inline uint64_t repeat_extent(const Vector *vector) {
 }
 
 static inline bool same_layout(const Vector *a, const Vector *b) {
-  return a->address == b->address && a->block_stride == b->block_stride &&
+  return a->address == b->address && a->datablock_stride == b->datablock_stride &&
          a->repeat_stride == b->repeat_stride && a->cell_bytes == b->cell_bytes &&
          a->group_log2 == b->group_log2;
 }

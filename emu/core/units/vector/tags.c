@@ -82,7 +82,7 @@ static Stream source_data(const Job *job, unsigned source) {
 void trace_logic(const Job *job) {
   const Tracing *tracing = job->context;
   Stream a = source_data(job, 0), b = source_data(job, 1);
-  uint8_t flip = job->op->opcode == OP_VOR ? 0xFF : 0;
+  uint8_t flip = op_row(job->op)->operation == OPERATION_OR ? 0xFF : 0;
   for (unsigned byte = 0; byte < lanes_spanned(job->part.mask) * job->op->src_size; byte++) {
     Tag a_tag = job->sources[0].at[byte], b_tag = job->sources[1].at[byte];
     uint8_t a_unknown = undefined_bits(tracing->table, a_tag);

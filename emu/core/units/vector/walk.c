@@ -13,7 +13,7 @@ static Stream dense(uint8_t *buffer, const Vector *vector) {
   return (Stream){buffer, DATABLOCK_BYTES, vector->bytes};
 }
 
-// Blocks past the last enabled lane are left out: with a wide stride they may lie outside UB.
+// Datablocks past the last enabled lane are left out: with a wide stride they may lie outside UB.
 static Stream copy_in(const Vector *vector, Stream from, const Part *part, uint8_t *buffer) {
   unsigned bytes = lanes_spanned(enabled_cells(vector, part->mask)) * vector->cell_bytes;
   for (int64_t r = 0; r < part->repeats; r++)
@@ -46,7 +46,7 @@ static void merge_out(const Vector *vector, Stream to, Mask cells, int64_t repea
 static void copy_out(const Vector *vector, Stream to, const Part *part, const uint8_t *results) {
   Mask cells = enabled_cells(vector, part->mask);
   unsigned bytes = lanes_spanned(cells) * vector->cell_bytes;
-  if (has_holes(cells) || vector->block_stride != DATABLOCK_BYTES)
+  if (has_holes(cells) || vector->datablock_stride != DATABLOCK_BYTES)
     merge_out(vector, to, cells, part->repeats, results);
   else if (bytes == vector->bytes && bytes == vector->repeat_stride)
     memcpy(to.at, results, part->repeats * bytes);
@@ -98,7 +98,8 @@ static void run_buffered(Walk *walk, const Part *part, int64_t batch, bool copie
     for (unsigned i = 0; i < SOURCES; i++) {
       const Vector *source = &plan->sources[i];
       // The disabled lanes of a repeat without gaps end within the slack after UB.
-      if (source->address && (copies_sources || (masked && source->block_stride > DATABLOCK_BYTES)))
+      if (source->address &&
+          (copies_sources || (masked && source->datablock_stride > DATABLOCK_BYTES)))
         job->sources[i] = copy_in(source, job->sources[i], &job->part, buffers->sources[i]);
     }
     Stream dst = job->dst;

@@ -8,7 +8,7 @@
 // Repeats of one operand in host memory.
 typedef struct {
   uint8_t *at;
-  int64_t block_stride, repeat_stride;
+  int64_t datablock_stride, repeat_stride;
 } Stream;
 
 static inline Stream repeat_of(Stream stream, int64_t repeat) {
@@ -17,11 +17,11 @@ static inline Stream repeat_of(Stream stream, int64_t repeat) {
 }
 
 static inline uint8_t *byte_at(Stream stream, size_t byte) {
-  return stream.at + byte / DATABLOCK_BYTES * stream.block_stride + byte % DATABLOCK_BYTES;
+  return stream.at + byte / DATABLOCK_BYTES * stream.datablock_stride + byte % DATABLOCK_BYTES;
 }
 
 static inline Stream stream_of(const Vector *vector, const Operands *operands) {
-  return (Stream){operands->at[vector->operand], vector->block_stride, vector->repeat_stride};
+  return (Stream){operands->at[vector->operand], vector->datablock_stride, vector->repeat_stride};
 }
 
 // One call of a kernel. It computes disabled lanes like any other, and they are thrown away.

@@ -1,4 +1,4 @@
-// Packs of eight lanes: one block of 32-bit elements.
+// Packs of eight lanes: one datablock of 32-bit elements.
 #include "kernels.h"
 
 #if HAVE_X86_SIMD
@@ -7,13 +7,13 @@
 #define HOST_KERNELS AVX2_KERNELS
 #include "all.h"
 
-PACKED Ints load_words(const uint8_t *at, int64_t block_stride) {
-  (void)block_stride;
+PACKED Ints load_words(const uint8_t *at, int64_t datablock_stride) {
+  (void)datablock_stride;
   return (Ints)_mm256_loadu_si256((const __m256i *)at);
 }
 
-PACKED void store_words(uint8_t *at, int64_t block_stride, Ints x) {
-  (void)block_stride;
+PACKED void store_words(uint8_t *at, int64_t datablock_stride, Ints x) {
+  (void)datablock_stride;
   _mm256_storeu_si256((__m256i *)at, (__m256i)x);
 }
 

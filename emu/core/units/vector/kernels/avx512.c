@@ -1,4 +1,4 @@
-// Packs of sixteen lanes: two blocks of 32-bit elements, which need not be neighbours.
+// Packs of sixteen lanes: two datablocks of 32-bit elements, which need not be neighbours.
 #include "kernels.h"
 
 #if HAVE_X86_SIMD
@@ -8,14 +8,15 @@
 #define HOST_SCALES_AND_FIXES_NAN
 #include "all.h"
 
-PACKED Ints load_words(const uint8_t *at, int64_t block_stride) {
+PACKED Ints load_words(const uint8_t *at, int64_t datablock_stride) {
   __m512i low = _mm512_castsi256_si512(_mm256_loadu_si256((const __m256i *)at));
-  return (Ints)_mm512_inserti32x8(low, _mm256_loadu_si256((const __m256i *)(at + block_stride)), 1);
+  return (Ints)_mm512_inserti32x8(low, _mm256_loadu_si256((const __m256i *)(at + datablock_stride)),
+                                  1);
 }
 
-PACKED void store_words(uint8_t *at, int64_t block_stride, Ints x) {
+PACKED void store_words(uint8_t *at, int64_t datablock_stride, Ints x) {
   _mm256_storeu_si256((__m256i *)at, _mm512_castsi512_si256((__m512i)x));
-  _mm256_storeu_si256((__m256i *)(at + block_stride), _mm512_extracti32x8_epi32((__m512i)x, 1));
+  _mm256_storeu_si256((__m256i *)(at + datablock_stride), _mm512_extracti32x8_epi32((__m512i)x, 1));
 }
 
 PACKED Ints extend(Halves x) { return (Ints)_mm512_cvtepi16_epi32((__m256i)x); }

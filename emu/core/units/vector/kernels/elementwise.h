@@ -1,4 +1,6 @@
-// The element-wise instructions. To add one, write its operation and give it a case below.
+// The element-wise instructions. A row whose operation is `neg` needs `float_neg` for its float
+// types, `integer_neg` for signed ones and `unsigned_neg` for unsigned ones. The table supplies the
+// cases that call them.
 //
 // f16 is computed in f32 and rounded again. For + - * / and the square root that equals rounding
 // once, because f32 has the 2 * 11 + 2 significand bits that this takes.
@@ -54,37 +56,19 @@ PACKED void map_floats(const Job *job, Operation *operation) {
     map(job, TYPE_F32, TYPE_F32, operation);
 }
 
-KERNEL void floats_kernel(const Job *job) {
-  switch (job->op->opcode) {
-  case OP_VADD:
-  case OP_VADDS: map_floats(job, float_add); break;
-  case OP_VSUB: map_floats(job, float_sub); break;
-  case OP_VMUL:
-  case OP_VMULS: map_floats(job, float_mul); break;
-  case OP_VDIV: map_floats(job, float_div); break;
-  case OP_VMAX:
-  case OP_VMAXS: map_floats(job, float_max); break;
-  case OP_VMIN:
-  case OP_VMINS: map_floats(job, float_min); break;
-  case OP_VADDRELU: map_floats(job, float_addrelu); break;
-  case OP_VSUBRELU: map_floats(job, float_subrelu); break;
-  case OP_VMLA:
-  case OP_VAXPY:
-    if (job->op->dst_type == job->op->src_type)
-      map_floats(job, float_mla);
-    else
-      map(job, TYPE_F32, TYPE_F16, float_mla);
+#define FLOAT_CASE(operation, name)                                                                \
+  case operation:                                                                                  \
+    map_floats(job, float_##name);                                                                 \
     break;
-  case OP_VMADD: map_floats(job, float_madd); break;
-  case OP_VMADDRELU: map_floats(job, float_maddrelu); break;
-  case OP_VLRELU: map_floats(job, float_lrelu); break;
-  case OP_VABS: map_floats(job, float_abs); break;
-  case OP_VRELU: map_floats(job, float_relu); break;
-  case OP_VEXP: map_floats(job, float_exp); break;
-  case OP_VLN: map_floats(job, float_ln); break;
-  case OP_VSQRT: map_floats(job, float_sqrt); break;
-  case OP_VREC: map_floats(job, float_rec); break;
-  case OP_VRSQRT: map_floats(job, float_rsqrt); break;
+#define WIDENING_CASE(operation, name)                                                             \
+  case operation: map(job, TYPE_F32, TYPE_F16, float_##name); break;
+
+KERNEL void floats_kernel(const Job *job) {
+  unsigned operation = op_row(job->op)->operation;
+  if (job->op->dst_type == job->op->src_type) {
+    switch (operation) { FLOAT_OPERATIONS(FLOAT_CASE) }
+  } else {
+    switch (operation) { WIDENING_OPERATIONS(WIDENING_CASE) }
   }
 }
 
@@ -105,16 +89,18 @@ PACKED Ints integer_subrelu(Lanes in) { return wrapped_relu(in, integer_sub(in))
 PACKED Ints integer_relu(Lanes in) { return wrapped_relu(in, in.i); }
 
 // Shifts take two steps, because C leaves a shift by all 32 bits undefined.
-PACKED Ints shift_left(Lanes in) {
+PACKED Ints integer_shl(Lanes in) {
   return (Ints)((Words)in.i << in.scalar / 2 << (in.scalar + 1) / 2);
 }
 
-PACKED Ints shift_right_unsigned(Lanes in) {
+PACKED Ints unsigned_shl(Lanes in) { return integer_shl(in); }
+
+PACKED Ints unsigned_shr(Lanes in) {
   Words value = (Words)in.i & (in.type == TYPE_S16 ? 0xFFFF : UINT32_MAX);
   return (Ints)(value >> in.scalar / 2 >> (in.scalar + 1) / 2);
 }
 
-PACKED Ints shift_right_signed(Lanes in) {
+PACKED Ints integer_shr(Lanes in) {
   if (!in.scalar) return in.i;
   Ints all_but_last = in.i >> (in.scalar - 1);
   return (all_but_last >> 1) + (all_but_last & in.round);
@@ -127,27 +113,19 @@ PACKED void map_integers(const Job *job, Operation *operation) {
     map(job, TYPE_S32, TYPE_S32, operation);
 }
 
-KERNEL void integers_kernel(const Job *job) {
-  switch (job->op->opcode) {
-  case OP_VADD:
-  case OP_VADDS: map_integers(job, integer_add); break;
-  case OP_VSUB: map_integers(job, integer_sub); break;
-  case OP_VMUL:
-  case OP_VMULS: map_integers(job, integer_mul); break;
-  case OP_VMAX:
-  case OP_VMAXS: map_integers(job, integer_max); break;
-  case OP_VMIN:
-  case OP_VMINS: map_integers(job, integer_min); break;
-  case OP_VADDRELU: map_integers(job, integer_addrelu); break;
-  case OP_VSUBRELU: map_integers(job, integer_subrelu); break;
-  case OP_VRELU: map_integers(job, integer_relu); break;
-  case OP_VSHL: map_integers(job, shift_left); break;
-  case OP_VSHR:
-    if (job->op->src_type == TYPE_U16 || job->op->src_type == TYPE_U32)
-      map_integers(job, shift_right_unsigned);
-    else
-      map_integers(job, shift_right_signed);
+#define SIGNED_CASE(operation, name)                                                               \
+  case operation:                                                                                  \
+    map_integers(job, integer_##name);                                                             \
     break;
+#define UNSIGNED_CASE(operation, name)                                                             \
+  case operation: map_integers(job, unsigned_##name); break;
+
+KERNEL void integers_kernel(const Job *job) {
+  unsigned operation = op_row(job->op)->operation;
+  if (job->op->src_type == TYPE_U16 || job->op->src_type == TYPE_U32) {
+    switch (operation) { UNSIGNED_OPERATIONS(UNSIGNED_CASE) }
+  } else {
+    switch (operation) { SIGNED_OPERATIONS(SIGNED_CASE) }
   }
 }
 
@@ -162,12 +140,11 @@ PACKED void map_bits(const Job *job, Operation *operation) {
   map_lanes(job, job->lanes * job->op->src_size / 4, TYPE_S32, TYPE_S32, operation);
 }
 
+#define LOGIC_CASE(operation, name)                                                                \
+  case operation: map_bits(job, bits_##name); break;
+
 KERNEL void logic_kernel(const Job *job) {
-  switch (job->op->opcode) {
-  case OP_VAND: map_bits(job, bits_and); break;
-  case OP_VOR: map_bits(job, bits_or); break;
-  case OP_VNOT: map_bits(job, bits_not); break;
-  }
+  switch (op_row(job->op)->operation) { LOGIC_OPERATIONS(LOGIC_CASE) }
 }
 
 // Also vdup, whose missing source holds its scalar.

@@ -22,8 +22,8 @@ PACKED Floats magnitude(Floats x) { return (Floats)((Ints)x & F32_MAGNITUDE); }
 PACKED Ints sign_bit(Floats x) { return (Ints)x & ~F32_MAGNITUDE; }
 
 // What each host supplies.
-PACKED Ints load_words(const uint8_t *at, int64_t block_stride);
-PACKED void store_words(uint8_t *at, int64_t block_stride, Ints x);
+PACKED Ints load_words(const uint8_t *at, int64_t datablock_stride);
+PACKED void store_words(uint8_t *at, int64_t datablock_stride, Ints x);
 PACKED Ints extend(Halves x);
 PACKED Halves shorten(Ints x);
 PACKED Floats from_f16(Halves x);
@@ -79,14 +79,14 @@ ALWAYS_INLINE size_t size_of(int type) {
 PACKED uint8_t *pack_at(Stream stream, size_t pack, int type) {
   size_t bytes = PACK * size_of(type);
   if (bytes >= DATABLOCK_BYTES)
-    return stream.at + pack * (bytes / DATABLOCK_BYTES) * stream.block_stride;
+    return stream.at + pack * (bytes / DATABLOCK_BYTES) * stream.datablock_stride;
   return byte_at(stream, pack * bytes);
 }
 
 // Floats come as the bits of an f32, and integers as an s32.
 PACKED Ints load(Stream stream, size_t pack, int type) {
   const uint8_t *at = pack_at(stream, pack, type);
-  if (size_of(type) == 4) return load_words(at, stream.block_stride);
+  if (size_of(type) == 4) return load_words(at, stream.datablock_stride);
   if (size_of(type) == 1) {
     Bytes bytes;
     memcpy(&bytes, at, sizeof bytes);
@@ -103,7 +103,7 @@ PACKED void store(Stream stream, size_t pack, int type, Ints x) {
   uint8_t *at = pack_at(stream, pack, type);
   if (type == TYPE_F16 || type == TYPE_F32) x = (Ints)with_one_nan((Floats)x);
   if (size_of(type) == 4) {
-    store_words(at, stream.block_stride, x);
+    store_words(at, stream.datablock_stride, x);
   } else if (size_of(type) == 2) {
     Halves halves = type == TYPE_F16 ? to_f16((Floats)x) : shorten(x);
     memcpy(at, &halves, sizeof halves);
@@ -129,7 +129,7 @@ PACKED void map_lanes(const Job *job, size_t lanes, int dst_type, int src_type,
                       Operation *operation) {
   Stream dst = job->dst, a = job->sources[0], b = job->sources[1], d = job->sources[2];
   int scalar = job->op->vector.scalar, round = job->op->vector.round;
-  // Taking both halves of a block in one step saves working out the second one's address.
+  // Taking both halves of a datablock in one step saves working out the second one's address.
   size_t step = PACK * max_u64(size_of(dst_type), size_of(src_type)) == DATABLOCK_BYTES / 2 ? 2 : 1;
   size_t steps = (uint8_t)lanes / PACK / step;
   for (int64_t left = job->part.repeats; left > 0; left--) {

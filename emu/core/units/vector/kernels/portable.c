@@ -4,15 +4,15 @@
 #define HOST_KERNELS PORTABLE_KERNELS
 #include "all.h"
 
-PACKED Ints load_words(const uint8_t *at, int64_t block_stride) {
-  (void)block_stride;
+PACKED Ints load_words(const uint8_t *at, int64_t datablock_stride) {
+  (void)datablock_stride;
   Ints x;
   memcpy(&x, at, sizeof x);
   return x;
 }
 
-PACKED void store_words(uint8_t *at, int64_t block_stride, Ints x) {
-  (void)block_stride;
+PACKED void store_words(uint8_t *at, int64_t datablock_stride, Ints x) {
+  (void)datablock_stride;
   memcpy(at, &x, sizeof x);
 }
 

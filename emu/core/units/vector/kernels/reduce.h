@@ -84,12 +84,13 @@ PACKED void reduce_with(const Job *job, Combination *combine, float neutral) {
     reduce_as(job, TYPE_F32, combine, neutral);
 }
 
+PACKED void reduce_sum(const Job *job) { reduce_with(job, sum, -0.0f); }
+PACKED void reduce_max(const Job *job) { reduce_with(job, maximum, -INF); }
+PACKED void reduce_min(const Job *job) { reduce_with(job, minimum, INF); }
+
+#define REDUCE_CASE(operation, name)                                                               \
+  case operation: reduce_##name(job); break;
+
 KERNEL void reduce_kernel(const Job *job) {
-  switch (job->op->opcode) {
-  case OP_VCMAX:
-  case OP_VCGMAX: reduce_with(job, maximum, -INF); break;
-  case OP_VCMIN:
-  case OP_VCGMIN: reduce_with(job, minimum, INF); break;
-  default: reduce_with(job, sum, -0.0f);
-  }
+  switch (op_row(job->op)->operation) { REDUCE_OPERATIONS(REDUCE_CASE) }
 }
