@@ -27,6 +27,18 @@ class LaunchError(FindingsError):
         return cls([Finding.at(location or Location("", 0), "launch", message, related, fix=fix)])
 
 
+class FileError(LaunchError):
+    """A file cannot be read or written. Users catch it as a LaunchError, as in every release."""
+
+
+class UsageError(LaunchError):
+    """The command line is wrong, whatever the kernel is."""
+
+
+class ExecutorError(LaunchError):
+    """The workers of a search cannot go on."""
+
+
 class KernelError(FindingsError):
     """The kernel ran, and has an error finding. `result` holds what the run produced."""
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from . import asm
 from .asm.limits import MAX_SOURCE_BYTES
@@ -17,6 +17,7 @@ from .result import Result
 
 if TYPE_CHECKING:
     from .isa.chip import Chip
+    from .launch import RunOptions
     from .profile import Profile
 
 # Found by path: importing that package would load NumPy, for the kernels' references.
@@ -55,6 +56,7 @@ class Program:
         shuffle: int | None = None,
         max_cycles: int | None = None,
         threads: int | None = None,
+        strict: bool = False,
     ) -> Result:
         """Runs one kernel on tensors, dims and scalars given by name. Inputs are never changed.
 
@@ -78,13 +80,16 @@ class Program:
             shuffle=shuffle,
             max_cycles=max_cycles,
             threads=threads,
+            strict=strict,
         )
         result = run_launch(launch)
         if result.status == "error":
             raise KernelError(result, self._binary.sources)
         return result
 
-    def profile(self, arguments: Mapping[str, object] | None = None, **options: Any) -> "Profile":
+    def profile(
+        self, arguments: Mapping[str, object] | None = None, **options: "Unpack[RunOptions]"
+    ) -> "Profile":
         """Runs one kernel as `run` does, with the same options, and says where its cycles went.
 
         Raises LaunchError, but not KernelError: findings are in the profile's `result`.
@@ -151,6 +156,14 @@ def load_binary(
     return _open_binary(name, data)
 
 
+def is_binary_file(path: PathLike) -> bool:
+    """Only a regular file is opened, since a pipe can be read once."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(len(_ELF_MAGIC)) == _ELF_MAGIC
+
+
 def _read_program(name: str) -> bytes:
     try:
         with Path(name).open("rb") as file:
@@ -159,8 +172,9 @@ def _read_program(name: str) -> bytes:
             return head + file.read(limit)
     except (OSError, ValueError) as error:
         stem = Path(name).stem
-        is_example = isinstance(error, FileNotFoundError) and stem in example_files()
-        fix = f"`npu-emu examples {stem}` copies out the example of that name" * is_example
+        fix = ""
+        if isinstance(error, FileNotFoundError) and stem in example_files():
+            fix = f"`npu-emu examples {stem}` copies out the example of that name"
         raise _unreadable(name, getattr(error, "strerror", None) or error, fix) from None
 
 

@@ -1,5 +1,7 @@
 """Runs a launch on the engine, and gathers the result with its findings in words."""
 
+from collections.abc import Collection
+
 from .engine.machine import Machine, Progress
 from .engine.records import Status
 from .launch import Launch
@@ -8,17 +10,22 @@ from .report import read_findings
 from .result import Result
 
 
-def run_launch(launch: Launch, progress: Progress | None = None) -> Result:
-    """The result of a whole run, whether or not it has findings."""
+def run_launch(
+    launch: Launch, progress: Progress | None = None, wanted: Collection[str] = ()
+) -> Result:
+    """The result of a whole run, whether or not it has findings.
+
+    Its outputs include the workspaces that `wanted` names.
+    """
     with Machine(launch) as machine:
         machine.run_to_end(progress)
-        return result_of(machine)
+        return result_of(machine, wanted)
 
 
-def result_of(machine: Machine) -> Result:
+def result_of(machine: Machine, wanted: Collection[str] = ()) -> Result:
     launch, totals, usage = machine.launch, machine.totals(), machine.usage()
     computed = machine.status is Status.FINISHED and not launch.options.timing_only
-    outputs = [t.name for t in launch.kernel.tensors if computed and t.role in OUTPUT_ROLES]
+    outputs = [t.name for t in launch.kernel.tensors if t.role in OUTPUT_ROLES or t.name in wanted]
     return Result(
         kernel=launch.kernel.name,
         chip=launch.chip.name,
@@ -30,6 +37,6 @@ def result_of(machine: Machine) -> Result:
         icache=usage.icache,
         prints=machine.prints,
         pipes=usage.pipes,
-        findings=read_findings(machine),
-        outputs={name: machine.tensors[name] for name in outputs},
+        findings=launch.options.judge(read_findings(machine)),
+        outputs={name: machine.tensors[name] for name in outputs if computed},
     )

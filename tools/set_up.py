@@ -52,9 +52,8 @@ def built_cores() -> list[Path]:
 
 
 def install_package() -> None:
-    check_compiler()
     say(f"Installing npu-emu into {VENV} and compiling its core; this can take a minute.")
-    is_usable = succeeds(PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11))")
+    is_usable = succeeds(PYTHON, "-c", "import pip, sys; sys.exit(sys.version_info < (3, 11))")
     if not is_usable:
         create_environment()
     for core in built_cores():
@@ -67,7 +66,7 @@ def install_package() -> None:
 def create_environment() -> None:
     for stale in PYTHON.parent.glob("python*"):
         stale.unlink()
-    if not succeeds(sys.executable, "-m", "venv", "--without-pip", VENV):
+    if not succeeds(sys.executable, "-m", "venv", VENV):
         fail("Python's venv module does not work", "sudo apt install python3-venv")
 
 
@@ -79,40 +78,19 @@ def install_extra(name: str) -> None:
     pip_install(*project["optional-dependencies"][name])
 
 
-def check_compiler() -> None:
-    import shlex
-    import shutil
-    import sysconfig
-
-    compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")[0]
-    if not shutil.which(compiler):
-        other = "CC" not in os.environ and next(filter(shutil.which, ("cc", "gcc", "clang")), None)
-        if not other:
-            fail(f"the C compiler {compiler} is not installed", "sudo apt install build-essential")
-        os.environ["CC"] = other
-    if not Path(sysconfig.get_path("include"), "Python.h").exists():
-        fail("Python's header Python.h is not installed", "sudo apt install python3-dev")
-
-
 def pip_install(*what: str | Path) -> None:
     import subprocess
 
-    command = [*find_pip(), "install", "--quiet", "--disable-pip-version-check", *what]
+    command = [PYTHON, "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     # A setting meant for installs outside any environment would send the files elsewhere.
     environment = os.environ | {"PIP_USER": "0"}
-    if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, env=environment):
-        fail("pip failed, for the reason above")
-
-
-def find_pip() -> list[str | Path]:
-    """The environment's own pip, or where Python comes without ensurepip, the system's."""
-    own: list[str | Path] = [PYTHON, "-I", "-m", "pip"]
-    if succeeds(*own, "--version") or succeeds(PYTHON, "-I", "-m", "ensurepip", "--default-pip"):
-        return own
-    system: list[str | Path] = [PYTHON.resolve(), "-P", "-m", "pip", "--python", PYTHON]
-    if not succeeds(*system, "--version"):
-        fail("this Python has neither ensurepip nor pip", "sudo apt install python3-venv")
-    return system
+    if subprocess.call(
+        [*command, *what], stdin=subprocess.DEVNULL, stdout=sys.stderr, env=environment
+    ):
+        fail(
+            "pip failed, for the reason above; the core needs a C compiler and Python's headers",
+            "sudo apt install build-essential python3-dev",
+        )
 
 
 def succeeds(*command: str | Path) -> bool:

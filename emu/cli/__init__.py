@@ -71,7 +71,7 @@ def _dispatch(words: list[str]) -> int:
     command = import_module(f".{words[0]}", __name__)
     parser = command_parser(words[0])
     command.add_arguments(parser)
-    return int(command.run(parser.parse_intermixed_args(words[1:])))
+    return int(command.run(parser.parse(words[1:])))
 
 
 def _report(error: FindingsError, words: list[str]) -> None:
@@ -95,10 +95,14 @@ def _set_up_process() -> None:
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="npu_emu.names")
+    if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stdout.buffer, io.RawIOBase):
+        # Unbuffered text output ignores a short write, so a full disk would cut it silently.
+        encoding, errors = sys.stdout.encoding, sys.stdout.errors
+        sys.stdout = os.fdopen(1, "w", 1, encoding, errors, closefd=False)
 
 
 def _spell_unencodable(error: Any) -> tuple[str | bytes, int]:
-    """A file's name gets back the bytes that it came as; other text is escaped."""
+    """Writes a file's name as its original bytes, and escapes any other unencodable text."""
     try:
         return codecs.lookup_error("surrogateescape")(error)
     except UnicodeError:

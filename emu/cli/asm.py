@@ -4,10 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..asm.disassembler import listing
-from ..errors import LaunchError
+from ..errors import UsageError
 from ..host.files import check_writable, is_standard_output
 from ..program import Program
 from ..result import Result
+from .files import program_files
 from .options import add_json_argument, add_source_arguments, binary_from
 from .output import print_json
 
@@ -29,9 +30,9 @@ def run(args: Namespace) -> int:
     if output is None and not args.listing:
         output = f"{Path(args.file).stem}.elf"
     if args.json + args.listing + is_standard_output(output or "") > 1:
-        raise LaunchError.saying("only one of --json, --listing and -o can use standard output")
+        raise UsageError.saying("only one of --json, --listing and -o can use standard output")
     binary = binary_from(args)
-    check_writable([output], keep=[args.file])
+    check_writable([output], keep=program_files(args, binary))
     if output is not None:
         Program(binary).save(output)
     if args.listing:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..asm.source import UnreadableSource, read_source
 from ..debugger.console.shell import Shell
 from ..debugger.debugger import HISTORY_MB, Debugger
-from ..errors import LaunchError
+from ..errors import FileError, UsageError
 from ..launch.trace import is_trace
 from . import COULD_NOT_START, FINE, KERNEL_IS_WRONG
 from .options import add_launch_arguments, launch_from, whole_number
@@ -53,7 +53,7 @@ def _open(args: Namespace) -> Debugger:
     add_launch_arguments(plain)
     defaults = vars(plain.parse_args(["FILE"])) | {"file": args.file, "threads": args.threads}
     if any(getattr(args, name) != value for name, value in defaults.items()):
-        raise LaunchError.saying(
+        raise UsageError.saying(
             f"{args.file} is a trace, which holds its own inputs and options",
             fix="leave them out, or debug the source to change them",
         )
@@ -64,7 +64,7 @@ def _commands(item: str | Path) -> list[str]:
     try:
         return (read_source(item) if isinstance(item, Path) else item).splitlines()
     except UnreadableSource as error:
-        raise LaunchError.saying(f"cannot read {item}: {error}") from None
+        raise FileError.saying(f"cannot read {item}: {error}") from None
 
 
 def _standard_input() -> Iterable[str]:

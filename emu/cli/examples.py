@@ -4,8 +4,8 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import LaunchError, choices_hint
-from ..host.files import blaming, is_standard_output, write_whole
+from ..errors import FileError, UsageError, choices_hint
+from ..host.files import file_errors, is_standard_output, write_whole
 from ..program import EXAMPLES, example_files
 
 
@@ -23,7 +23,7 @@ def run(args: Namespace) -> int:
     example = examples.get(args.name.removesuffix(".s"))
     if example is None:
         fix = choices_hint(args.name, examples, "the examples are")
-        raise LaunchError.saying(f"there is no example {args.name}", fix=fix)
+        raise UsageError.saying(f"there is no example {args.name}", fix=fix)
     _copy(example, Path(args.output or example.name), args.force)
     return 0
 
@@ -39,12 +39,12 @@ def _list(examples: dict[str, Path]) -> None:
 
 def _copy(example: Path, target: Path, force: bool) -> None:
     text, printing = example.read_bytes(), is_standard_output(target)
-    with blaming(target, "write"):
+    with file_errors(target, "write"):
         if target.is_dir():
             target /= example.name
         if not (force or printing) and target.is_file() and target.read_bytes() != text:
             fix = "choose another name with -o, or replace it with --force"
-            raise LaunchError.saying(f"{target} exists, and differs from the example", fix=fix)
+            raise FileError.saying(f"{target} exists, and differs from the example", fix=fix)
     with write_whole(target) as file:
         file.write(text)
     if not printing:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ..diag.spelling import did_you_mean
-from ..errors import LaunchError
+from ..errors import UsageError
 from ..isa import reference
 from ..isa.table import BY_NAME
 
@@ -21,6 +21,6 @@ def run(args: Namespace) -> int:
         family = [known for known in BY_NAME if len(name) > 2 and name in known]
         fix = f"see {', '.join(family)}" if family else did_you_mean(name, BY_NAME)
         fix = fix or "`npu-emu isa` lists them all"
-        raise LaunchError.saying(f"there is no instruction {args.mnemonic}", fix=fix)
+        raise UsageError.saying(f"there is no instruction {args.mnemonic}", fix=fix)
     print(reference.describe(BY_NAME[name]))
     return 0

@@ -2,15 +2,17 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any, cast
 
-from ..errors import LaunchError
+from ..errors import FileError, UsageError
 from ..isa.binary import Binary
 from ..program import load_binary
 
 if TYPE_CHECKING:
-    from ..launch import Launch
+    from concurrent.futures import Executor
+
+    from ..launch import Launch, RunOptions
 
 
 def whole_number(text: str) -> int:
@@ -29,7 +31,7 @@ def add_json_argument(parser: ArgumentParser) -> None:
     )
 
 
-def add_source_arguments(parser: ArgumentParser, sweep: bool = False) -> None:
+def add_source_arguments(parser: ArgumentParser, grid: bool = False) -> None:
     """FILE, -D and -I."""
     parser.add_argument("file", metavar="FILE", help="a source file or a binary")
     parser.add_argument(
@@ -37,8 +39,8 @@ def add_source_arguments(parser: ArgumentParser, sweep: bool = False) -> None:
         dest="defines",
         action="append",
         default=[],
-        metavar="NAME=A,B,..." if sweep else "NAME=VALUE",
-        help="the values to try for a .default" if sweep else "override a .default",
+        metavar="NAME=A,B,..." if grid else "NAME=VALUE",
+        help="the values to try for a .default" if grid else "override a .default",
     )
     parser.add_argument(
         "-I",
@@ -50,16 +52,16 @@ def add_source_arguments(parser: ArgumentParser, sweep: bool = False) -> None:
     )
 
 
-def add_launch_arguments(parser: ArgumentParser, sweep: bool = False) -> None:
-    """What `launch_from` reads. With `sweep`, -D and --blocks take lists."""
-    add_source_arguments(parser, sweep)
+def add_launch_arguments(parser: ArgumentParser, grid: bool = False) -> None:
+    """What `launch_from` reads. With `grid`, -D and --blocks take lists."""
+    add_source_arguments(parser, grid)
     parser.add_argument(
         "arguments",
         nargs="*",
         default=[],
         metavar="NAME=VALUE",
-        help="an input tensor (.npy, .npz or raw .bin), a dim or a scalar; "
-        "an .npz alone gives every argument that it holds",
+        help="an input tensor (.npy, .npz, .safetensors, raw .bin or random:LOW..HIGH), a dim or "
+        "a scalar; an .npz or .safetensors alone gives every argument that it holds",
     )
     add = parser.add_argument_group("launch").add_argument
     number: dict[str, Any] = {"type": whole_number, "metavar": "N"}
@@ -67,18 +69,19 @@ def add_launch_arguments(parser: ArgumentParser, sweep: bool = False) -> None:
     add("--seed", default=0, help="the seed of --random (default: 0)", **number)
     add("--kernel", metavar="NAME", help="which kernel, if the file has several")
     add("--chip", default="davinci", help="davinci (the default), 910b, or a chip file")
-    if sweep:
+    if grid:
         add("--blocks", type=_whole_numbers, metavar="A,B,...", help="the block counts to try")
     else:
         add("--blocks", help="how many blocks to launch (default: the kernel's .blocks)", **number)
     add("--max-cycles", help="end in a timeout here (default: 4e9 / cores in use)", **number)
     add("--no-check", dest="check", action="store_false", help="turn the checks off")
     add("--allow", action="append", default=[], metavar="KIND", help="turn one check off")
+    add("--strict", action="store_true", help="treat warnings as errors")
     add(
         "--timing-only", action="store_true", help="count cycles without computing; needs no inputs"
     )
     add("--shuffle", type=whole_number, metavar="SEED", help="vary latencies to provoke races")
-    add("--threads", help=f"host threads (default: {'1 each' if sweep else 'all cores'})", **number)
+    add("--threads", help=f"host threads (default: {'1 each' if grid else 'all cores'})", **number)
 
 
 def add_expect_arguments(parser: ArgumentParser) -> None:
@@ -86,6 +89,25 @@ def add_expect_arguments(parser: ArgumentParser) -> None:
     add("--expect", action="append", default=[], metavar="NAME=FILE", help="compare an output")
     add("--rtol", type=float, default=0.0, metavar="X", help="relative tolerance (default: 0)")
     add("--atol", type=float, default=0.0, metavar="X", help="absolute tolerance (default: 0)")
+    add(
+        "--max-mismatch",
+        type=float,
+        default=0.0,
+        metavar="FRACTION",
+        help="the share of an output's elements that may differ (default: 0)",
+    )
+
+
+def add_executor_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--jobs", type=whole_number, metavar="N", help="local processes (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address instead")
+
+
+def executor_from(args: Namespace) -> "AbstractContextManager[Executor | None]":
+    from ..host.cluster import dask_cluster
+
+    return nullcontext() if args.scheduler is None else dask_cluster(args.scheduler)
 
 
 def binary_from(args: Namespace) -> Binary:
@@ -106,24 +128,36 @@ def launch_from(args: Namespace) -> "Launch":
     from ..launch import prepare
 
     binary = binary_from(args)
-    return prepare(binary, arguments_from(args), blocks=args.blocks, **run_options(args))
+    return prepare(binary, arguments_from(args), **run_options(args))
 
 
-def run_options(args: Namespace) -> dict[str, Any]:
-    from ..launch.options import RUN_OPTIONS
+def run_options(args: Namespace) -> "RunOptions":
+    from ..launch.options import DEFAULTS
 
-    allow = [kind for kinds in args.allow for kind in kinds.split(",")]
-    return {name: getattr(args, name) for name in RUN_OPTIONS} | {"allow": allow}
+    options = cast("RunOptions", {name: getattr(args, name) for name in DEFAULTS})
+    options["allow"] = [kind for kinds in args.allow for kind in kinds.split(",")]
+    return options
 
 
 def arguments_from(args: Namespace) -> dict[str, object]:
-    from ..launch.tensor_files import archive_names
-    from ..launch.tensors import Archived
-
-    archives = [word for word in args.arguments if word.endswith(".npz") and "=" not in word]
+    archives = archives_from(args)
     named = pairs((word for word in args.arguments if word not in archives), "NAME=VALUE")
-    archived = {name: Archived(path) for path in archives for name in archive_names(path)}
-    return {**archived, **named}
+    archived: dict[str, object] = {}
+    for path in archives:
+        from ..launch.inputs import Archived
+        from ..launch.tensor_files import archive_names
+
+        if not (keys := tuple(archive_names(path))):
+            raise FileError.saying(f"{path} supplies nothing: it holds no array")
+        archived |= dict.fromkeys(keys, Archived(path, keys))
+    return archived | named
+
+
+def archives_from(args: Namespace) -> list[str]:
+    """The archives that stand alone on the command line, to supply every argument they hold."""
+    from ..launch.tensor_files import is_archive_name
+
+    return [word for word in args.arguments if "=" not in word and is_archive_name(word)]
 
 
 def pairs(words: Iterable[str], form: str) -> dict[str, str]:
@@ -131,7 +165,7 @@ def pairs(words: Iterable[str], form: str) -> dict[str, str]:
     found = {}
     for name, value in (_pair(word, form) for word in words):
         if name in found:
-            raise LaunchError.saying(f"{name} is given twice, in {form}")
+            raise UsageError.saying(f"{name} is given twice, in {form}")
         found[name] = value
     return found
 
@@ -139,7 +173,7 @@ def pairs(words: Iterable[str], form: str) -> dict[str, str]:
 def _pair(word: str, form: str) -> tuple[str, str]:
     name, _, value = word.partition("=")
     if not (name and value):
-        raise LaunchError.saying(f"expected {form}, but found {word!r}")
+        raise UsageError.saying(f"expected {form}, but found {word!r}")
     return name, value
 
 

@@ -1,11 +1,12 @@
 """The list of commands, and a parser whose complaints are findings like any other."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..diag.spelling import did_you_mean
-from ..errors import LaunchError, choices_hint
+from ..errors import UsageError, choices_hint
 from ..version import __version__
 
 COMMANDS = {
@@ -26,9 +27,16 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
-        unknown = message.partition("unrecognized arguments: ")[2].split(" ")[0].partition("=")[0]
-        fix = unknown and did_you_mean(unknown, self._option_string_actions)
-        raise LaunchError.saying(message, fix=fix or f"see `{self.prog} --help`")
+        raise UsageError.saying(message, fix=f"see `{self.prog} --help`")
+
+    def parse(self, words: Sequence[str]) -> argparse.Namespace:
+        """Flags and other arguments may come in any order."""
+        args, unknown = self.parse_known_intermixed_args(words)
+        if unknown:
+            flags = re.findall(r"(?<![\w-])--?[\w-]+", self.format_usage())
+            fix = did_you_mean(unknown[0].partition("=")[0], flags) or f"see `{self.prog} --help`"
+            raise UsageError.saying(f"unrecognized arguments: {' '.join(unknown)}", fix=fix)
+        return args
 
 
 def command_parser(name: str) -> Parser:
@@ -56,4 +64,4 @@ def refuse_command(words: Sequence[str]) -> NoReturn:
     fix = choices_hint(words[0], COMMANDS, "the commands are")
     if words[0].endswith((".s", ".elf")):
         fix = f"to run it: npu-emu run {words[0]}"
-    raise LaunchError.saying(f"{words[0]} is not a command", fix=fix)
+    raise UsageError.saying(f"{words[0]} is not a command", fix=fix)

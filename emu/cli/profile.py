@@ -4,9 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 
-from ..errors import LaunchError
+from ..errors import UsageError
 from ..host.files import all_or_none, check_writable, is_standard_output
 from ..profile import Profile, profile_launch
+from .files import data_files, program_files
 from .options import add_json_argument, add_launch_arguments, launch_from
 from .output import print_findings, print_json
 from .progress import ProgressBar
@@ -31,9 +32,9 @@ def run(args: Namespace) -> int:
     piped = sum(map(is_standard_output, paths.values()))
     if piped + args.json > 1:
         message = "only one of --json, --html, --perfetto and --csv can use standard output"
-        raise LaunchError.saying(message)
-    check_writable(paths.values(), keep=[args.file])
+        raise UsageError.saying(message)
     launch = launch_from(args)
+    check_writable(paths.values(), keep=[*program_files(args, launch.binary), *data_files(args)])
     with ProgressBar(launch.kernel.name) as progress:
         profile = profile_launch(launch, progress.follow, timeline=bool(paths.keys() - {"csv"}))
     with all_or_none():

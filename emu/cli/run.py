@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from ..diag.render import harmless
 from ..engine.machine import Machine
-from ..errors import LaunchError
+from ..errors import UsageError
 from ..host.files import all_or_none, check_writable, is_standard_output
 from ..launch import Launch
-from ..launch.tensor_files import write_tensor
-from ..report.compare import Expectations
+from ..report.compare import Expectations, Tolerance
 from ..report.summary import summarize
 from ..result import Result
 from ..run import run_launch
+from .files import Saves, data_files, program_files
 from .options import (
     add_expect_arguments,
     add_json_argument,
@@ -34,39 +34,43 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=FILE",
-        help="save an output as .npy, .npz or, under any other name, raw bytes",
+        help="save an output or workspace as .npy, .npz, .safetensors, .csv or else raw bytes",
     )
     parser.add_argument("--trace", metavar="FILE", help="record the run for `npu-emu debug`")
     add_json_argument(parser)
 
 
 def run(args: Namespace) -> int:
-    saves = pairs(args.out, "--out NAME=FILE")
+    saves = Saves(args.out)
     expected = pairs(args.expect, "--expect NAME=FILE")
-    paths = [path for path in (*saves.values(), args.trace) if path is not None]
+    paths = [path for path in (*saves.names_in, args.trace) if path is not None]
     piped = sum(map(is_standard_output, paths))
     if piped + args.json > 1:
-        raise LaunchError.saying("only one of --json, --out and --trace can use standard output")
-    check_writable(paths, keep=[args.file])
+        raise UsageError.saying("only one of --json, --out and --trace can use standard output")
     launch = launch_from(args)
-    for name in saves:
+    for name in saves.path_of:
         launch.output(name)
-    expectations = Expectations(launch, expected, args.rtol, args.atol)
+    check_writable(paths, [*program_files(args, launch.binary), *data_files(args, saves.path_of)])
+    expectations = Expectations(
+        launch, expected, Tolerance(args.rtol, args.atol, args.max_mismatch)
+    )
 
     with redirect_stdout(sys.stderr if piped else sys.stdout):
-        result = _run_showing_prints(launch, quiet=args.json)
-        compared = expectations.compare(result)
-        result = replace(result, findings=[*result.findings, *filter(None, compared.values())])
+        result = _run_showing_prints(launch, [*saves.path_of, *expected], quiet=args.json)
+        comparisons, mismatches = expectations.compare(result)
+        added = [*mismatches, *saves.warnings()]
+        result = replace(result, findings=[*result.findings, *launch.options.judge(added)])
         _save(launch, result, saves, args.trace)
         if args.json:
-            print_json(result.to_json())
+            counts = {name: comparison.count for name, comparison in comparisons.items()}
+            print_json(result.to_json() | {"mismatches": counts})
         else:
             print_findings(result.findings, launch.binary.sources)
-            print(summarize(launch, result, [name for name in compared if not compared[name]]))
+            print(summarize(launch, result, comparisons))
     return int(result.status == "error")
 
 
-def _run_showing_prints(launch: Launch, quiet: bool) -> Result:
+def _run_showing_prints(launch: Launch, wanted: list[str], quiet: bool) -> Result:
     """Shows the kernel's prints as they come, so that one that never ends can still be read."""
     shown = 0
 
@@ -82,16 +86,14 @@ def _run_showing_prints(launch: Launch, quiet: bool) -> Result:
         progress.follow(machine)
 
     with ProgressBar(launch.kernel.name) as progress:
-        result = run_launch(launch, follow)
+        result = run_launch(launch, follow, wanted)
         show(result.prints)
     return result
 
 
-def _save(launch: Launch, result: Result, saves: dict[str, str], trace: str | None) -> None:
+def _save(launch: Launch, result: Result, saves: Saves, trace: str | None) -> None:
     with all_or_none():
-        for name, path in saves.items():
-            if name in result.outputs:
-                write_tensor(path, name, result.outputs[name])
+        saves.write(result.outputs)
         if trace is not None:
             from ..launch.trace import save_trace
 

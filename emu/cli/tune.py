@@ -1,64 +1,54 @@
 """npu-emu tune"""
 
-import re
+import shlex
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import asdict
 
+from ..diag.render import harmless
 from ..diag.spelling import counted
+from ..diag.terminal import table
+from ..isa.chip import Chip
 from ..launch.prepare import open_chip
 from ..result import Result
 from ..tuning import Variant, tune
-from ..tuning.executors import dask_cluster
+from ..tuning.search import Interrupted
+from . import COULD_NOT_START, FINE, KERNEL_IS_WRONG
 from .options import (
+    add_executor_arguments,
     add_expect_arguments,
     add_json_argument,
     add_launch_arguments,
     all_defines,
     arguments_from,
+    executor_from,
     pairs,
     run_options,
-    whole_number,
 )
-from .output import print_json
+from .output import print_findings, print_json
 from .progress import ProgressBar
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_launch_arguments(parser, sweep=True)
+    add_launch_arguments(parser, grid=True)
     add_expect_arguments(parser)
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--jobs", type=whole_number, metavar="N", help="local processes (default: one a core)")
-    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address instead")
+    add_executor_arguments(parser)
     add_json_argument(parser)
 
 
 def run(args: Namespace) -> int:
     chip = open_chip(args.chip)
-    cluster = nullcontext() if args.scheduler is None else dask_cluster(args.scheduler)
-    with cluster as executor, ProgressBar("tune") as bar:
-        variants = tune(
-            args.file,
-            arguments_from(args),
-            defines=_grid(args),
-            blocks=args.blocks,
-            include_dirs=args.include_dirs,
-            expect=pairs(args.expect, "--expect NAME=FILE"),
-            rtol=args.rtol,
-            atol=args.atol,
-            jobs=args.jobs,
-            executor=executor,
-            progress=lambda done, total: bar.update(done, total, f"{done}/{total} variants"),
-            **run_options(args) | {"chip": chip},
-        )
+    try:
+        variants, failure = _search(args, chip), []
+    except Interrupted as error:
+        variants, failure = error.variants, error.findings
     best = variants[0]
     if args.json:
-        findings = [] if best.rank else best.findings
+        findings = failure or ([] if best.rank else best.findings)
         print_json(
             {
                 "schema": Result.schema,
-                "status": best.status,
+                "status": "error" if failure else best.status,
                 "chip": chip.name,
                 "calibrated": chip.calibrated,
                 "variants": [variant.to_json() for variant in variants],
@@ -66,17 +56,41 @@ def run(args: Namespace) -> int:
             }
         )
     else:
-        print("\n".join(_table(variants)))
-        ranked = sum(variant.rank is not None for variant in variants)
-        nominal = "" if chip.calibrated else ", at nominal rates"
-        print(f"\n{ranked} of {counted(len(variants), 'variant')} ranked on {chip.name}{nominal}")
-        if best.rank:
-            print(
-                "best:", *(f"-D {n}={v}" for n, v in best.defines.items()), "--blocks", best.blocks
-            )
-    if best.rank:
-        return 0
-    return 1 if any(variant.cycles is not None for variant in variants) else 2
+        if not failure or any(variant.cycles is not None for variant in variants):
+            _print_ranking(variants, chip, is_complete=not failure)
+        print_findings(failure)
+    if failure or all(variant.cycles is None for variant in variants):
+        return COULD_NOT_START
+    return FINE if best.rank else KERNEL_IS_WRONG
+
+
+def _search(args: Namespace, chip: Chip) -> list[Variant]:
+    with executor_from(args) as executor, ProgressBar("tune") as bar:
+        return tune(
+            args.file,
+            arguments_from(args),
+            defines=_grid(args),
+            include_dirs=args.include_dirs,
+            expect=pairs(args.expect, "--expect NAME=FILE"),
+            rtol=args.rtol,
+            atol=args.atol,
+            max_mismatch=args.max_mismatch,
+            jobs=args.jobs,
+            executor=executor,
+            progress=lambda done, total: bar.update(done, total, f"{done}/{total} variants"),
+            **run_options(args) | {"chip": chip},
+        )
+
+
+def _print_ranking(variants: list[Variant], chip: Chip, is_complete: bool) -> None:
+    print("\n".join(_table(variants)))
+    ranked = sum(variant.rank is not None for variant in variants)
+    nominal = "" if chip.calibrated else ", at nominal rates"
+    name = escape_controls(chip.name)
+    print(f"\n{ranked} of {counted(len(variants), 'variant')} ranked on {name}{nominal}")
+    if (best := variants[0]).rank:
+        defines = (f"-D {shlex.quote(f'{name}={value}')}" for name, value in best.defines.items())
+        print("best:" if is_complete else "best so far:", *defines, "--blocks", best.blocks)
 
 
 def _grid(args: Namespace) -> dict[str, list[float | str]]:
@@ -88,7 +102,14 @@ def _grid(args: Namespace) -> dict[str, list[float | str]]:
 
 def _split(text: str) -> list[float | str]:
     """Splits at commas, but not those inside a call such as min(a, b)."""
-    return [_plain(part.strip()) for part in re.split(r",(?![^()]*\))", text)]
+    parts, depth = [""], 0
+    for character in text:
+        if character == "," and depth == 0:
+            parts.append("")
+            continue
+        depth += {"(": 1, ")": -1}.get(character, 0)
+        parts[-1] += character
+    return [_plain(part.strip()) for part in parts]
 
 
 def _plain(text: str) -> float | str:
@@ -100,20 +121,28 @@ def _plain(text: str) -> float | str:
     return text
 
 
-def _table(variants: list[Variant]) -> Iterator[str]:
-    header = ["rank", *variants[0].defines, "blocks", "cycles", "time us", "vs best", "bottleneck"]
+def _table(variants: list[Variant]) -> list[str]:
+    header = [
+        "rank",
+        *variants[0].defines,
+        "blocks",
+        "cycles",
+        "time us",
+        "vs best",
+        "busiest pipe",
+    ]
     rows = [header, *(_row(variant, variants[0]) for variant in variants)]
-    # The last cell of a row is free text, and that of a failed variant starts further left.
-    widths = [max(len(row[i]) for row in rows if i < len(row) - 1) for i in range(len(header) - 1)]
-    for *cells, text in rows:
-        yield "  ".join([*map(str.rjust, cells, widths), text])
+    lines = table(rows, ">" * (len(header) - 1) + "<")
+    # A variant that failed has its reason in place of the figures.
+    reasons = ["", *(harmless(variant.reason) for variant in variants)]
+    return [f"{line}  {reason}".rstrip() for line, reason in zip(lines, reasons, strict=True)]
 
 
 def _row(variant: Variant, best: Variant) -> list[str]:
     cells = [str(variant.rank or "-"), *map(str, variant.defines.values())]
     cells.append(str(variant.blocks or "-"))
     if not variant.rank:
-        return [*cells, variant.reason]
+        return cells
     warnings = "".join(f"; warning: {kind}" for kind in sorted({f.kind for f in variant.findings}))
     return [
         *cells,

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ..errors import LaunchError
+from ..errors import FileError
 
 PathLike = str | os.PathLike[str]
 
@@ -27,11 +27,11 @@ _drafts: ContextVar[list[_Draft] | None] = ContextVar("drafts", default=None)
 
 @contextmanager
 def write_whole(path: PathLike) -> Iterator[BinaryIO]:
-    """A binary file that appears at `path` only if the block ends well. Raises LaunchError.
+    """A binary file that appears at `path` only if the `with` body ends well. Raises FileError.
 
     A symbolic link is followed, and a device or pipe is written directly.
     """
-    with all_or_none() as drafts, blaming(path, "write"):
+    with all_or_none() as drafts, file_errors(path, "write"):
         if is_standard_output(path):
             with os.fdopen(os.dup(1), "wb") as file:
                 yield file
@@ -53,7 +53,7 @@ def write_whole(path: PathLike) -> Iterator[BinaryIO]:
 
 @contextmanager
 def all_or_none() -> Iterator[list[_Draft]]:
-    """Holds back the files that `write_whole` writes inside the block until all are complete."""
+    """Holds back the files that `write_whole` writes in the `with` body until all are complete."""
     if (outer := _drafts.get()) is not None:
         yield outer
         return
@@ -62,7 +62,7 @@ def all_or_none() -> Iterator[list[_Draft]]:
     try:
         yield drafts
         for draft in drafts:
-            with blaming(draft.path, "write"):
+            with file_errors(draft.path, "write"):
                 draft.temporary.replace(draft.target)
     finally:
         _drafts.reset(token)
@@ -73,14 +73,14 @@ def all_or_none() -> Iterator[list[_Draft]]:
 def check_writable(paths: Iterable[PathLike | None], keep: Iterable[PathLike] = ()) -> None:
     """Refuses now, before a long run, the paths that could not be written after it.
 
-    `keep` names the files that must not be overwritten, such as the source.
+    `keep` names the files that the command reads, which it must not overwrite by any name.
     """
-    kept = {os.path.realpath(path) for path in keep}
+    kept = list(keep)
     targets = set()
     for path in paths:
         if path is None or is_standard_output(path):
             continue
-        with blaming(path, "write"):
+        with file_errors(path, "write"):
             if _is_stream(path):
                 continue
             draft = _draft_for(path)
@@ -88,11 +88,21 @@ def check_writable(paths: Iterable[PathLike | None], keep: Iterable[PathLike] = 
                 draft.temporary.touch()
             finally:
                 _discard(draft)
-        if str(draft.target) in kept:
-            raise LaunchError.saying(f"cannot write {path}: it is the program being read")
+        for source in kept:
+            if is_same_file(path, source):
+                what = "it" if os.fspath(source) == os.fspath(path) else f"it as {source}"
+                message = f"cannot write {path}: this command reads {what}"
+                raise FileError.saying(message, fix="choose another name for the output")
         if draft.target in targets:
-            raise LaunchError.saying(f"cannot write {path}: two outputs name it")
+            raise FileError.saying(f"cannot write {path}: two outputs name it")
         targets.add(draft.target)
+
+
+def is_same_file(one: PathLike, other: PathLike) -> bool:
+    try:
+        return Path(one).samefile(other)
+    except (OSError, ValueError):
+        return False
 
 
 def is_standard_output(path: PathLike) -> bool:
@@ -103,7 +113,7 @@ def is_standard_output(path: PathLike) -> bool:
 
 
 @contextmanager
-def blaming(path: PathLike, verb: str) -> Iterator[None]:
+def file_errors(path: PathLike, verb: str) -> Iterator[None]:
     """Turns the system's errors into "cannot VERB PATH: why"."""
     try:
         yield
@@ -111,7 +121,7 @@ def blaming(path: PathLike, verb: str) -> Iterator[None]:
         raise
     except OSError as error:
         name = os.fspath(path) or "a file with an empty name"
-        raise LaunchError.saying(f"cannot {verb} {name}: {error.strerror or error}") from None
+        raise FileError.saying(f"cannot {verb} {name}: {error.strerror or error}") from None
 
 
 def _is_stream(path: PathLike) -> bool:

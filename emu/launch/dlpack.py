@@ -11,9 +11,32 @@ from .tensors import Array, dtype_of
 
 _CPU, _PINNED_CPU = 1, 3
 _UINT, _BFLOAT = 1, 4
-# Where the type code lies in each kind of capsule: DLTensor's data, device and ndim precede it,
-# and the versioned struct has a 32-byte header.
-_TYPE_CODE_OFFSETS = {b"dltensor": 20, b"dltensor_versioned": 52}
+_KNOWN_MAJOR_VERSION = 1
+
+
+class _Tensor(ctypes.Structure):
+    """The start of DLTensor, up to the code of its type."""
+
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("type_code", ctypes.c_uint8),
+    )
+
+
+class _VersionedTensor(ctypes.Structure):
+    """The start of DLManagedTensorVersioned. Another major version keeps only the first fields."""
+
+    _fields_ = (
+        ("major", ctypes.c_uint32),
+        ("minor", ctypes.c_uint32),
+        ("manager_context", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", _Tensor),
+    )
+
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -35,13 +58,22 @@ class _Relabelled:
 
     def __dlpack__(self, **options: Any) -> Any:
         capsule = self.tensor.__dlpack__(**options)
-        name = _capsule_name(capsule)
-        if name in _TYPE_CODE_OFFSETS:
-            address = _capsule_pointer(capsule, name) + _TYPE_CODE_OFFSETS[name]
-            code = ctypes.c_uint8.from_address(address)
-            if code.value == _BFLOAT:
-                code.value, self.is_bf16 = _UINT, True
+        tensor = _tensor_in(capsule)
+        if tensor.type_code == _BFLOAT:
+            tensor.type_code, self.is_bf16 = _UINT, True
         return capsule
+
+
+def _tensor_in(capsule: Any) -> Any:
+    name = _capsule_name(capsule)
+    if name == b"dltensor":
+        return _Tensor.from_address(_capsule_pointer(capsule, name))
+    if name != b"dltensor_versioned":
+        raise BufferError(f"its capsule is called {name!r}")
+    managed = _VersionedTensor.from_address(_capsule_pointer(capsule, name))
+    if managed.major != _KNOWN_MAJOR_VERSION:
+        raise BufferError(f"it has version {managed.major}, not {_KNOWN_MAJOR_VERSION}")
+    return managed.tensor
 
 
 def from_dlpack(name: str, tensor: Any) -> Array:

@@ -1,9 +1,16 @@
 """How a run is carried out, apart from what it computes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypedDict
 
+from ..diag.findings import Finding
 from ..errors import LaunchError, choices_hint
+from ..host import resources
+from ..host.files import PathLike
+from ..isa.chip import Chip
+from . import limits
+from .limits import optional_integer_in
 
 FAULTS = (
     "out-of-bounds",
@@ -28,17 +35,54 @@ CHECKS = (
     "layout-mismatch",
     "scalar-cache",
 )
-# The keywords of `prepare` that mean the same for every variant of a kernel.
-RUN_OPTIONS = (
-    *("kernel", "chip", "random", "seed"),
-    *("check", "allow", "timing_only", "shuffle", "max_cycles", "threads"),
+
+
+class RunOptions(TypedDict, total=False):
+    """The keywords of `Program.run`, as the user gives them. Each is also a flag of `run`."""
+
+    kernel: str | None
+    chip: PathLike | Chip
+    blocks: int | None
+    check: bool
+    allow: Iterable[str]
+    strict: bool
+    timing_only: bool
+    random: bool
+    seed: int
+    shuffle: int | None
+    max_cycles: int | None
+    threads: int | None
+
+
+DEFAULTS = RunOptions(
+    kernel=None,
+    chip="davinci",
+    blocks=None,
+    check=True,
+    allow=(),
+    strict=False,
+    timing_only=False,
+    random=False,
+    seed=0,
+    shuffle=None,
+    max_cycles=None,
+    threads=None,
 )
+
+
+def with_defaults(options: RunOptions) -> RunOptions:
+    if unknown := options.keys() - DEFAULTS.keys():
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    return DEFAULTS | options
 
 
 @dataclass(frozen=True)
 class Options:
+    """What the engine needs of the RunOptions, checked and with the defaults worked out."""
+
     check: bool
     allow: tuple[str, ...]
+    strict: bool  # warnings count as errors
     timing_only: bool
     shuffle: int | None  # a seed
     max_cycles: int
@@ -49,13 +93,32 @@ class Options:
         """The kinds of check that are on."""
         return [kind for kind in CHECKS if self.check and kind not in self.allow]
 
+    def judge(self, findings: Iterable[Finding]) -> list[Finding]:
+        """The findings as this run reports them: in a strict run, every one is an error."""
+        return [replace(f, severity="error") if self.strict else f for f in findings]
+
+
+def checked_options(asked: RunOptions, cores: int) -> Options:
+    max_cycles = optional_integer_in("max_cycles", asked["max_cycles"], 1, limits.MAX_CYCLES)
+    threads = optional_integer_in("threads", asked["threads"], 1, resources.MAX_THREADS)
+    return Options(
+        check=bool(asked["check"]),
+        allow=allowed_checks(asked["allow"]),
+        strict=bool(asked["strict"]),
+        timing_only=bool(asked["timing_only"]),
+        shuffle=optional_integer_in("shuffle", asked["shuffle"], 0, limits.MAX_SEED),
+        max_cycles=max_cycles or limits.DEFAULT_CYCLES // cores,
+        threads=threads or resources.host_cores(),
+    )
+
 
 def allowed_checks(allow: Iterable[str]) -> tuple[str, ...]:
     kinds = tuple(dict.fromkeys(map(str, [allow] if isinstance(allow, str) else allow or ())))
     for kind in kinds:
         if kind not in CHECKS:
-            why = "it is a fault, which always stops the run"
-            why = why if kind in FAULTS else "there is no such check"
+            why = "there is no such check"
+            if kind in FAULTS:
+                why = "it is a fault, which always stops the run"
             fix = choices_hint(kind, CHECKS, "the checks are")
             raise LaunchError.saying(f"cannot allow {kind}: {why}", fix=fix)
     return kinds

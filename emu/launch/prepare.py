@@ -1,9 +1,10 @@
 """Checks a kernel's arguments and options, and gathers them into a Launch."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Unpack
 
 import numpy as np
 
@@ -15,31 +16,22 @@ from ..host.files import PathLike
 from ..isa.binary import Binary, Kernel, Tensor
 from ..isa.chip import Chip, ChipError, load_chip
 from . import limits
-from .limits import integer_in
-from .options import Options, allowed_checks
+from .inputs import INPUT_ROLES, receive_arguments
+from .limits import integer_in, optional_integer_in
+from .options import Options, RunOptions, checked_options, with_defaults
 from .placement import Placement, check_all_run_at_once, place, survey
-from .tensors import (
-    Archived,
-    Array,
-    Given,
-    Shape,
-    check_type,
-    conform,
-    random_tensor,
-    receive,
-    size_of,
-)
+from .random_inputs import RandomRange, random_tensor
+from .tensors import Array, Given, Shape, check_type, conform, size_of
 from .values import (
     DimBinder,
     Values,
-    argument_block,
+    argument_words,
     bind_scalars,
     check_requirements,
     shape_of,
     work_out,
 )
 
-INPUT_ROLES = ("in", "inout")
 OUTPUT_ROLES = ("out", "inout")
 
 
@@ -56,7 +48,7 @@ class Launch:
     values: Mapping[str, float]  # dims and scalars
     shapes: Mapping[str, Shape]  # of every tensor
     inputs: Mapping[str, Array]  # contiguous and read-only; a timing-only run may lack any
-    arguments: tuple[int, ...]  # the block at Para_base
+    arguments: tuple[int, ...]  # the words at Para_base
     options: Options
 
     @property
@@ -73,8 +65,8 @@ class Launch:
         return AddressMap(self.kernel, self.shapes)
 
     def output(self, name: str) -> Tensor:
-        """The tensor of this name among those that the run will give back."""
-        outputs = {t.name: t for t in self.kernel.tensors if t.role in OUTPUT_ROLES}
+        """The tensor of this name among those that the run writes, workspaces included."""
+        outputs = {t.name: t for t in self.kernel.tensors if t.role in (*OUTPUT_ROLES, "workspace")}
         if name not in outputs:
             fix = choices_hint(name, outputs, "its outputs are")
             raise LaunchError.saying(f"kernel {self.kernel.name} has no output {name}", fix=fix)
@@ -84,66 +76,51 @@ class Launch:
 
 
 def prepare(
-    binary: Binary,
-    arguments: Mapping[str, object] | None = None,
-    *,
-    kernel: str | None = None,
-    chip: PathLike | Chip = "davinci",
-    blocks: int | None = None,
-    check: bool = True,
-    allow: Iterable[str] = (),
-    timing_only: bool = False,
-    random: bool = False,
-    seed: int = 0,
-    shuffle: int | None = None,
-    max_cycles: int | None = None,
-    threads: int | None = None,
+    binary: Binary, arguments: Mapping[str, object] | None = None, **options: Unpack[RunOptions]
 ) -> Launch:
     """Raises LaunchError. A tensor may be given as a path, and a dim or scalar as text."""
     try:
-        chosen, target = select_kernel(binary, kernel), open_chip(chip)
-        uses = survey(KernelIndex(chosen))
-        placement = place(chosen, uses, target)
-        capacity = placement.capacity(target)
-
-        arguments = receive_arguments(chosen, arguments)
-        given = _given_inputs(chosen, arguments, required=not (random or timing_only))
-        scalars = bind_scalars(chosen, arguments)
-        binder = DimBinder(chosen, scalars | {"CORES": capacity})
-        values = binder.bind(arguments, given) | scalars
-        check_requirements(chosen, values | {"CORES": capacity})  # .blocks may rely on them
-        count = _block_count(chosen, blocks, values | {"CORES": capacity})
-        scope = values | {"CORES": capacity, "BLOCKS": count}
-        check_requirements(chosen, scope)
-        check_all_run_at_once(uses, count, capacity, target)
-        shapes = {tensor.name: shape_of(tensor, scope) for tensor in chosen.tensors}
-
-        slots = min(count, capacity)
-        cores = slots * placement.cores_per_block(target)
-        options = Options(
-            bool(check),
-            allowed_checks(allow),
-            bool(timing_only),
-            _optional("shuffle", shuffle, 0, limits.MAX_SEED),
-            _optional("max_cycles", max_cycles, 1, limits.MAX_CYCLES)
-            or limits.DEFAULT_CYCLES // cores,
-            _optional("threads", threads, 1, resources.MAX_THREADS) or resources.host_cores(),
-        )
-        block = argument_block(chosen, scope)
-        inputs = {
-            t.name: conform(t, shapes[t.name], given[t.name], binder.explain(t))
-            for t in chosen.tensors
-            if t.name in given
-        }
-        # Without the data path, only a scalar load can see an input.
-        if timing_only and not any(use.row.name == "ld" for use in uses):
-            inputs = {}
-        elif random:
-            inputs |= _random_inputs(chosen, shapes, inputs, seed)
+        return _prepare(binary, arguments, with_defaults(options))
     except LaunchError as error:
-        raise LaunchError(error.findings, binary.sources) from None
+        raise type(error)(error.findings, binary.sources) from None
+
+
+def _prepare(binary: Binary, arguments: Mapping[str, object] | None, asked: RunOptions) -> Launch:
+    kernel, chip = select_kernel(binary, asked["kernel"]), open_chip(asked["chip"])
+    uses = survey(KernelIndex(kernel))
+    placement = place(kernel, uses, chip)
+    capacity = placement.capacity(chip)
+
+    arguments = receive_arguments(kernel, arguments)
+    given = _given_inputs(kernel, arguments, required=not (asked["random"] or asked["timing_only"]))
+    scalars = bind_scalars(kernel, arguments)
+    binder = DimBinder(kernel, scalars | {"CORES": capacity})
+    values = binder.bind(arguments, given) | scalars
+    check_requirements(kernel, values | {"CORES": capacity})  # .blocks may rely on them
+    blocks = _block_count(kernel, asked["blocks"], values | {"CORES": capacity})
+    scope = values | {"CORES": capacity, "BLOCKS": blocks}
+    check_requirements(kernel, scope)
+    check_all_run_at_once(uses, blocks, capacity, chip)
+    shapes = {tensor.name: shape_of(tensor, scope) for tensor in kernel.tensors}
+
+    slots = min(blocks, capacity)
+    options = checked_options(asked, cores=slots * placement.cores_per_block(chip))
+    words = argument_words(kernel, scope)
+    inputs = {
+        t.name: conform(t, shapes[t.name], given[t.name], binder.explain(t))
+        for t in kernel.tensors
+        if t.name in given
+    }
+    ranges = {name: value for name, value in arguments.items() if isinstance(value, RandomRange)}
+    # Without the data path, only a scalar load can see an input.
+    if options.timing_only and not any(use.row.name == "ld" for use in uses):
+        inputs = {}
+    elif asked["random"] or ranges:
+        missing = [t.name for t in kernel.tensors if t.role in INPUT_ROLES and t.name not in inputs]
+        wanted = {name: ranges.get(name) for name in missing if asked["random"] or name in ranges}
+        inputs |= _random_inputs(kernel, shapes, inputs, wanted, asked["seed"])
     return Launch(
-        binary, chosen, target, count, slots, placement, values, shapes, inputs, block, options
+        binary, kernel, chip, blocks, slots, placement, values, shapes, inputs, words, options
     )
 
 
@@ -167,36 +144,6 @@ def open_chip(chip: PathLike | Chip) -> Chip:
         raise LaunchError.saying(str(error)) from None
 
 
-def receive_arguments(kernel: Kernel, arguments: Mapping[str, object] | None) -> dict[str, object]:
-    """Checks the names and opens the files. Each tensor becomes a `Given`."""
-    if not isinstance(arguments, Mapping | None):
-        message = f"the arguments must be a mapping by name, not {type(arguments).__name__}"
-        raise LaunchError.saying(message, fix='write program.run({"x": x})')
-    tensors = [tensor.name for tensor in kernel.tensors if tensor.role in INPUT_ROLES]
-    numbers = [*(dim.name for dim in kernel.dims), *(scalar.name for scalar in kernel.scalars)]
-    received: dict[str, object] = {}
-    for name, value in (arguments or {}).items():
-        if name in tensors:
-            received[name] = receive(name, value)
-        elif name in numbers:
-            received[name] = receive(name, value).array if isinstance(value, Archived) else value
-        elif not isinstance(value, Archived):
-            raise _unknown_argument(kernel, str(name), tensors + numbers)
-    return received
-
-
-def _unknown_argument(kernel: Kernel, name: str, known: list[str]) -> LaunchError:
-    for tensor in kernel.tensors:
-        if tensor.name == name:
-            fix = f"save it with --out {name}=FILE, or read result.outputs in Python"
-            message = f"{name} is declared .{tensor.role}, so it takes no data"
-            return LaunchError.saying(message, tensor.location, fix * (tensor.role == "out"))
-    fix = choices_hint(name, known, "it takes")
-    if name in kernel.constants:
-        fix = f"{name} is fixed at assembly: a .default is set with -D {name}=VALUE"
-    return LaunchError.saying(f"kernel {kernel.name} has no input, dim or scalar {name}", fix=fix)
-
-
 def _given_inputs(
     kernel: Kernel, arguments: Mapping[str, object], required: bool
 ) -> dict[str, Given]:
@@ -205,11 +152,11 @@ def _given_inputs(
     for tensor in kernel.tensors:
         if tensor.name in given:
             check_type(tensor, given[tensor.name])
-        elif tensor.role in INPUT_ROLES:
+        elif tensor.role in INPUT_ROLES and tensor.name not in arguments:
             missing.append(tensor)
     if missing and required:
         names, first = ", ".join(tensor.name for tensor in missing), missing[0]
-        message = f"no data for input{'s' * (len(missing) > 1)} {names}"
+        message = f"no data for {'input' if len(missing) == 1 else 'inputs'} {names}"
         fix = f"give {first.name}={first.name}.npy, or fill what is missing with --random"
         raise LaunchError.saying(message, first.location, fix)
     return given
@@ -217,23 +164,26 @@ def _given_inputs(
 
 def _block_count(kernel: Kernel, blocks: int | None, scope: Values) -> int:
     if blocks is not None or kernel.blocks is None:
-        return _optional("blocks", blocks, 1, limits.MAX_BLOCKS) or 1
+        return optional_integer_in("blocks", blocks, 1, limits.MAX_BLOCKS) or 1
     expression, location = kernel.blocks
     count = work_out(expression, scope, location)
     return integer_in("the number of blocks", count, 1, limits.MAX_BLOCKS, location)
 
 
-def _optional(name: str, value: int | None, low: int, high: int) -> int | None:
-    return None if value is None else integer_in(name, value, low, high)
-
-
 def _random_inputs(
-    kernel: Kernel, shapes: Mapping[str, Shape], given: Mapping[str, Array], seed: int
+    kernel: Kernel,
+    shapes: Mapping[str, Shape],
+    given: Mapping[str, Array],
+    wanted: Mapping[str, RandomRange | None],
+    seed: int,
 ) -> dict[str, Array]:
     seed = integer_in("seed", seed, 0, limits.MAX_SEED)
-    wanted = [t for t in kernel.tensors if t.role in INPUT_ROLES and t.name not in given]
     # The outputs count too, so that a launch that cannot fit is refused before it is filled.
     total = sum(size_of(t, shapes[t.name]) for t in kernel.tensors if t.name not in given)
     with resources.allocating("the tensors", total):
         np.empty(total, np.uint8)
-        return {t.name: random_tensor(t, shapes[t.name], seed) for t in wanted}
+        return {
+            t.name: random_tensor(t, shapes[t.name], seed, wanted[t.name])
+            for t in kernel.tensors
+            if t.name in wanted
+        }

@@ -1,77 +1,127 @@
-"""Tensor files: .npy, .npz, and raw bytes as `ndarray.tofile` writes them."""
+"""Tensor files: .npy, .npz, .safetensors, and raw bytes as `ndarray.tofile` writes them.
+
+A file is read whole, not mapped, so a run keeps its data when the file is saved again.
+"""
 
 import io
-import math
-import mmap
 import os
 import stat
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
-from ..errors import LaunchError
-from ..host.files import PathLike, blaming, write_whole
+from ..errors import FileError, LaunchError
+from ..host.files import PathLike, file_errors, write_whole
 from ..host.resources import allocating
-from .tensors import Array, Given, Shape
+from ..isa.elements import BF16
+from . import file_kinds
+from .tensors import Array, Given, dtype_of
 
-if TYPE_CHECKING:
-    from zipfile import ZipFile
-
-_MAGIC = b"\x93NUMPY"
-_MAX_HEADER = 1 << 17
+ARCHIVE_SUFFIXES = (".npz", ".safetensors")
+_ARCHIVE_KINDS = (file_kinds.ZIP, file_kinds.SAFETENSORS)
 _SAVE_HINT = "save a plain array with np.save or ndarray.tofile"
-_PICKLES = (".pkl", ".pickle", ".pt", ".pth")
-_OTHER_FORMATS = (".txt", ".csv", ".json", ".safetensors", ".mat", ".h5", ".gz", ".zip")
+_PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth")
+_TEXT_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
+# Formats that are neither read nor written here.
+_FOREIGN_SUFFIXES = (
+    *_PICKLE_SUFFIXES,
+    *(".json", ".mat", ".h5", ".hdf5", ".gz", ".zip", ".onnx", ".pb", ".gguf", ".ckpt"),
+    *(".parquet", ".xlsx", ".xls", ".png", ".jpg", ".jpeg"),
+)
 
 
-def read_tensor(name: str, path: str) -> Given:
-    """The tensor `name` from a file, which is mapped, not read.
+def split_path(text: str) -> tuple[str, str | None]:
+    """The file and the key of `data.npz:key`, or of `x.dat:raw`."""
+    if not os.path.exists(text):  # noqa: PTH110 - unlike Path's, it takes any string
+        for suffix in ARCHIVE_SUFFIXES:
+            stem, found, key = text.rpartition(f"{suffix}:")
+            if found:
+                return stem + suffix, key
+        if text.endswith(":raw"):
+            return text.removesuffix(":raw"), "raw"
+    return text, None
 
-    An .npz gives its array of that name or its only array; `data.npz:key` picks another.
-    """
-    archive, separator, key = path.rpartition(".npz:")
-    if separator and not Path(path).exists():
-        return _read_member(f"{archive}.npz", key, or_only=False)
+
+def read_tensor(name: str, text: str) -> Given:
+    """An archive gives its array called `name`, or its only array, unless `text` has a key."""
+    path, key = split_path(text)
     suffix = Path(path).suffix.lower()
-    if suffix == ".npz":
-        return _read_member(path, name, or_only=True)
-    data = _map(path)
-    if data[: len(_MAGIC)] == _MAGIC:
-        return Given(_view_npy(path, data), path)
-    if suffix in _PICKLES or (suffix == ".npy" and data[:1] == b"\x80"):
-        raise _pickled(path)
-    if suffix == ".npy" or suffix in _OTHER_FORMATS:
-        message = f"{path} is not a .npy file, an .npz file or raw bytes in a .bin file"
-        if suffix == ".npy":
-            message = f"{path} is not a .npy file: it {'lacks the header' if data else 'is empty'}"
-        raise LaunchError.saying(message, fix=f"{_SAVE_HINT}; name a raw file .bin")
-    return Given(np.frombuffer(data, np.uint8), path, raw=True)
+    with _opened(path) as (file, kind):
+        if key == "raw" and suffix not in ARCHIVE_SUFFIXES:
+            return Given(_read_bytes(file), path, raw=True)
+        if kind == file_kinds.NPY:
+            return Given(_read_npy(path, file), path)
+        if kind in _ARCHIVE_KINDS or suffix in ARCHIVE_SUFFIXES:
+            with _archive(path, file, kind) as arrays:
+                key = _pick(path, list(arrays), name, key)
+                return Given(arrays[key], f"{path}:{key}")
+        _refuse_if_not_raw(path, kind, is_empty=not file.read(1))
+        return Given(_read_bytes(file), path, raw=True, is_text=kind == file_kinds.TEXT)
 
 
 def archive_names(path: str) -> list[str]:
-    with _open_archive(path) as archive:
-        return _names(archive)
+    with _opened(path) as (file, kind), _archive(path, file, kind) as arrays:
+        return list(arrays)
+
+
+def holds_archive(path: str) -> bool:
+    with _opened(path) as (_, kind):
+        return kind in _ARCHIVE_KINDS
+
+
+def names_a_foreign_format(path: PathLike) -> bool:
+    """Whether the name promises a format that `write_tensors` does not write."""
+    return Path(path).suffix.lower() in _FOREIGN_SUFFIXES
+
+
+def is_archive_name(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in ARCHIVE_SUFFIXES
 
 
 def write_tensor(path: PathLike, name: str, array: Array) -> None:
-    """Writes .npy or .npz if the path ends so, and else raw bytes."""
+    write_tensors(path, {name: array})
+
+
+def write_tensors(path: PathLike, arrays: Mapping[str, Array]) -> None:
+    """The suffix chooses the format, and any other gives raw bytes. Only archives hold several."""
     suffix = Path(path).suffix.lower()
     with write_whole(path) as file:
         if suffix == ".npz":
-            from zipfile import ZipFile
+            _write_npz(file, arrays)
+        elif suffix == ".safetensors":
+            from safetensors.numpy import save
 
-            with (
-                ZipFile(file, "w") as zipped,
-                zipped.open(f"{name}.npy", "w", force_zip64=True) as f,
-            ):
-                _write_array(f, array, header=True)
+            file.write(save(dict(arrays)))
         else:
-            _write_array(file, array, header=suffix == ".npy")
+            (array,) = arrays.values()
+            if suffix in _TEXT_DELIMITERS:
+                _write_text(file, array, _TEXT_DELIMITERS[suffix])
+            else:
+                _write_array(file, array, header=suffix == ".npy")
+
+
+def _write_npz(file: IO[bytes], arrays: Mapping[str, Array]) -> None:
+    # np.savez takes the names as keywords, so it cannot save a tensor that is called "file".
+    from zipfile import ZipFile
+
+    with ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                _write_array(member, array, header=True)
+
+
+def _write_text(file: IO[bytes], array: Array, delimiter: str) -> None:
+    """The last axis gives the columns. Nine digits give back every bit of an f32."""
+    rows = array.reshape(-1, array.shape[-1] if array.ndim > 1 and array.size else 1)
+    if array.dtype.kind in "iu":
+        np.savetxt(file, rows, "%d", delimiter)
+    else:
+        np.savetxt(file, rows.astype(np.float32), "%.9g", delimiter)
 
 
 def _write_array(file: IO[bytes], array: Array, header: bool) -> None:
@@ -81,92 +131,128 @@ def _write_array(file: IO[bytes], array: Array, header: bool) -> None:
     file.write(array.reshape(-1).view(np.uint8).data)
 
 
-def _map(path: str) -> bytes | mmap.mmap:
-    with blaming(path, "read"), Path(path).open("rb") as file:
-        status = os.fstat(file.fileno())
-        if stat.S_ISCHR(status.st_mode):
-            raise LaunchError.saying(f"cannot read {path}: it is a device")
-        if not stat.S_ISREG(status.st_mode) or not status.st_size:
-            return file.read()
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+@contextmanager
+def _opened(path: str) -> Iterator[tuple[IO[bytes], str | None]]:
+    """A file that can seek, and what it is."""
+    with file_errors(path, "read"), Path(path).open("rb") as opened:
+        before = os.fstat(opened.fileno())
+        if stat.S_ISCHR(before.st_mode):
+            raise FileError.saying(f"cannot read {path}: it is a device")
+        is_regular = stat.S_ISREG(before.st_mode) and before.st_size > 0
+        file = opened if is_regular else io.BytesIO(opened.read())
+        kind = file_kinds.kind_of(file.read(file_kinds.HEAD_BYTES))
+        file.seek(0)
+        with allocating(path, before.st_size if kind != file_kinds.SAFETENSORS else 0):
+            yield file, kind
+        after = os.fstat(opened.fileno())
+        if is_regular and (after.st_mtime_ns, after.st_size) != (
+            before.st_mtime_ns,
+            before.st_size,
+        ):
+            message = f"{path} changed while it was being read"
+            raise FileError.saying(message, fix="run again once it has been written")
 
 
-def _pickled(origin: str) -> LaunchError:
+def _read_bytes(file: IO[bytes]) -> Array:
+    file.seek(0)
+    return np.frombuffer(file.read(), np.uint8)
+
+
+def _refuse_if_not_raw(path: str, kind: str | None, is_empty: bool) -> None:
+    suffix = Path(path).suffix.lower()
+    if kind == file_kinds.PICKLE or suffix in _PICKLE_SUFFIXES:
+        raise _pickled(path)
+    if kind not in (None, file_kinds.TEXT) or (kind and suffix == ".npy"):
+        fix = f"{_SAVE_HINT}; to take its bytes as they are, write {path}:raw"
+        if kind == file_kinds.TABLE:
+            fix = f"read it with np.loadtxt, then {fix}"
+        raise FileError.saying(f"{path} is {kind}, not a tensor file", fix=fix)
+    if suffix == ".npy":
+        message = f"{path} is not a .npy file: it {'is empty' if is_empty else 'lacks the header'}"
+    elif suffix in _FOREIGN_SUFFIXES or suffix in _TEXT_DELIMITERS:
+        message = f"{path} is not a .npy, .npz or .safetensors file, or raw bytes in a .bin file"
+    else:
+        return
+    raise FileError.saying(message, fix=f"{_SAVE_HINT}; name a raw file .bin")
+
+
+def _pickled(origin: str) -> FileError:
     message = f"{origin} holds pickled objects, which are refused because loading them can run code"
-    return LaunchError.saying(message, fix=_SAVE_HINT)
-
-
-def _read_header(origin: str, file: IO[bytes], size: int) -> tuple[Shape, Any, np.dtype[Any]]:
-    """The shape, order and type of a .npy file of `size` bytes, leaving `file` at the data."""
-    try:
-        major, _ = npy.read_magic(file)
-        if major > 3:
-            raise ValueError(f"format version {major} is newer than this release reads")
-        with warnings.catch_warnings(action="ignore"):
-            reader = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
-            shape, fortran, dtype = reader(file)
-    except Exception as error:  # NumPy lets through whatever Python's own parser raises.
-        reason = str(error).partition("\n")[0][:100]
-        raise LaunchError.saying(f"{origin} has a damaged .npy header: {reason}") from None
-    if dtype.hasobject:
-        raise _pickled(origin)
-    needed, found = math.prod(shape) * dtype.itemsize, size - file.tell()
-    if needed > found:
-        message = f"{origin} is cut short: it has {found} of its {needed} bytes of data"
-        raise LaunchError.saying(message)
-    return shape, "F" if fortran else "C", dtype
-
-
-def _view_npy(origin: str, data: bytes | mmap.mmap) -> Array:
-    header = io.BytesIO(data[:_MAX_HEADER])
-    shape, order, dtype = _read_header(origin, header, len(data))
-    try:
-        if min(shape, default=0) < 0:
-            raise ValueError("an axis is negative")
-        flat = np.frombuffer(data, dtype, math.prod(shape), header.tell())
-        return flat.reshape(shape, order=order)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise LaunchError.saying(f"{origin} has a damaged .npy header: {error}") from None
+    return FileError.saying(message, fix=_SAVE_HINT)
 
 
 @contextmanager
-def _open_archive(path: str) -> Iterator["ZipFile"]:
-    import lzma
-    import zipfile
-    import zlib
-
-    damage = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+def _damage(origin: str, what: str) -> Iterator[None]:
+    """The readers let through whatever their parsers and decompressors raise."""
     try:
-        with blaming(path, "read"), zipfile.ZipFile(path) as archive:
-            yield archive
-    except damage as error:
-        raise LaunchError.saying(f"{path} is not a readable .npz file: {error}") from None
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except LaunchError:
+        raise
+    except Exception as error:
+        if "allow_pickle" in str(error):
+            raise _pickled(origin) from None
+        reason = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise FileError.saying(f"{origin} is not a readable {what} file: {reason}") from None
 
 
-def _names(archive: "ZipFile") -> list[str]:
-    return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+def _read_npy(path: str, file: IO[bytes]) -> Array:
+    if b"bfloat16" in file.read(file_kinds.HEAD_BYTES):
+        dtype_of(BF16)  # this teaches NumPy the name
+    file.seek(0)
+    with _damage(path, ".npy"):
+        array: Array = np.load(file, allow_pickle=False)
+    return array
 
 
-def _read_member(path: str, key: str, or_only: bool) -> Given:
-    with _open_archive(path) as archive:
-        names = _names(archive)
-        if or_only and len(names) == 1:
-            key = names[0]
-        if key not in names:
-            message = f"{path} has no array {key}; it holds {', '.join(names) or 'none'}"
-            raise LaunchError.saying(message, fix=f"pick one as {path}:NAME" if names else "")
-        origin, member = f"{path}:{key}", archive.getinfo(f"{key}.npy")
-        with allocating(origin, member.file_size), archive.open(member) as file:
-            return Given(_view_npy(origin, _unpack(file, member.file_size)), origin)
+class _Safetensors(Mapping[str, Array]):
+    """Reads only the arrays that are asked for, as NumPy's NpzFile does."""
+
+    def __init__(self, opened: Any):
+        self._opened = opened
+
+    def __getitem__(self, key: str) -> Array:
+        return np.array(self._opened.get_tensor(key))
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, self._opened.keys())
+
+    def __len__(self) -> int:
+        return len(self._opened.keys())
 
 
-def _unpack(file: IO[bytes], size: int) -> bytes | mmap.mmap:
-    """Reads in pieces, since one big read would hold the data twice."""
-    if not size:
-        return b""
-    data = mmap.mmap(-1, size)
-    while piece := file.read(1 << 20):
-        data.write(piece)
-    if data.tell() != size:
-        raise EOFError("an array is cut short")
-    return data
+@contextmanager
+def _archive(path: str, file: IO[bytes], kind: str | None) -> Iterator[Mapping[str, Array]]:
+    dtype_of(BF16)  # this teaches NumPy the name
+    suffix = Path(path).suffix.lower()
+    if kind == file_kinds.SAFETENSORS or (suffix == ".safetensors" and kind is None):
+        from safetensors import safe_open
+
+        with _damage(path, ".safetensors"), safe_open(path, "numpy") as opened:
+            yield _Safetensors(opened)
+        return
+    if kind not in (file_kinds.ZIP, None):
+        raise FileError.saying(f"{path} is {kind}, not an archive of tensors", fix=_SAVE_HINT)
+    with _damage(path, ".npz"), np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        members = archive.zip.namelist() if archive.zip else []
+        if suffix in _PICKLE_SUFFIXES or any(member.endswith(".pkl") for member in members):
+            raise _pickled(f"{path}, a zip archive such as PyTorch saves,")
+        if members and not any(member.endswith(".npy") for member in members):
+            message = f"{path} is a zip archive with no .npy file in it, not a tensor file"
+            raise FileError.saying(message, fix=_SAVE_HINT)
+        archive.files = [name.removesuffix(".npy") for name in members if name.endswith(".npy")]
+        yield archive
+
+
+def _pick(path: str, names: list[str], name: str, key: str | None) -> str:
+    if key is None:
+        key = names[0] if len(names) == 1 else name
+    if key not in names:
+        message = f"{path} has no array {key}; it holds {list_keys(names)}"
+        raise FileError.saying(message, fix=f"pick one as {path}:NAME" if names else "")
+    return key
+
+
+def list_keys(names: list[str] | tuple[str, ...], most: int = 20) -> str:
+    listed = ", ".join(names[:most]) or "none"
+    return listed if len(names) <= most else f"{listed} and {len(names) - most:,} more"

@@ -1,16 +1,14 @@
 """Turns what the user gives for a tensor into a contiguous array of the declared type."""
 
 import math
-import os
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import LaunchError
+from ..errors import FileError, LaunchError
 from ..host.resources import allocating
 from ..isa.binary import Tensor
-from ..isa.elements import BF16, S8, TYPES, ElementType
+from ..isa.elements import BF16, TYPES, ElementType
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Shape = tuple[int, ...]
@@ -19,7 +17,6 @@ _NUMPY_NAMES = {
     name: {"float": "float", "signed": "int", "unsigned": "uint"}[t.kind] + str(8 * t.size)
     for name, t in TYPES.items()
 } | {"bf16": "bfloat16"}
-_RANDOM_CHUNK = 1 << 18
 
 
 class Given(NamedTuple):
@@ -28,12 +25,7 @@ class Given(NamedTuple):
     array: Array
     origin: str  # for messages
     raw: bool = False
-
-
-class Archived(NamedTuple):
-    """The argument is in this .npz, along with arrays that the kernel may have no use for."""
-
-    path: str
+    is_text: bool = False  # only a tensor of bytes may be read from a text file
 
 
 def dtype_of(element: ElementType) -> np.dtype[Any]:
@@ -58,31 +50,14 @@ def describe_declared(tensor: Tensor) -> str:
     return describe(tensor.element, tuple(axes))
 
 
-def receive(name: str, value: object) -> Given:
-    """Takes an array, a file's path, or another framework's tensor, without copying it."""
-    if isinstance(value, Given):
-        return value
-    if isinstance(value, Archived):
-        return receive(name, value.path)
-    if isinstance(value, str | os.PathLike):
-        from .tensor_files import read_tensor
-
-        return read_tensor(name, os.fspath(value))
-    if isinstance(value, bytes | bytearray):
-        return Given(np.frombuffer(value, np.uint8), "the byte string", raw=True)
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-        from .dlpack import from_dlpack
-
-        return Given(from_dlpack(name, value), "the tensor")
-    try:
-        return Given(np.asarray(value), "the array")
-    except (TypeError, ValueError) as error:
-        raise LaunchError.saying(f"{name} is not an array: {error}") from None
-
-
 def check_type(tensor: Tensor, given: Given) -> None:
     """A type that differs is never converted silently. Byte order is not part of the type."""
     found, wanted = given.array.dtype, _NUMPY_NAMES[tensor.element.name]
+    if given.is_text and tensor.element.size > 1:
+        fix = (
+            f"save the array with np.save; to take the bytes as they are, write {given.origin}:raw"
+        )
+        raise FileError.saying(f"{given.origin} is text, not {tensor.element} data", fix=fix)
     # NumPy saves bfloat16 as two bytes of no type.
     untyped = found.name == "void16" and not found.names
     if given.raw or found.name == wanted or (untyped and tensor.element == BF16):
@@ -132,21 +107,3 @@ def _check_shape(tensor: Tensor, shape: Shape, given: Given, why: str) -> None:
     if not given.raw and given.array.shape != shape:
         found = describe(tensor.element, given.array.shape)
         raise LaunchError.saying(f"{wanted}, but {given.origin} is {found}", tensor.location)
-
-
-def random_tensor(tensor: Tensor, shape: Shape, seed: int) -> Array:
-    """Values that long sums do not overflow, and integers that can serve as counts and indices.
-
-    They depend on the seed and the name only, so giving one input does not change the others.
-    """
-    generator = np.random.default_rng([seed, zlib.crc32(tensor.name.encode(errors="replace"))])
-    flat = np.empty(math.prod(shape), dtype_of(tensor.element))
-    low = -8 if tensor.element == S8 else 0
-    for start in range(0, flat.size, _RANDOM_CHUNK):
-        part = flat[start : start + _RANDOM_CHUNK]
-        if tensor.element.kind == "float":
-            part[:] = generator.random(part.size, np.float32) * 2 - 1
-        else:
-            part[:] = generator.integers(low, low + 16, part.size, np.int8)
-    flat.flags.writeable = False
-    return flat.reshape(shape)

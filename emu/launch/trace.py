@@ -11,19 +11,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import LaunchError
-from ..host.files import PathLike, blaming, write_whole
+from ..errors import FileError
+from ..host.files import PathLike, file_errors, write_whole
 from ..host.resources import allocating
 from ..isa.chip import ChipError, parse_chip, to_toml
 from ..isa.elf import read_elf, write_elf
 from ..isa.sections import BinaryFormatError
 from ..version import __version__
-from . import Launch, prepare
+from .prepare import Launch, prepare
 from .tensors import Given
 
 FORMAT, VERSION = "npu-emu trace", 1
 _MANIFEST, _BINARY, _CHIP = "trace.json", "program.elf", "chip.toml"
 _MOST_TEXT_BYTES = 1 << 24
+# The RunOptions that a trace stores, and their types in JSON.
 _OPTIONS: dict[str, tuple[type, ...]] = {
     "kernel": (str,),
     "blocks": (int,),
@@ -50,7 +51,7 @@ def is_trace(path: PathLike) -> bool:
         return True
     if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it takes any string
         return False
-    with blaming(path, "read"), Path(path).open("rb") as file:
+    with file_errors(path, "read"), Path(path).open("rb") as file:
         return file.read(4) == b"PK\x03\x04"
 
 
@@ -86,7 +87,7 @@ def load_trace(path: PathLike) -> Trace:
     """Raises LaunchError."""
     damage = (zipfile.BadZipFile, EOFError, ValueError, RuntimeError, OverflowError)
     try:
-        with blaming(path, "read"), Path(path).open("rb") as file:
+        with file_errors(path, "read"), Path(path).open("rb") as file:
             try:
                 with zipfile.ZipFile(file) as archive:
                     return _read(archive, os.fstat(file.fileno()).st_size)
@@ -95,7 +96,7 @@ def load_trace(path: PathLike) -> Trace:
             except damage as error:
                 raise _Unreadable(f"it is damaged, or not a trace: {error}") from None
     except _Unreadable as error:
-        raise LaunchError.saying(f"cannot open {os.fspath(path)}: {error}") from None
+        raise FileError.saying(f"cannot open {os.fspath(path)}: {error}") from None
 
 
 def _input_member(name: str) -> str:

@@ -178,17 +178,17 @@ def shape_of(tensor: Tensor, values: Values) -> Shape:
     return shape
 
 
-def argument_block(kernel: Kernel, values: Values) -> tuple[int, ...]:
-    """The 64-bit slots at Para_base."""
-    lone = {tensor.name: tensor_address(index) for index, tensor in enumerate(kernel.tensors)}
-    lone |= {scalar.name: to_bits(values[scalar.name], scalar.element) for scalar in kernel.scalars}
-    block = []
+def argument_words(kernel: Kernel, values: Values) -> tuple[int, ...]:
+    """The 64-bit words at Para_base, which `ldarg` reads."""
+    named = {tensor.name: tensor_address(index) for index, tensor in enumerate(kernel.tensors)}
+    named |= {s.name: to_bits(values[s.name], s.element) for s in kernel.scalars}
+    words = []
     for expression, location in kernel.arguments:
-        if isinstance(expression, str) and expression in lone:
-            block.append(lone[expression])
+        if isinstance(expression, str) and expression in named:
+            words.append(named[expression])
             continue
         value = work_out(expression, values, location)
         if not isinstance(value, int):
             raise LaunchError.saying(f"ldarg needs an integer, but this is {value}", location)
-        block.append(to_signed(value))
-    return tuple(block)
+        words.append(to_signed(value))
+    return tuple(words)

@@ -1,16 +1,18 @@
 """The report that `npu-emu run` ends with."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from ..diag.render import escape_controls
 from ..diag.spelling import counted
 from ..isa.elements import ElementType
 from ..launch import Array, Launch
 from ..launch.tensors import describe
 from ..result import Result
+from .compare import Comparison
 
 # In the order in which data passes through them.
 PIPE_JOBS = {
@@ -24,10 +26,9 @@ PIPE_JOBS = {
 }
 
 
-def summarize(launch: Launch, result: Result, matched: Collection[str] = ()) -> str:
-    """`matched` names the outputs that equal what --expect gave."""
+def summarize(launch: Launch, result: Result, comparisons: Mapping[str, Comparison]) -> str:
     paragraphs = [
-        _outputs(launch, result, matched),
+        _outputs(launch, result, comparisons),
         totals(launch, result),
         _pipes(result),
         _verdict(launch, result),
@@ -35,12 +36,21 @@ def summarize(launch: Launch, result: Result, matched: Collection[str] = ()) -> 
     return "\n\n".join(filter(None, map("\n".join, paragraphs)))
 
 
-def _outputs(launch: Launch, result: Result, matched: Collection[str]) -> Iterator[str]:
+def _outputs(
+    launch: Launch, result: Result, comparisons: Mapping[str, Comparison]
+) -> Iterator[str]:
     for name, array in result.outputs.items():
         element = launch.output(name).element
-        verdict = ", as expected" if name in matched else ""
+        verdict = _against_expected(comparisons[name]) if name in comparisons else ""
         yield f"{name}: {describe(element, array.shape)}{verdict}"
         yield f"  {_in_brief(array, element)}"
+
+
+def _against_expected(comparison: Comparison) -> str:
+    verdict = ", as expected" if comparison.matches else ", not as expected"
+    if not (comparison.count or comparison.tolerance.max_mismatch):
+        return verdict
+    return f"{verdict}: {comparison.count} of {comparison.found.size} elements differ"
 
 
 def _in_brief(array: Array, element: ElementType) -> str:
@@ -60,7 +70,7 @@ def _in_brief(array: Array, element: ElementType) -> str:
 def totals(launch: Launch, result: Result) -> Iterator[str]:
     chip = launch.chip
     yield (
-        f"{result.kernel} on {result.chip}: "
+        f"{result.kernel} on {escape_controls(result.chip)}: "
         f"{counted(result.blocks, 'block')} on {counted(launch.cores, 'core')}"
     )
     nominal = "" if chip.calibrated else " (nominal rates, not calibrated on silicon)"

@@ -3,34 +3,39 @@
 import itertools
 import math
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import CancelledError, Executor, Future
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
 from ..diag.errors import FindingsError
 from ..diag.findings import Finding
-from ..errors import LaunchError
-from ..host import resources
+from ..errors import ExecutorError, LaunchError
 from ..host.files import PathLike
+from ..host.tasks import Lost, executor_or_pool, run_tasks
 from ..isa.binary import Binary
 from ..launch import limits
-from ..launch.options import RUN_OPTIONS, allowed_checks
-from ..launch.prepare import open_chip, receive_arguments, select_kernel
-from ..launch.tensors import receive
+from ..launch.inputs import receive, receive_arguments
+from ..launch.options import DEFAULTS, allowed_checks
+from ..launch.prepare import open_chip, select_kernel
 from ..program import load_binary, search_path
-from .executors import LocalPool
+from ..report.compare import Tolerance
 from .variant import Variant, Workload, try_variant
 
 MAX_VARIANTS = 100_000
-ATTEMPTS = 3
 
 Progress = Callable[[int, int], None]
+
+
+class Interrupted(ExecutorError):
+    """The workers were lost. `variants` holds the results so far, as `tune` would return them."""
+
+    def __init__(self, findings: Iterable[Finding], variants: list[Variant]):
+        super().__init__(findings)
+        self.variants = variants
+        self.args = self.findings, variants
 
 
 def tune(
@@ -43,6 +48,7 @@ def tune(
     expect: Mapping[str, object] | None = None,
     rtol: float = 0.0,
     atol: float = 0.0,
+    max_mismatch: float = 0.0,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -53,14 +59,12 @@ def tune(
     Returns the ranked variants, fastest first, and then those that failed. They run on `executor`,
     or else in `jobs` local processes. `progress(done, total)` is called now and then. The other
     options are those of `Program.run`. If no variant can start, and all for the same reason, that
-    is raised as an AssemblyError or a LaunchError.
+    is raised as an AssemblyError or a LaunchError. If the workers are lost, the LaunchError has
+    the results so far in `variants`.
     """
-    if unknown := options.keys() - RUN_OPTIONS:
+    if unknown := options.keys() - DEFAULTS.keys():
         raise TypeError(f"tune() got an unexpected keyword argument {min(unknown)!r}")
-    if jobs is not None and executor is not None:
-        raise LaunchError.saying("jobs counts local processes, so it cannot go with an executor")
-    jobs = resources.host_cores() if jobs is None else jobs
-    jobs = limits.integer_in("jobs", jobs, 1, resources.MAX_THREADS)
+    jobs = limits.job_count(jobs, executor)
     options["chip"] = open_chip(options.get("chip", "davinci"))
     options["allow"] = allowed_checks(options.get("allow", ()))
     if options.get("threads") is None:
@@ -75,10 +79,9 @@ def tune(
     # Files are opened here, once; each variant checks the data against its own declarations.
     given = receive_arguments(select_kernel(sample, options.get("kernel")), arguments)
     expected = {name: receive(name, value) for name, value in (expect or {}).items()}
-    workload = Workload(given, options, expected, rtol, atol)
+    workload = Workload(given, options, expected, Tolerance(rtol, atol, max_mismatch))
 
-    with ExitStack() as stack:
-        pool = executor or stack.enter_context(LocalPool(min(jobs, len(binaries))))
+    with executor_or_pool(executor, min(jobs, len(binaries))) as pool:
         _run_all(pool, workload, binaries, variants, report)
     if _share_one_failure(variants):
         raise LaunchError(variants[0].findings, sample.sources)
@@ -132,48 +135,28 @@ def _run_all(
     variants: list[Variant],
     report: Progress,
 ) -> None:
-    """Fills in `variants`. One that is lost with its worker is submitted again."""
-    pending: dict[Future[Variant], int] = {}
-    finished: SimpleQueue[Future[Variant]] = SimpleQueue()
-    attempts: Counter[int] = Counter()
+    """Fills in `variants`. Raises Interrupted."""
+    indices, waiting = list(binaries), set(binaries)
+    tasks = [(binaries[index], variants[index]) for index in indices]
 
-    def submit(index: int) -> None:
-        attempts[index] += 1
-        try:
-            future = pool.submit(try_variant, workload, binaries[index], variants[index])
-        except RuntimeError as error:
-            raise LaunchError.saying(f"the executor takes no more work: {error}") from None
-        pending[future] = index
-        future.add_done_callback(finished.put)
+    def show_progress() -> None:
+        report(len(variants) - len(waiting), len(variants))
 
     try:
-        for index in binaries:
-            submit(index)
-        while pending:
-            for future in _arrivals(finished):
-                index = pending.pop(future)
-                try:
-                    variants[index] = future.result()
-                except (Exception, CancelledError) as error:
-                    if attempts[index] < ATTEMPTS:
-                        submit(index)
-                    else:
-                        variants[index] = _lost(variants[index], error)
-            report(len(variants) - len(pending), len(variants))
-    finally:
-        if not isinstance(pool, LocalPool):
-            for future in pending:
-                future.cancel()
+        for task, answer in run_tasks(pool, try_variant, workload, tasks, show_progress):
+            index = indices[task]
+            if isinstance(answer, Lost):
+                answer = _failed(variants[index], answer.reason)
+            variants[index] = answer
+            waiting.remove(index)
+    except ExecutorError as error:
+        for index in waiting:
+            variants[index] = _failed(variants[index], "the search ended before it had run")
+        raise Interrupted(error.findings, _ranked(variants)) from None
 
 
-def _arrivals(finished: SimpleQueue[Future[Variant]]) -> Iterator[Future[Variant]]:
-    with suppress(Empty):
-        yield finished.get(timeout=0.2)
-
-
-def _lost(variant: Variant, error: BaseException) -> Variant:
-    message = f"its worker failed {ATTEMPTS} times: {type(error).__name__}: {error}"
-    return replace(variant, findings=[Finding("launch", message)])
+def _failed(variant: Variant, reason: str) -> Variant:
+    return replace(variant, findings=[Finding("launch", reason)])
 
 
 def _ranked(variants: list[Variant]) -> list[Variant]:

@@ -8,7 +8,7 @@ from ..diag.errors import FindingsError
 from ..diag.findings import Finding
 from ..isa.binary import Binary
 from ..launch import prepare
-from ..report.compare import Expectations
+from ..report.compare import Expectations, Tolerance
 from ..result import Status, status_of
 from ..run import run_launch
 
@@ -51,15 +51,14 @@ class Workload:
     arguments: Mapping[str, object]
     options: Mapping[str, Any]
     expect: Mapping[str, object]
-    rtol: float
-    atol: float
+    tolerance: Tolerance
 
 
 def try_variant(workload: Workload, binary: Binary, variant: Variant) -> Variant:
     try:
         launch = prepare(binary, workload.arguments, blocks=variant.blocks, **workload.options)
-        expectations = Expectations(launch, workload.expect, workload.rtol, workload.atol)
-        result = run_launch(launch)
+        expectations = Expectations(launch, workload.expect, workload.tolerance)
+        result = run_launch(launch, wanted=workload.expect)
     except FindingsError as error:
         return replace(variant, findings=error.findings)
     busy = {name: pipe["busy_cycles"] for name, pipe in result.pipes.items()}
@@ -71,5 +70,5 @@ def try_variant(workload: Workload, binary: Binary, variant: Variant) -> Variant
         time_us=result.time_us,
         bottleneck=busiest,
         busy=busy[busiest] / max(result.cycles, 1),
-        findings=[*result.findings, *filter(None, expectations.compare(result).values())],
+        findings=[*result.findings, *expectations.compare(result).findings],
     )

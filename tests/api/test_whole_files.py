@@ -63,10 +63,11 @@ def test_the_longest_name_can_be_written(tmp_path):
         (["."], "it is a folder"),
         (["z" * 300], "too long"),
         (["z", "./z"], "two outputs"),
-        (["kernel.s"], "the program being read"),
+        (["kernel.s"], "this command reads it"),
     ],
 )
 def test_paths_are_checked_beforehand(names, words, tmp_path):
+    (tmp_path / "kernel.s").touch()
     with pytest.raises(LaunchError, match=words):
         check_writable([f"{tmp_path}/{name}" for name in names], keep=[tmp_path / "kernel.s"])
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.iterdir()) == [tmp_path / "kernel.s"]

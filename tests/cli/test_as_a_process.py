@@ -91,6 +91,14 @@ def test_a_full_standard_output_is_reported():
     assert b"No space left" in err
 
 
+def test_a_short_write_to_an_unbuffered_standard_output_is_reported():
+    with Path("cut.s").open("wb") as file:
+        cap, unbuffered = (resource.RLIMIT_FSIZE, 100), {"PYTHONUNBUFFERED": "1"}
+        status, _, err = finish(start("disasm", "add.s", stdout=file, limit=cap, env=unbuffered))
+    assert status == 2
+    assert b"too large" in err
+
+
 def test_tensors_can_come_from_and_go_to_pipes():
     reader, writer = os.pipe()
     os.write(writer, Path("x.npy").read_bytes())

@@ -42,9 +42,15 @@ def test_an_archive_alone_gives_all_that_the_kernel_takes():
     assert command("run add.s case.npz y=y.bin --expect z=golden.npy").returncode == 0
 
 
-def test_an_output_may_replace_a_mapped_input():
-    assert command(f"{RUN} --out z=x.npy").returncode == 0
-    assert np.array_equal(np.load("x.npy"), np.load("golden.npy"))
+@pytest.mark.parametrize(("fraction", "status"), [(0.001, 0), (0.0009, 1)])
+def test_some_elements_may_differ_and_are_always_counted(fraction, status):
+    golden = np.load("golden.npy")
+    golden[[5, 6, 2000]] += 1
+    np.save("wrong.npy", golden)
+    line = f"{RUN} --expect z=wrong.npy --max-mismatch {fraction}"
+    done = command(line)
+    assert (done.returncode, "3 of 3000 elements differ" in done.stdout) == (status, True)
+    assert json.loads(command(f"{line} --json").stdout)["mismatches"] == {"z": 3}
 
 
 def test_a_mismatch_is_status_1_and_the_output_is_still_saved():
@@ -90,7 +96,7 @@ def test_an_endless_loop_times_out_after_its_prints():
         ("run add.s x=x.npy y=absent.npy", "launch", "cannot read absent.npy"),
         (f"{RUN} --out z.npy", "launch", "expected --out NAME=FILE"),
         (f"{RUN} --out x=z.npy", "launch", "has no output x"),
-        (f"{RUN} --out z=add.s", "launch", "the program being read"),
+        (f"{RUN} --out z=add.s", "launch", "this command reads it"),
         (f"{RUN} --out z=z.npy --timing-only", "launch", "does not compute z"),
         (f"{RUN} --expect z=golden.npy --rtol -1", "launch", "rtol is -1"),
         ("run add.s --random --expect z=golden.npy", "launch", "golden.npy is f16[3000]"),
@@ -100,7 +106,7 @@ def test_an_endless_loop_times_out_after_its_prints():
         ("run matmul.s --random", "assembly", "npu-emu examples matmul"),
         ("run x.npy", "assembly", "not source text"),
         ("asm bad.s", "assembly", "hlat"),
-        ("asm add.s -o add.s", "launch", "the program being read"),
+        ("asm add.s -o add.s", "launch", "this command reads it"),
         ("tune add.s --random --jobs 0", "launch", "jobs is 0"),
         ("tune add.s --random --jobs 1 --scheduler x", "launch", "not allowed with"),
     ],

@@ -168,3 +168,10 @@ def test_the_command_prints_a_table_or_json():
 @pytest.mark.parametrize(("values", "status"), [("0,3", 0), ("3,4", 1), ("x,1+", 2)])
 def test_exit_statuses(modes, values, status):
     assert cli("tune", modes, "-D", f"MODE={values}", "--max-cycles", 9999).returncode == status
+
+
+def test_commas_in_nested_calls_do_not_split_a_value():
+    nested = "max(1024,min(2048,4096))"
+    done = cli("tune", ADD, "n=64", "--random", "-D", f"TILE={nested},512", "--json")
+    variants = json.loads(done.stdout)["variants"]
+    assert {(v["defines"]["TILE"], v["status"]) for v in variants} == {(nested, "ok"), (512, "ok")}

@@ -1,4 +1,4 @@
-"""Where variants run: in local processes, or on a Dask cluster."""
+"""An executor of local processes."""
 
 import multiprocessing
 import os
@@ -6,15 +6,10 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from typing import Any
-
-from ..errors import LaunchError
-
-CONNECT_SECONDS = 10
 
 
 class LocalPool(Executor):
@@ -57,46 +52,3 @@ def _start_worker(stop: Connection) -> None:
     # Ctrl-C reaches the whole process group, and is the parent's to answer.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-
-
-class Cluster(Executor):
-    """A Dask client as an executor that sends the calls' common first argument only once."""
-
-    def __init__(self, client: Any):
-        self._client = client
-        self._executor = client.get_executor(pure=False)
-        self._shared: Any = None
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        if self._shared is None:
-            # A task, not scattered data: the scheduler can make it again if its worker dies.
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                self._shared = self._client.submit(_identity, args[0], pure=False)
-        future: Future[Any] = self._executor.submit(fn, self._shared, *args[1:], **kwargs)
-        return future
-
-
-def _identity(value: object) -> object:
-    return value
-
-
-@contextmanager
-def dask_cluster(address: str) -> Iterator[Cluster]:
-    """Connects to a scheduler that is already running."""
-    try:
-        from distributed import Client
-    except ImportError:
-        fix = 'install the extra in a checkout of npu-emu: pip install ".[cluster]"'
-        raise LaunchError.saying("--scheduler needs Dask, which is missing", fix=fix) from None
-    try:
-        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise LaunchError.saying(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
-        except TimeoutError:
-            message = f"the scheduler at {address} has no workers"
-            raise LaunchError.saying(message, fix=f"start one: dask worker {address}") from None
-        yield Cluster(client)
