@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from dataclasses import asdict
 
-from ..diag.render import harmless
+from ..diag.render import escape_controls
 from ..diag.spelling import counted
 from ..diag.terminal import table
 from ..isa.chip import Chip
@@ -134,7 +134,7 @@ def _table(variants: list[Variant]) -> list[str]:
     rows = [header, *(_row(variant, variants[0]) for variant in variants)]
     lines = table(rows, ">" * (len(header) - 1) + "<")
     # A variant that failed has its reason in place of the figures.
-    reasons = ["", *(harmless(variant.reason) for variant in variants)]
+    reasons = ["", *(escape_controls(variant.reason) for variant in variants)]
     return [f"{line}  {reason}".rstrip() for line, reason in zip(lines, reasons, strict=True)]
 
 

@@ -21,7 +21,7 @@ def describe_pattern(wrong: Array) -> str:
         return _along(flat, "element", may_list=False) or _whole_tiles(wrong) or "scattered"
     names = [*(f"axis-{axis} index" for axis in range(wrong.ndim - 2)), "row", "column"]
     axes = set(range(wrong.ndim))
-    touched = [wrong.any(axis=tuple(axes - {axis})) for axis in range(wrong.ndim)]
+    touched = [np.asarray(wrong.any(tuple(axes - {axis}))) for axis in range(wrong.ndim)]
     parts = [_along(mask, name) for mask, name in zip(touched, names, strict=True)]
     by_axes = ", and ".join(filter(None, parts))
     if by_axes and wrong[np.ix_(*touched)].mean() >= _FILLED:
