@@ -8,10 +8,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from ..diag.spelling import closest
+from ..diag.spelling import closest, listed
 from ..diag.text_files import NotText, decode_text
-from .chip_c import c_declarations, initializer, nest
-from .chip_schema import BY_PATH, FORMAT, KEYS, MAX_CORES, Key, Value
+from .chip_c import c_declarations, initializer, limits_initializer, nest
+from .chip_features import TABLES, FeatureError, Lacks, read_fields, read_lacks
+from .chip_schema import BY_PATH, FORMAT, KEYS, MAX_CORES, FieldLimit, Key, Value
 
 __all__ = [
     "SHIPPED",
@@ -24,7 +25,9 @@ __all__ = [
     "to_toml",
 ]
 
-SHIPPED = ("davinci", "910b")
+SHIPPED = ("davinci", "310", "310b", "310p", "910", "910b", "910b2", "910b3", "910b4")
+# A user's file with the name of a chip that was shipped later keeps its meaning.
+_RESERVED = ("davinci", "910b")
 _FOLDER = Path(__file__).parent / "chips"
 _HEADER = ("format", "extends", "name", "description")
 _TABLES = {path[:at] for path in BY_PATH for at, char in enumerate(path) if char == "."}
@@ -47,17 +50,20 @@ class Chip(SimpleNamespace):
     name: str
     description: str
     values: dict[str, Value]
+    lacks: Lacks
+    fields: dict[str, FieldLimit]
 
 
 def load_chip(name_or_path: str | os.PathLike[str]) -> Chip:
     """A shipped chip by its name, or else a user's file."""
     name = os.fspath(name_or_path)
-    if name.lower() in SHIPPED:
+    is_file = os.path.isfile(name)  # noqa: PTH113 - unlike Path's, it takes any string
+    if name.lower() in (_RESERVED if is_file else SHIPPED):
         return _shipped(name.lower())
-    if not os.path.exists(name):  # noqa: PTH110 - unlike Path's, it takes any string
+    if not os.path.exists(name):  # noqa: PTH110
         raise ChipError(
             f"there is no chip or chip file '{name}'{_suggestion(name, SHIPPED)}"
-            f" (the shipped chips are {' and '.join(SHIPPED)})"
+            f" (the shipped chips are {listed(SHIPPED, 'and')})"
         )
     return parse_chip(_read(Path(name)), name)
 
@@ -68,7 +74,7 @@ def parse_chip(text: str, source: str = "chip") -> Chip:
         return _build(tomllib.loads(text.removeprefix("\ufeff")), Path(source).stem)
     except RecursionError:
         raise ChipError(f"{source}: values are nested too deeply") from None
-    except ChipError as error:
+    except (ChipError, FeatureError) as error:
         raise ChipError(f"{source}: {error}") from None
     except ValueError as error:
         raise ChipError(f"{source}: not valid TOML: {error}") from None
@@ -81,12 +87,21 @@ def to_toml(chip: Chip) -> str:
     for path, value in (header | chip.values).items():
         table, _, name = path.rpartition(".")
         tables[table] = tables.get(table, "") + f"{name} = {_spell(value)}\n"
+    for kind, entries in chip.lacks._asdict().items():
+        if entries:
+            tables[f"lacks.{kind}"] = _assignments(entries)
+    for name, limit in chip.fields.items():
+        tables[f"fields.{name}"] = _assignments(limit.given() or {"multiple": 1})
     return "\n".join(f"[{table}]\n{body}" if table else body for table, body in tables.items())
+
+
+def _assignments(entries: dict[str, Any]) -> str:
+    return "".join(f"{_spell(name)} = {_spell(value)}\n" for name, value in entries.items())
 
 
 def to_c(chip: Chip) -> dict[str, Any]:
     """The initializer for `ffi.new("NpuChip *", ...)`."""
-    return initializer(chip.values)
+    return initializer(chip.values) | limits_initializer(chip.lacks.flags, chip.fields)
 
 
 @cache
@@ -113,10 +128,15 @@ def _build(document: dict[str, Any], default_name: str) -> Chip:
     _check_format(document.get("format", FORMAT))
     name = _text(document, "name") or default_name
     description = _text(document, "description")
-    body = {key: value for key, value in document.items() if key not in _HEADER}
-    given = _inherited(document) | dict(_entries(body))
+    body = {key: value for key, value in document.items() if key not in _HEADER + TABLES}
+    base = _base(document)
+    # Figures that a user has changed are no longer the ones that were fitted.
+    given = base.values | {"calibrated": False} if base else {}
+    given |= dict(_entries(body))
     values = {key.path: _value_of(key, given) for key in KEYS}
     chip = Chip(name=name, description=description, values=values, **_attributes(nest(values)))
+    chip.lacks = read_lacks(document.get("lacks", {}), base.lacks if base else None)
+    chip.fields = read_fields(document.get("fields", {}), base.fields if base else {})
     for problem in _contradictions(chip):
         raise ChipError(problem)
     return chip
@@ -146,16 +166,13 @@ def _text(document: dict[str, Any], key: str) -> str:
     return value
 
 
-def _inherited(document: dict[str, Any]) -> dict[str, Value]:
+def _base(document: dict[str, Any]) -> Chip | None:
     if "extends" not in document:
-        return {}
+        return None
     base = _text(document, "extends")
     if base.lower() not in SHIPPED:
-        raise ChipError(
-            f"extends is {_spell(base)}, but must be {' or '.join(map(_spell, SHIPPED))}"
-        )
-    # Figures that a user has changed are no longer the ones that were fitted.
-    return load_chip(base).values | {"calibrated": False}
+        raise ChipError(f"extends is {_spell(base)}, but must be {listed(map(_spell, SHIPPED))}")
+    return _shipped(base.lower())
 
 
 def _entries(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Value]]:
@@ -172,7 +189,7 @@ def _entries(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Val
 
 
 def _key_hint(path: str) -> str:
-    known = [*_HEADER, *BY_PATH, *_TABLES]
+    known = [*_HEADER, *TABLES, *BY_PATH, *_TABLES]
     name = path.rpartition(".")[2]
     if "." in path and (name in _HEADER or name in BY_PATH):
         return f"; '{name}' belongs above the first [table]"

@@ -1,9 +1,21 @@
 """A chip as the C core sees it: the NpuChip struct, and the values that fill one."""
 
+from collections.abc import Container, Mapping
 from typing import Any
 
-from .chip_schema import KEYS, PATHS, QUEUED_PIPES, VECTOR_OPCODES, Key, Value
+from .chip_schema import (
+    KEYS,
+    MAX_FIELD_LIMITS,
+    PATHS,
+    QUEUED_PIPES,
+    VECTOR_OPCODES,
+    FieldLimit,
+    Key,
+    Value,
+    flag_pair,
+)
 from .machine import Pipe
+from .table import BY_NAME, form_fields
 
 _C_TYPES: dict[type[Value], str] = {bool: "bool", int: "uint32_t", float: "double"}
 # Tables that C indexes by pipe or by opcode, where a file names their entries.
@@ -43,7 +55,14 @@ def c_declarations() -> str:
     tree = nest({key.path: key for key in KEYS})
     path = _members(tree["paths"]["gm_to_ub"])
     chip = "\n".join(f"  {_member(name, entry)}" for name, entry in tree.items())
-    return f"typedef struct {{ {path} }} NpuPath;\ntypedef struct {{\n{chip}\n}} NpuChip;"
+    return f"""typedef struct {{ {path} }} NpuPath;
+typedef struct {{ uint8_t opcode, operand; int64_t min, max, multiple; }} NpuFieldLimit;
+typedef struct {{
+{chip}
+  uint8_t missing_flags[{len(Pipe)}]; // by source pipe: a bit for each destination
+  uint32_t field_count;
+  NpuFieldLimit fields[{MAX_FIELD_LIMITS}];
+}} NpuChip;"""
 
 
 def initializer(values: dict[str, Value]) -> dict[str, Any]:
@@ -53,3 +72,15 @@ def initializer(values: dict[str, Value]) -> dict[str, Any]:
     by_opcode = {VECTOR_OPCODES[name]: pair for name, pair in tree["vector"]["cycles"].items()}
     tree["vector"]["cycles"] = [by_opcode.get(code, ()) for code in range(max(by_opcode) + 1)]
     return tree
+
+
+def limits_initializer(flags: Container[str], fields: Mapping[str, FieldLimit]) -> dict[str, Any]:
+    """The members that come from the tables `lacks.flags` and `fields`."""
+    missing = [sum(1 << dst for dst in Pipe if flag_pair(src, dst) in flags) for src in Pipe]
+    limits = []
+    for name, limit in fields.items():
+        mnemonic, operand = name.split(".")
+        row = BY_NAME[mnemonic]
+        position = form_fields(row.form).index(row.operand(operand).field)
+        limits.append((row.opcode, position, limit.min, limit.max, limit.multiple))
+    return {"missing_flags": missing, "field_count": len(limits), "fields": limits}

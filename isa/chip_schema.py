@@ -1,12 +1,14 @@
 """Every key of a chip file, stated once: the loader, the C struct and the manual read this."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .machine import MAX_MEMORY_BYTES, Pipe
 from .table import ROWS, UNITS
 
 FORMAT = 1
 MAX_CORES = 1024
+MAX_FIELD_LIMITS = 64
+INT64_MAX = 2**63 - 1
 
 Value = bool | int | float | tuple[float, ...]
 
@@ -22,6 +24,30 @@ class Key(NamedTuple):
     multiple: int = 1
     power_of_two: bool = False
     default: Value | None = None
+
+
+class FieldLimit(NamedTuple):
+    """An entry of the table `fields`: the values of one operand that the chip can encode."""
+
+    min: int = -INT64_MAX
+    max: int = INT64_MAX
+    multiple: int = 1
+    instead: str = ""
+
+    def __str__(self) -> str:
+        words = {"min": "at least", "max": "at most", "multiple": "a multiple of"}
+        rules = [f"{words[part]} {value}" for part, value in self.given().items() if part in words]
+        return " and ".join(rules) or "any value"
+
+    def given(self) -> dict[str, Any]:
+        """The parts that differ from their defaults."""
+        defaults = self._field_defaults
+        return {part: value for part, value in self._asdict().items() if value != defaults[part]}
+
+
+def flag_pair(src: int, dst: int) -> str:
+    """A key of the table `lacks.flags`."""
+    return f"{Pipe(src)}->{Pipe(dst)}"
 
 
 PATHS = tuple(dict.fromkeys(row.path.chip_key for row in ROWS if row.path))
@@ -41,10 +67,18 @@ def _power_of_two(path: str, doc: str, low: int, high: int) -> Key:
     return Key(path, int, doc, low, high, power_of_two=True)
 
 
-def _memory(name: str, multiple: int = 1024) -> Key:
-    return Key(
-        f"memory.{name}", int, f"bytes of {name.upper()}", multiple, MAX_MEMORY_BYTES, multiple
-    )
+def _memory(name: str, low: int = 1024, multiple: int = 1024) -> Key:
+    return Key(f"memory.{name}", int, f"bytes of {name.upper()}", low, MAX_MEMORY_BYTES, multiple)
+
+
+def _rule(name: str, doc: str) -> Key:
+    return Key(f"limits.{name}", bool, doc, default=False)
+
+
+def _gap(memory: str) -> Key:
+    doc = f"unless 0, gaps in GM of a copy to or from {memory.upper()} are whole datablocks, and at"
+    doc += " most this many bytes"
+    return Key(f"limits.{memory}_gap", int, doc, 0, 2**32 - 32, 32, default=0)
 
 
 def _path(name: str) -> tuple[Key, ...]:
@@ -69,6 +103,18 @@ _SCALAR_COSTS = {
     "dispatch": "handing an instruction to a pipe",
 }
 
+# What a real card forbids. A run that breaks one of these gets a warning.
+LIMITS = (
+    _rule("strides_are_gaps", "a copy's strides are at least as long as its bursts"),
+    _gap("l1"),
+    _gap("ub"),
+    _rule("distinct_writes", "no load or Fixpipe instruction writes a byte twice"),
+    _rule("exact_in_place", "copy_ub_to_ub works in place or apart, and vgather only apart"),
+    _rule("aligned_scalars", "ld and st are aligned to the size of their type"),
+    _rule("drained_unit_flags", "no unit flag is full when a block ends"),
+    _rule("one_cross_mode", "a cross-core id is drained before it is used in another mode"),
+)
+
 KEYS = (
     Key("clock_mhz", float, "the core clock", 1, 100_000),
     Key("calibrated", bool, "whether the figures were fitted to measurements; reports say so"),
@@ -78,7 +124,7 @@ KEYS = (
     Key("in_order_pipes", bool, "false: dependent instructions on one pipe need a barrier"),
     Key("mmad_ordered_fractals", int, "fractals of C from which mmads need no barrier", 0, 65536),
     *(_memory(name) for name in ("ub", "l1", "l0a", "l0b", "l0c")),
-    _memory("bt", 64),
+    _memory("bt", 0, 64),
     Key("icache.size", int, "bytes; size / line / ways is a power of two", 64, 1 << 22),
     _power_of_two("icache.line", "bytes in a line", 16, 4096),
     Key("icache.ways", int, "lines in a set", 1, 16),
@@ -135,6 +181,7 @@ KEYS = (
     Key("l2.miss_cost", float, "the time that L2 spends on a read that misses, in hits", 1, 100),
     _cycles("l2.latency", "cycles of a read that hits", 1),
     _cycles("l2.write_latency", "cycles until a write is acknowledged", 1),
+    *LIMITS,
 )  # fmt: skip
 BY_PATH = {key.path: key for key in KEYS}
 

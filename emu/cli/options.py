@@ -68,7 +68,11 @@ def add_launch_arguments(parser: ArgumentParser, grid: bool = False) -> None:
     add("--random", action="store_true", help="fill the inputs that are not given")
     add("--seed", default=0, help="the seed of --random (default: 0)", **number)
     add("--kernel", metavar="NAME", help="which kernel, if the file has several")
-    add("--chip", default="davinci", help="davinci (the default), 910b, or a chip file")
+    add(
+        "--chip",
+        default="davinci",
+        help="one of `npu-emu chips` (default: davinci), or a chip file",
+    )
     if grid:
         add("--blocks", type=_whole_numbers, metavar="A,B,...", help="the block counts to try")
     else:

@@ -17,6 +17,7 @@ COMMANDS = {
     "profile": "show where a kernel's cycles go, and what to change",
     "tune": "rank a kernel's variants over a grid of -D values and block counts",
     "examples": "list the example kernels, or copy one out",
+    "chips": "compare the chips, or show what one lacks",
     "isa": "look up an instruction",
 }
 

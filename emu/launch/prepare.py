@@ -16,6 +16,7 @@ from ..host.files import PathLike
 from ..isa.binary import Binary, Kernel, Tensor
 from ..isa.chip import Chip, ChipError, load_chip
 from . import limits
+from .features import check_features
 from .inputs import INPUT_ROLES, receive_arguments
 from .limits import integer_in, optional_integer_in
 from .options import Options, RunOptions, checked_options, with_defaults
@@ -87,7 +88,9 @@ def prepare(
 
 def _prepare(binary: Binary, arguments: Mapping[str, object] | None, asked: RunOptions) -> Launch:
     kernel, chip = select_kernel(binary, asked["kernel"]), open_chip(asked["chip"])
-    uses = survey(KernelIndex(kernel))
+    index = KernelIndex(kernel)
+    check_features(index, chip)
+    uses = survey(index)
     placement = place(kernel, uses, chip)
     capacity = placement.capacity(chip)
 

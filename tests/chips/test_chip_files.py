@@ -107,7 +107,7 @@ def test_errors_name_the_file_and_the_key(line, message):
 def test_a_chip_is_whole_or_extends_a_shipped_one():
     with pytest.raises(ChipError, match=r"clock_mhz is missing.*extends"):
         parse_chip("groups = 2")
-    with pytest.raises(ChipError, match='extends is "910c", but must be "davinci" or "910b"'):
+    with pytest.raises(ChipError, match='extends is "910c", but must be "davinci", "310"'):
         parse_chip('extends = "910c"')
 
 
