@@ -11,7 +11,7 @@ import sys
 
 import npu_emu
 from npu_emu.debugger.debugger import HISTORY_MB
-from npu_emu.debugger.timeline import Timeline
+from npu_emu.debugger.replay import Replay
 from npu_emu.launch import Launch, prepare
 from npu_emu.program import EXAMPLES, load_binary
 from npu_emu.run import run_launch
@@ -53,19 +53,19 @@ def compare(launch: Launch, place: str, condition: str, rounds: int) -> tuple[fl
 
 def peak_history(launch: Launch) -> float:
     """The most that checkpoints take at any time in a run, in MB."""
-    peak, thin = 0, Timeline._thin
+    peak, thin = 0, Replay._thin
 
-    def measuring_thin(timeline: Timeline) -> None:
+    def measuring_thin(replay: Replay) -> None:
         nonlocal peak
-        peak = max(peak, debugger._cursor.navigator.history_bytes)
-        thin(timeline)
+        peak = max(peak, debugger.history_bytes)
+        thin(replay)
 
     debugger = npu_emu.Debugger(launch)
-    Timeline._thin = measuring_thin
+    Replay._thin = measuring_thin
     try:
         debugger.resume()
     finally:
-        Timeline._thin = thin
+        Replay._thin = thin
     return peak / 2**20
 
 

@@ -76,22 +76,34 @@ def apply(name: str, *operands: float) -> float:
 
 
 def evaluate(expression: Expression, values: Mapping[str, float]) -> float:
-    match expression:
-        case int() | float():
-            return expression
-        case str():
-            if expression not in values:
-                raise ExpressionError(f"{expression} has no value here")
-            return values[expression]
-        case ("&&", left, right):
-            return int(bool(evaluate(left, values) and evaluate(right, values)))
-        case ("||", left, right):
-            return int(bool(evaluate(left, values) or evaluate(right, values)))
-        case ("?:", condition, then, otherwise):
-            return evaluate(then if evaluate(condition, values) else otherwise, values)
-        case (str(name), *operands):
-            return apply(name, *(evaluate(operand, values) for operand in operands))
-    raise ExpressionError("the expression is malformed")
+    def look_up(name: Expression) -> float:
+        if not isinstance(name, str) or name not in values:
+            raise ExpressionError(f"{name} has no value here")
+        return values[name]
+
+    return evaluate_with(expression, look_up)
+
+
+def evaluate_with(expression: Expression, look_up: Callable[[Expression], float]) -> float:
+    """`look_up` gives the value of a name, and of an array's element, ("[]", ...)."""
+
+    def value(part: Expression) -> float:
+        match part:
+            case int() | float():
+                return part
+            case str() | ("[]", *_):
+                return look_up(part)
+            case ("&&", left, right):
+                return int(bool(value(left) and value(right)))
+            case ("||", left, right):
+                return int(bool(value(left) or value(right)))
+            case ("?:", condition, then, otherwise):
+                return value(then if value(condition) else otherwise)
+            case (str(name), *operands):
+                return apply(name, *map(value, operands))
+        raise ExpressionError("the expression is malformed")
+
+    return value(expression)
 
 
 def names_in(expression: Expression) -> Iterator[str]:

@@ -19,6 +19,9 @@ typedef struct {
 
 NpuHistoryBytes npu_history_bytes(const NpuMachine *machine);
 
+// What the last npu_run left of its effort. It is negative if the last action cost more.
+int64_t npu_effort_left(const NpuMachine *machine);
+
 // ---- Stopping
 
 // A moment of the run: just before a core starts the instruction with this many before it.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.inspection import Bytes, is_undefined, is_unfinished
 from ..isa import layouts
 from ..isa.binary import Buffer
 from ..isa.elements import ElementType
@@ -63,7 +64,8 @@ class Selection(NamedTuple):
         if layout == "nd":
             return cls.row_major(name, buffer.address, element, shape)
         if raw:
-            fractal = layouts.fractal_shape(layout, element, memory)[:: -1 if layout == "zn" else 1]
+            rows, columns = layouts.fractal_shape(layout, element, memory)
+            fractal = (columns, rows) if layout == "zn" else (rows, columns)
             padded = layouts.padded_shape(layout, element, shape, memory)
             stored = (*shape[:-2], math.prod(padded[-2:]) // math.prod(fractal), *fractal)
             return cls.row_major(name, buffer.address, element, stored)._replace(layout="raw")
@@ -117,11 +119,11 @@ class Selection(NamedTuple):
                 )
         return self._replace(axes=tuple(axes))
 
-    def contents(self, data: Array, marks: Array, undefined: int, unfinished: int) -> Contents:
-        """From the bytes of the span, and their marks."""
-        marked = np.bitwise_or.reduce(self._bytes_in(marks), axis=-1)
-        values = np.ascontiguousarray(self._bytes_in(data)).view(dtype_of(self.element))
-        return Contents(values.reshape(self.shape), marked & undefined > 0, marked & unfinished > 0)
+    def contents(self, span: Bytes) -> Contents:
+        """The selected elements, from the bytes of the whole span."""
+        values = np.ascontiguousarray(self._bytes_in(span.data)).view(dtype_of(self.element))
+        marks = np.bitwise_or.reduce(self._bytes_in(span.marks), axis=-1)
+        return Contents(values.reshape(self.shape), is_undefined(marks), is_unfinished(marks))
 
     def mask(self) -> bytes | None:
         """For each byte of the span, whether it is selected; None if all are."""

@@ -6,14 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from .._core import lib
+from ..engine.search import ANY_CORE, Hit, Moment, Trigger, TriggerKind, core_can_test
 from ..isa.expression import Expression
 from ..isa.machine import Memory
 from .arrays import Selection
 from .errors import DebuggerError
-from .scope import Scope, parse
-from .search import ANY_CORE, Hit, Moment, Trigger, core_can_test
-from .view import View
+from .expressions import Expressions, is_array
+from .snapshot import Snapshot
 from .words import element_name, marked_element, register_text
 
 
@@ -28,6 +27,9 @@ class Breakpoint:
     enabled: bool = True
     hits: int = 0
 
+    def __str__(self) -> str:
+        return f"{self.target} if {self.condition}" if self.condition else self.target
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -40,27 +42,33 @@ class Probe:
 
     @classmethod
     def of(
-        cls, owner: Breakpoint, trigger: Trigger, scope: Scope, watched: Selection | None = None
+        cls,
+        owner: Breakpoint,
+        trigger: Trigger,
+        names: Expressions,
+        watched: Selection | None = None,
     ) -> "Probe":
-        condition = scope.bind(parse(owner.condition)) if owner.condition else 1
+        condition = names.parse(owner.condition) if owner.condition else 1
         return cls(owner, trigger._replace(condition=_testable(condition)), condition, watched)
 
-    def verdict(self, view: View, hit: Hit, view_at: Callable[[Moment], View]) -> list[str]:
+    def verdict(
+        self, snapshot: Snapshot, hit: Hit, snapshot_at: Callable[[Moment], Snapshot]
+    ) -> list[str]:
         """What to tell the user at a hit; nothing if the condition is false after all."""
         title = f"{self.owner.kind.capitalize()} {self.owner.number}"
         try:
-            if not view.scope.number(self.condition, view):
+            if not snapshot.expressions.number(self.condition, snapshot):
                 return []
         except DebuggerError as error:
             return [f"{title}: its condition has no value: {error}"]
         if self.owner.kind == "breakpoint":
-            return [title + f", as {self.owner.condition}" * bool(self.owner.condition)]
-        by = f"{title}: {view.source.line_name(hit.previous_pc)}"
+            return [f"{title}, as {self.owner.condition}" if self.owner.condition else title]
+        by = f"{title}: {snapshot.index.line_name(hit.previous_pc)}"
         if self.watched:
-            changes = _changes(self.watched, view_at(hit.previous), view)
+            changes = _changes(self.watched, snapshot_at(hit.previous), snapshot)
             return [f"{by} writes {self.owner.target}", *changes]
-        values = (hit.old_value, view.registers[self.trigger.address])
-        old, new = (register_text(view.launch, value) for value in values)
+        values = (hit.old_value, snapshot.registers[self.trigger.address])
+        old, new = (register_text(snapshot.launch, value) for value in values)
         return [f"{by} changed {self.owner.target} from {old} to {new}"]
 
 
@@ -72,7 +80,7 @@ def _testable(condition: Expression) -> Expression:
     return condition if core_can_test(condition) else 1
 
 
-def _changes(watched: Selection, before: View, after: View) -> Iterator[str]:
+def _changes(watched: Selection, before: Snapshot, after: Snapshot) -> Iterator[str]:
     old, new = before.read(watched), after.read(watched)
     bits = f"u{watched.element.size}"
     differs = (old.values.view(bits) != new.values.view(bits)) | (old.undefined != new.undefined)
@@ -87,31 +95,31 @@ def _changes(watched: Selection, before: View, after: View) -> Iterator[str]:
     yield f"  {element_name(watched, at)} went from {' to '.join(values)}{others}"
 
 
-def break_probes(point: Breakpoint, pcs: list[int], view: View) -> list[Probe]:
+def break_probes(point: Breakpoint, pcs: list[int], snapshot: Snapshot) -> list[Probe]:
     return [
-        Probe.of(point, Trigger(pcs=range(pc, pc + 1)), Scope(view.launch, view.source, pc))
+        Probe.of(point, Trigger(pcs=range(pc, pc + 1)), Expressions(snapshot.launch, pc))
         for pc in pcs
     ]
 
 
-def watch_probe(point: Breakpoint, view: View) -> Probe:
+def watch_probe(point: Breakpoint, snapshot: Snapshot) -> Probe:
     """Registers and buffers are those of the selected core. Any core may write a tensor."""
-    scope, target = view.scope, parse(point.target)
-    if named := scope.register(target):
+    names = snapshot.expressions
+    if named := names.register(point.target):
         if not named.register:
             raise DebuggerError("x0 never changes")
         pcs = range(named.start, named.end)
-        trigger = Trigger(lib.NPU_AFTER_CHANGE, view.core, pcs, address=named.register)
-        return Probe.of(point, trigger, scope)
-    if not scope.is_array(target):
-        scope.bind(target)
+        trigger = Trigger(TriggerKind.AFTER_CHANGE, snapshot.core, pcs, address=named.register)
+        return Probe.of(point, trigger, names)
+    target = names.parse(point.target)
+    if not is_array(target):
         raise DebuggerError("watch takes a register, or a buffer or tensor, as in xs[0:16]")
-    watched = scope.selection(target, view)
-    view.check_reachable(watched)
+    watched = names.selection(target, snapshot)
+    snapshot.check_reachable(watched)
     if not (span := watched.span):
         raise DebuggerError(f"{point.target} is empty")
-    core = ANY_CORE if watched.memory == Memory.GM else view.core
+    core = ANY_CORE if watched.memory == Memory.GM else snapshot.core
     trigger = Trigger(
-        lib.NPU_AFTER_WRITE, core, address=span.start, length=len(span), watched=watched.mask()
+        TriggerKind.AFTER_WRITE, core, address=span.start, length=len(span), watched=watched.mask()
     )
-    return Probe.of(point, trigger, scope, watched)
+    return Probe.of(point, trigger, names, watched)

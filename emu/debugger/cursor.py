@@ -5,16 +5,19 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..diag.findings import Finding
+from ..engine.records import Site
+from ..engine.search import ANY_CORE, END, START, Hit, Moment, Search, Trigger
 from ..isa.expression import Expression
 from ..launch import Launch
 from .breakpoints import Probe
 from .errors import DebuggerError
-from .navigator import Event, Execution, Navigator
-from .search import ANY_CORE, END, START, Hit, Moment, Search, Trigger
-from .source import SourceMap
-from .view import View
+from .findings import PlacedFinding
+from .navigator import Navigator
+from .snapshot import Snapshot
 
-Reason = Literal[
+_MOST_PASSED = 5  # findings that one stop mentions
+
+StopReason = Literal[
     "start",
     "step",
     "breakpoint",
@@ -31,7 +34,7 @@ Reason = Literal[
 class Stop:
     """Where the debugger stands, and why. The line has not been dispatched."""
 
-    reason: Reason
+    reason: StopReason
     file: str
     line: int
     core: int
@@ -46,52 +49,56 @@ class Stop:
 class Cursor:
     def __init__(self, launch: Launch, budget: int) -> None:
         self.navigator = Navigator(launch, budget)
-        self.source = SourceMap(launch.binary, launch.kernel)
+        self.index = launch.index
         self.probes: list[Probe] = []
         self.recorded_cycles: int | None = None
-        self.passed: dict[object, Event] = {}  # by key: those that a stop has shown, or gone beyond
+        self.passed: dict[object, PlacedFinding] = {}  # by key: those shown, or gone beyond
         self._printed = 0
-        self.view: View
+        self.snapshot: Snapshot
         self.stop: Stop
-        self._first = self.navigator.line_moment(ANY_CORE, 0)
+        self._first = self.navigator.instruction_moment(ANY_CORE, 0)
         self.go_to_start()
 
-    def _view(self, moment: Moment, core: int, settled: bool = True) -> View:
-        return View(self.navigator, self.source, moment, core, settled, self._printed)
+    def _snapshot(self, moment: Moment, core: int, settled: bool = True) -> Snapshot:
+        return Snapshot(self.navigator, moment, core, settled, self._printed)
 
     # ---- Arriving
 
-    def _arrive(self, view: View, reason: Reason, messages: Sequence[str] = ()) -> Stop:
-        navigator, moment = self.navigator, view.moment
-        moments = [(event, navigator.moment_of(event.execution)) for event in navigator.events]
-        here = [e for e, at in moments if at == moment or (moment == END and e.is_fault)]
-        shown = {event.key for event in here}
-        behind = [
-            e
-            for e, at in moments
-            if at < moment and e.key not in shown and e.key not in self.passed
-        ]
-        notes = [*messages, *self._replay_warning()]
-        notes += [f"Passed a finding: {e.finding.kind}, line {e.finding.line}" for e in behind[:5]]
-        self.passed |= {event.key: event for event in here + behind}
-        location = self.source.statement(view.pc)
+    def _arrive(self, snapshot: Snapshot, reason: StopReason, messages: Sequence[str] = ()) -> Stop:
+        behind, here, _ = self.navigator.findings_around(snapshot.moment)
+        location = self.index.statement(snapshot.pc)
         file, line = location.file, location.line
-        if moment == END:
-            reason = "faulted" if navigator.faulted else "finished"
-            for fault in (e.finding for e in here if e.is_fault and e.finding.line):
+        if snapshot.moment == END:
+            reason = "faulted" if self.navigator.faulted else "finished"
+            here += [each for each in behind if each.is_fault]
+            behind = [each for each in behind if not each.is_fault]
+            for fault in (each.finding for each in here if each.is_fault and each.finding.line):
                 file, line = fault.file, fault.line
         elif here and reason == "step":
             reason = "finding"
-        self.view, self._printed = view, view.printed
-        where = (file, line, view.core, view.state.block, view.cycle, view.settled)
-        self.stop = Stop(reason, *where, [event.finding for event in here], notes, view.new_prints)
+        missed = [each.finding for each in behind if each.key not in self.passed]
+        notes = [f"Passed a finding: {f.kind}, line {f.line}" for f in missed[:_MOST_PASSED]]
+        self.passed |= {each.key: each for each in here + behind}
+        self.snapshot, self._printed = snapshot, snapshot.printed
+        self.stop = Stop(
+            reason=reason,
+            file=file,
+            line=line,
+            core=snapshot.core,
+            block=snapshot.state.block,
+            cycle=snapshot.cycle,
+            settled=snapshot.settled,
+            findings=[each.finding for each in here],
+            messages=[*messages, *self._replay_warning(), *notes],
+            prints=snapshot.new_prints,
+        )
         return self.stop
 
     def _replay_warning(self) -> list[str]:
         recorded, replayed = self.recorded_cycles, self.navigator.cycles
         if recorded is None or recorded == replayed:
             return []
-        if replayed is None and self.navigator.full.reached.cycle <= recorded:
+        if replayed is None and self.navigator.explored.cycle <= recorded:
             return []
         self.recorded_cycles = None
         return [
@@ -99,30 +106,34 @@ class Cursor:
             f"{replayed or 'more'}: its timing differs from that run's"
         ]
 
-    def _go(self, moment: Moment, reason: Reason, messages: Sequence[str] = ()) -> Stop:
+    def _go(self, moment: Moment, reason: StopReason, messages: Sequence[str] = ()) -> Stop:
         """A moment of a core is shown settled, and that core is selected."""
-        core = self.view.core if moment.core == ANY_CORE else moment.core
+        core = self.snapshot.core if moment.core == ANY_CORE else moment.core
         if moment == END:
-            core = next((event.core for event in self.navigator.events if event.is_fault), core)
-        view = self._view(moment, core, settled=moment.core != ANY_CORE)
+            core = next((each.core for each in self.navigator.findings if each.is_fault), core)
+        snapshot = self._snapshot(moment, core, settled=moment.core != ANY_CORE)
         if moment == END:
             self.navigator.prepare_to_step_back(core)
-        return self._arrive(view, reason, messages)
+        return self._arrive(snapshot, reason, messages)
 
     def go_to_start(self, messages: Sequence[str] = ()) -> Stop:
-        return self._arrive(self._view(self._first, max(self._first.core, 0)), "start", messages)
+        return self._arrive(
+            self._snapshot(self._first, max(self._first.core, 0)), "start", messages
+        )
 
-    def go_to_cycle(self, cycle: int, reason: Reason = "goto") -> Stop:
+    def go_to_cycle(self, cycle: int, reason: StopReason = "goto") -> Stop:
         moment = min(Moment(max(cycle, 0)), END)
         return self._go(moment if reason == "interrupt" else self.navigator.clamp(moment), reason)
 
-    def go_to(self, execution: Execution | None) -> Stop:
-        if execution is None:
+    def go_to(self, site: Site | None) -> Stop:
+        if site is None:
             self.navigator.explore(END)
-        return self._go(self.navigator.moment_of(execution), "goto")
+        return self._go(self.navigator.moment_of(site), "goto")
 
     def select(self, core: int) -> Stop:
-        return self._arrive(self._view(self.view.moment, core, self.view.settled), "goto")
+        return self._arrive(
+            self._snapshot(self.snapshot.moment, core, self.snapshot.settled), "goto"
+        )
 
     # ---- Searching
 
@@ -140,99 +151,103 @@ class Cursor:
         fired = [probes[index] for index in hit.triggers if index < len(probes)]
         if not fired:
             return None
-        view = self._view(hit.moment, hit.moment.core)
+        snapshot = self._snapshot(hit.moment, hit.moment.core)
         messages: list[str] = []
         for probe in fired:
-            if verdict := probe.verdict(view, hit, lambda moment: self._view(moment, view.core)):
+            if verdict := probe.verdict(
+                snapshot, hit, lambda moment: self._snapshot(moment, snapshot.core)
+            ):
                 messages += verdict
                 probe.owner.hits += 1
                 reason = probe.owner.kind
-        return self._arrive(view, reason, messages) if messages else None
+        return self._arrive(snapshot, reason, messages) if messages else None
 
     def forward(self, goals: Sequence[Trigger] = (), after: Moment | None = None) -> Stop:
         """Runs to a breakpoint or finding, or to a goal. With goals, other cores' do not count."""
-        navigator, core = self.navigator, self.view.core if goals else ANY_CORE
-        start = self.view.moment if after is None else after
+        navigator, core = self.navigator, self.snapshot.core if goals else ANY_CORE
+        start = self.snapshot.moment if after is None else after
         if start == END:
             return self._go(END, "step")
 
-        def stops_on(event: Event) -> bool:
-            if goals and not event.is_fault and event.core != core:
-                return False
-            # One that only the end of a block shows may be found after it was passed.
-            is_late = not goals and event.key not in self.passed
-            return is_late or navigator.moment_of(event.execution) > start
+        def stopping() -> list[PlacedFinding]:
+            before, at, after = navigator.findings_around(start)
+            if goals:
+                return [each for each in after if each.is_fault or each.core == core]
+            # A finding that only the end of a block shows may be found after it was passed.
+            return [each for each in before + at if each.key not in self.passed] + after
 
         armed = self._armed(core)
         probes, triggers = [probe for probe, _ in armed], [trigger for _, trigger in armed]
         search = Search([*triggers, *goals], start, followed_core=core)
         while True:
-            cut = navigator.full.last_cut
+            cut_before = navigator.full.last_cut
             try:
-                moment, hit = navigator.forward(search, stops_on)
+                moment, hit = navigator.forward(search, stopping)
             except KeyboardInterrupt:
-                if cut != navigator.full.last_cut > search.after:
-                    self.go_to_cycle(navigator.full.last_cut.cycle, "interrupt")
+                cut = navigator.full.last_cut
+                if cut != cut_before and cut > search.after:  # the run has got somewhere
+                    self.go_to_cycle(cut.cycle, "interrupt")
                 raise
             if hit and (stop := self._confirm(hit, probes)):
                 return stop
-            if not hit or hit.triggers[-1] >= len(probes) or self._has_event(moment):
+            is_at_goal = hit and hit.triggers[-1] >= len(probes)
+            if not hit or is_at_goal or self._has_finding(moment):
                 return self._go(moment, "step")
             search = search._replace(after=moment, depth=hit.depth)
 
     def backward(self) -> Stop:
         probes = [probe for probe, _ in self._armed(ANY_CORE)]
-        moment = self.view.moment
+        moment = self.snapshot.moment
         while True:
             moment, hit = self.navigator.backward([probe.trigger for probe in probes], moment)
             if moment == START:
                 return self.go_to_start(["Back at the start of the run"])
             if hit and (stop := self._confirm(hit, probes)):
                 return stop
-            if self._has_event(moment):
+            if self._has_finding(moment):
                 return self._go(moment, "step")
 
-    def _has_event(self, moment: Moment) -> bool:
-        return any(self.navigator.moment_of(e.execution) == moment for e in self.navigator.events)
+    def _has_finding(self, moment: Moment) -> bool:
+        return bool(self.navigator.findings_around(moment).at)
 
     # ---- Stepping the selected core
 
     def step(self, count: int) -> Stop:
-        target = self.view.state.instructions + count
-        return self.forward([Trigger(core=self.view.core, instructions=target)])
+        target = self.snapshot.state.instructions + count
+        return self.forward([Trigger(core=self.snapshot.core, instructions=target)])
 
     def step_back(self, count: int) -> Stop:
-        target = self.view.state.instructions - count
-        moment = self.navigator.line_moment(self.view.core, max(target, 0))
+        target = self.snapshot.state.instructions - count
+        moment = self.navigator.instruction_moment(self.snapshot.core, max(target, 0))
         if target < 0:
             return self._go(self.navigator.clamp(moment), "start", ["No earlier instruction"])
         return self._go(moment, "step")
 
     def step_over(self) -> Stop:
-        pc = self.view.pc
-        statement = self.source.statement(pc)
-        is_macro_call = statement != self.source.location(pc)
-        return self._leave(self.source.expansion(pc, statement) if is_macro_call else range(0))
+        pc = self.snapshot.pc
+        statement = self.index.statement(pc)
+        is_macro_call = statement != self.index.location(pc)
+        return self._leave(self.index.expansion(pc, statement) if is_macro_call else range(0))
 
     def step_out(self) -> Stop:
-        if call := self.source.statement(self.view.pc).caller:
-            return self._leave(self.source.expansion(self.view.pc, call))
-        if not self.view.calls():
+        if call := self.index.statement(self.snapshot.pc).caller:
+            return self._leave(self.index.expansion(self.snapshot.pc, call))
+        if not self.snapshot.calls:
             raise DebuggerError("there is no call or macro to finish here; try `continue`")
         return self._leave(range(2**32))
 
     def run_to(self, pcs: Sequence[int]) -> Stop:
-        return self.forward([Trigger(core=self.view.core, pcs=range(pc, pc + 1)) for pc in pcs])
+        return self.forward([Trigger(core=self.snapshot.core, pcs=range(pc, pc + 1)) for pc in pcs])
 
     def _leave(self, code: range) -> Stop:
         """Runs until the core has returned, or is outside `code` and not in a call made since."""
-        view = self.view
+        snapshot = self.snapshot
         outside: Expression = ("||", ("<", "<pc>", code.start), (">=", "<pc>", code.stop))
         condition = ("||", ("<", "<depth>", 0), ("&&", ("==", "<depth>", 0), outside))
-        count = view.state.instructions
-        goal = Trigger(core=view.core, instructions=count + 1, condition=condition)
+        count = snapshot.state.instructions
+        goal = Trigger(core=snapshot.core, instructions=count + 1, condition=condition)
         # Calls are counted from the start of this instruction, which may be under way.
-        after = view.moment
-        if after.core != view.core and view.state.active:
-            after = self.navigator.line_moment(view.core, count)
+        after = snapshot.moment
+        if after.core != snapshot.core and snapshot.state.active:
+            after = self.navigator.instruction_moment(snapshot.core, count)
         return self.forward([goal], after)

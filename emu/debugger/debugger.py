@@ -8,9 +8,13 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
+from ..analysis.kernel import FIXED_REGISTERS
 from ..asm.disassembler import format_instruction
 from ..diag.findings import Finding
+from ..engine.records import Site
+from ..engine.search import END, START
 from ..host.files import PathLike
+from ..isa.elements import U8
 from ..isa.machine import Memory, Pipe
 from ..isa.table.sync import PIPES
 from ..launch import Launch, prepare
@@ -20,14 +24,17 @@ from ..program import Program, load_binary
 from ..result import Result
 from ..run import result_of
 from . import waits
+from .arrays import Selection
 from .breakpoints import Breakpoint, break_probes, watch_probe
 from .cursor import Cursor, Stop
 from .errors import DebuggerError, unknown
-from .navigator import Event, Execution
-from .scope import parse
-from .search import END, START
-from .source import FIXED_REGISTERS
-from .view import View
+from .expressions import is_array
+from .findings import PlacedFinding
+from .frames import Frame, frames_of
+from .places import find_code
+from .snapshot import Snapshot
+
+__all__ = ["HISTORY_MB", "Breakpoint", "Debugger", "Frame", "Snapshot", "SourceSite", "Stop"]
 
 HISTORY_MB = 512
 
@@ -36,7 +43,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Site:
+class SourceSite:
     """One execution of one instruction. `Debugger.goto` goes to just before it."""
 
     file: str
@@ -44,7 +51,7 @@ class Site:
     instruction: str
     core: int
     block: int
-    _execution: Execution = field(repr=False)
+    _site: Site = field(repr=False)
 
 
 def _atomic(
@@ -79,7 +86,8 @@ class Debugger:
         if not isinstance(program, Launch):
             binary = program._binary if isinstance(program, Program) else load_binary(program)
             program = prepare(binary, arguments, **options)
-        self._cursor = Cursor(program, integer_in("history_mb", history_mb, 0, 1 << 30) << 20)
+        budget = integer_in("history_mb", history_mb, 0, 1 << 30) << 20
+        self._open_cursor: Cursor | None = Cursor(program, budget)
         self._last_number = 0
 
     @classmethod
@@ -91,11 +99,47 @@ class Debugger:
         return debugger
 
     def __repr__(self) -> str:
+        if self._open_cursor is None:
+            return "<Debugger, closed>"
         return f"<Debugger at {self.stop.file}:{self.stop.line}, cycle {self.stop.cycle}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees the machine and its checkpoints now. Any later request raises DebuggerError."""
+        if self._open_cursor:
+            self._open_cursor.navigator.close()
+            self._open_cursor = None
+
+    def interrupt(self) -> bool:
+        """Acts like Ctrl-C on the request under way, and returns whether there is one.
+
+        This is the only method that may be called while another thread uses the debugger.
+        """
+        cursor = self._open_cursor
+        return cursor is not None and cursor.navigator.interrupts.request()
+
+    @property
+    def _cursor(self) -> Cursor:
+        if self._open_cursor is None:
+            raise DebuggerError("the debugger is closed")
+        return self._open_cursor
 
     @property
     def stop(self) -> Stop:
         return self._cursor.stop
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """The whole state at this stop, for the console and the debug adapter.
+
+        Unlike the debugger's, a snapshot's members may change from one release to the next.
+        """
+        return self._cursor.snapshot
 
     # ---- Breakpoints
 
@@ -106,17 +150,17 @@ class Debugger:
 
     def break_at(self, place: int | str, condition: str = "") -> Breakpoint:
         """Stops any core at a LINE, FILE:LINE or LABEL."""
-        location, pcs = self._cursor.source.find_code(str(place))
+        location, pcs = find_code(self._cursor.index, str(place))
         target = f"{location.file}:{location.line}"
         point = Breakpoint(self._last_number + 1, "breakpoint", target, condition)
-        self._cursor.probes += break_probes(point, pcs, self._cursor.view)
+        self._cursor.probes += break_probes(point, pcs, self.snapshot)
         self._last_number += 1
         return point
 
     def watch(self, target: str, condition: str = "") -> Breakpoint:
         """Stops after a register changes, or after a write to a slice of a buffer or tensor."""
         point = Breakpoint(self._last_number + 1, "watchpoint", target, condition)
-        self._cursor.probes.append(watch_probe(point, self._cursor.view))
+        self._cursor.probes.append(watch_probe(point, self.snapshot))
         self._last_number += 1
         return point
 
@@ -150,7 +194,7 @@ class Debugger:
     @_atomic
     def until(self, place: int | str) -> Stop:
         """Runs until the selected core comes to a LINE, FILE:LINE or LABEL."""
-        return self._cursor.run_to(self._cursor.source.find_code(str(place))[1])
+        return self._cursor.run_to(find_code(self._cursor.index, str(place))[1])
 
     @_atomic
     def resume(self) -> Stop:
@@ -182,18 +226,18 @@ class Debugger:
         return self.goto(self.stop.cycle + operator.index(cycles))
 
     @_atomic
-    def goto(self, target: int | Site | Finding) -> Stop:
+    def goto(self, target: int | SourceSite | Finding) -> Stop:
         """Goes to the start of a cycle, to a site, or to the instruction of one of `findings`."""
         if isinstance(target, Finding):
-            return self._cursor.go_to(self._event(target).execution)
-        if isinstance(target, Site):
-            return self._cursor.go_to(target._execution)
+            return self._cursor.go_to(self._placed(target).site)
+        if isinstance(target, SourceSite):
+            return self._cursor.go_to(target._site)
         return self._cursor.go_to_cycle(operator.index(target))
 
     @_atomic
     def select_core(self, core: int) -> Stop:
         """Looks at another core, at the same moment."""
-        cores = self._cursor.view.launch.cores
+        cores = self.snapshot.launch.cores
         if not 0 <= core < cores:
             only = "only core 0" if cores == 1 else f"cores 0..{cores - 1}"
             raise DebuggerError(f"there is no core {core}: this run uses {only}")
@@ -204,82 +248,113 @@ class Debugger:
     @property
     def registers(self) -> dict[str, int]:
         """The selected core's, as x0 to x31 and by the names that they have at this line."""
-        view = self._cursor.view
-        named = {name: r.register for name, r in view.source.registers_at(view.pc).items()}
-        return {name: view.registers[number] for name, number in (named | FIXED_REGISTERS).items()}
+        snapshot = self.snapshot
+        named = {name: r.register for name, r in snapshot.index.registers_at(snapshot.pc).items()}
+        return {name: snapshot.registers[n] for name, n in (named | FIXED_REGISTERS).items()}
 
     @property
     def pipes(self) -> dict[str, str]:
         """A line on what each pipe of the selected core is doing."""
-        view = self._cursor.view
-        return {str(pipe): waits.pipe_status(view, pipe) for pipe in view.pipes}
+        return {str(pipe): waits.pipe_status(self.snapshot, pipe) for pipe in self.snapshot.pipes}
+
+    @property
+    def frames(self) -> list[Frame]:
+        """The macros and calls that led the selected core here, innermost first."""
+        return frames_of(self.snapshot)
 
     def evaluate(self, expression: str) -> Any:
         """A number; for a buffer, a tensor or a slice, an array masked where it is undefined."""
-        view, parsed = self._cursor.view, parse(expression)
-        if not view.scope.is_array(parsed):
-            return view.scope.number(view.scope.bind(parsed), view)
-        contents = view.read(view.scope.selection(parsed, view))
+        snapshot = self.snapshot
+        parsed = snapshot.expressions.parse(expression)
+        if not is_array(parsed):
+            return snapshot.expressions.number(parsed, snapshot)
+        contents = snapshot.read(snapshot.expressions.selection(parsed, snapshot))
         return np.ma.masked_array(contents.values, contents.undefined)[()]
 
+    def read_memory(self, address: int, length: int) -> Any:
+        """Bytes as the selected core sees them, masked where they are undefined.
+
+        There are fewer than `length` if the memory or tensor ends first.
+        """
+        address, length = operator.index(address) % 2**64, operator.index(length)
+        if length < 0:
+            raise DebuggerError(f"the length is {length}, but cannot be negative")
+        count = min(length, self.snapshot.extent(address))
+        contents = self.snapshot.read(Selection.row_major("memory", address, U8, [count]))
+        return np.ma.masked_array(contents.values, contents.undefined)
+
     @_atomic
-    def who(self, element: str, at_end: bool = False) -> Site | None:
+    def who(self, element: str, at_end: bool = False) -> SourceSite | None:
         """The instruction that last wrote an element, by now or by the end of the run."""
-        cursor, view = self._cursor, self._cursor.view
-        selection = view.scope.selection(parse(element), view)
+        snapshot, navigator = self.snapshot, self._cursor.navigator
+        selection = snapshot.expressions.selection(snapshot.expressions.parse(element), snapshot)
         if len(selection.span) != selection.element.size:
-            index = ", ".join("0" * len(selection.axes))
+            index = ", ".join(["0"] * len(selection.axes))
             raise DebuggerError(f"who takes one element, as in {selection.name}[{index}]")
         if at_end and selection.memory != Memory.GM:
             raise DebuggerError(f"{selection.name} is a buffer, and does not outlast its block")
         if at_end:
-            cursor.navigator.explore(END)
-            view = View(cursor.navigator, cursor.source, END, view.core, settled=False)
-        execution = view.last_writer(selection)
-        return self._site(execution) if execution else None
+            navigator.explore(END)
+            snapshot = Snapshot(navigator, END, snapshot.core, settled=False)
+        site = snapshot.last_writer(selection)
+        return self._source_site(site) if site else None
 
     def why(self, pipe: str) -> list[str]:
         """The chain of waits that holds a pipe, as sentences."""
-        view = self._cursor.view
         name = dict(PIPES.synonyms).get(pipe.lower(), pipe.lower())
         if name not in self.pipes:
-            raise unknown("pipe", pipe, [], f"core {view.core} has {', '.join(self.pipes)}")
-        return list(waits.explain(view, Pipe[name.upper()]))
+            raise unknown("pipe", pipe, [], f"core {self.stop.core} has {', '.join(self.pipes)}")
+        return list(waits.explain(self.snapshot, Pipe[name.upper()]))
 
     @property
     def findings(self) -> list[Finding]:
         """Those found so far, in the order of the run. The debugger looks a little ahead."""
-        navigator = self._cursor.navigator
-        with navigator.interrupts.held():
-            events = sorted(navigator.events, key=lambda e: navigator.moment_of(e.execution))
-        return [event.finding for event in events]
+        placed = sorted(self._cursor.navigator.findings, key=lambda each: each.dispatch_order)
+        return [each.finding for each in placed]
 
-    def sites(self, finding: Finding) -> list[Site]:
+    @property
+    def findings_reached(self) -> list[Finding]:
+        """Those that some stop has been at or beyond."""
+        return [each.finding for each in self._cursor.passed.values()]
+
+    def sites(self, finding: Finding) -> list[SourceSite]:
         """A finding's instructions: for a race, the later access and then the other."""
-        event = self._event(finding)
-        return [self._site(each) for each in (event.execution, event.other) if each]
+        placed = self._placed(finding)
+        return [self._source_site(site) for site in (placed.site, placed.other) if site]
+
+    @property
+    def history_bytes(self) -> int:
+        """The memory that checkpoints take now."""
+        return self._cursor.navigator.history_bytes
+
+    @property
+    def history_mb(self) -> int:
+        return self._cursor.navigator.budget >> 20
 
     @_atomic
     def result(self) -> Result:
         """What `Program.run` gives, without raising for findings. The debugger does not move."""
-        timeline = self._cursor.navigator.full
-        timeline.seek(END)
-        result = result_of(timeline.machine)
+        navigator = self._cursor.navigator
+        navigator.explore(END)
+        navigator.full.seek(END)
+        result = result_of(navigator.full.machine)
         # Going back would change the machine's own tensors.
         result.outputs.update({name: array.copy() for name, array in result.outputs.items()})
         return result
 
-    def _event(self, finding: Finding) -> Event:
-        for event in (*self._cursor.navigator.events, *self._cursor.passed.values()):
-            if replace(event.finding, count=finding.count) == finding:
-                return event
+    def _placed(self, finding: Finding) -> PlacedFinding:
+        for placed in (*self._cursor.navigator.findings, *self._cursor.passed.values()):
+            if replace(placed.finding, count=finding.count) == finding:
+                return placed
         raise DebuggerError("that is not one of this debugger's findings")
 
-    def _site(self, execution: Execution) -> Site:
-        source = self._cursor.source
-        file, line, *_ = source.location(execution.pc).outermost
-        text = format_instruction(source.kernel, execution.pc)
-        return Site(file, line, text, execution.core, execution.block, execution)
+    def _source_site(self, site: Site) -> SourceSite:
+        index = self._cursor.index
+        location, text = (
+            index.location(site.pc).outermost,
+            format_instruction(index.kernel, site.pc),
+        )
+        return SourceSite(location.file, location.line, text, site.core, site.block, site)
 
 
 def _count(count: int) -> int:

@@ -1,4 +1,4 @@
-"""Ctrl-C, held back until the machine and its checkpoints agree with each other."""
+"""Ctrl-C and `Debugger.interrupt`, held back until the machine and its checkpoints agree."""
 
 import signal
 import threading
@@ -8,25 +8,40 @@ from contextlib import contextmanager
 
 class Interrupts:
     def __init__(self) -> None:
-        self._pending = False
+        self._lock = threading.RLock()  # a signal handler takes it on the thread that holds it
+        self._is_held = self._is_pending = False
+
+    def request(self) -> bool:
+        """Any thread may call this. False if there is nothing to interrupt."""
+        with self._lock:
+            self._is_pending = self._is_held
+            return self._is_held
+
+    def check(self) -> None:
+        """Marks a point at which it is safe to stop."""
+        if self._is_pending:
+            self._is_pending = False
+            raise KeyboardInterrupt
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Inside, KeyboardInterrupt comes only from `check`."""
-        in_main = threading.current_thread() is threading.main_thread()
-        if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        """Inside, KeyboardInterrupt comes only from `check`, or on leaving."""
+        if self._is_held:
             yield
             return
-        signal.signal(signal.SIGINT, lambda *_: setattr(self, "_pending", True))
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        takes_signal = (
+            is_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        self._is_held = True
+        if takes_signal:
+            signal.signal(signal.SIGINT, lambda *_: self.request())
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            pending, self._pending = self._pending, False
-        if pending:
-            raise KeyboardInterrupt
-
-    def check(self) -> None:
-        if self._pending:
-            self._pending = False
+            with self._lock:
+                was_pending, self._is_pending, self._is_held = self._is_pending, False, False
+            if takes_signal:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+        if was_pending:
             raise KeyboardInterrupt

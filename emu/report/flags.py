@@ -1,10 +1,9 @@
 """Findings about flags: deadlocks, and flags set twice or left set."""
 
-from typing import NamedTuple
-
 from ..diag.findings import Finding, Related
 from ..diag.spelling import counted
-from ..engine.records import Activity, CoreView, RawFinding, Reason, Site
+from ..engine.records import Activity, CoreView, RawFinding, Reason
+from ..engine.waits import Wait, WaitGraph
 from ..isa.machine import EVENT_IDS, Pipe, flag_name
 from .context import Context
 
@@ -15,90 +14,59 @@ def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
-class _Stall(NamedTuple):
-    pipe: Pipe
-    site: Site
-    holder: Pipe | None  # the pipe that would have to move first
-    text: str
-
-
-def _stall(core: CoreView, pipe: Pipe) -> _Stall | None:
-    view = core.pipes[pipe]
-    src, dst, event = view.src, view.dst, view.id
-    holder: Pipe | None
-    if view.activity in (Activity.WAITS_FOR_FLAG, Activity.WAITS_FOR_CLEAR):
+def _describe(wait: Wait, core: CoreView) -> str:
+    src, dst, event = wait.flag
+    if wait.is_on_flag:
         flag, name = core.flags[src][dst][event], f"flag {flag_name(src, dst, event)}"
         counts = f"{counted(flag.sets, 'set')} and {counted(flag.waits, 'wait')} so far"
-        if view.activity == Activity.WAITS_FOR_CLEAR:
-            holder, text = Pipe(dst), f"cannot set {name}, which is still up ({counts})"
-        elif flag.is_up:
-            return None
-        else:
-            holder, text = Pipe(src), f"waits for {name} ({counts})"
-    elif view.activity == Activity.WAITS_FOR_UNITS:
-        holder = Pipe.FIX if pipe == Pipe.M else Pipe.M
-        text = f"waits for {holder} to hand over this part of L0C with unit_flag=3"
-    elif view.activity == Activity.WAITS_FOR_QUEUE:
-        holder, text = Pipe(dst), f"waits for room in the queue of {Pipe(dst)}"
-    elif view.activity == Activity.WAITS_FOR_DRAIN:
-        holder, text = Pipe(dst), f"waits for {Pipe(dst)} to finish"
-    elif view.activity == Activity.WAITS_FOR_CROSS:
-        holder, text = None, f"waits for cross-core counter {event}, which is 0"
-    else:
-        return None
-    return _Stall(pipe, view.site, holder, text)
-
-
-def _stalls(core: CoreView) -> dict[Pipe, _Stall]:
-    return {pipe: stall for pipe in Pipe if (stall := _stall(core, pipe))}
-
-
-def _chain(stalls: dict[Pipe, _Stall], start: Pipe) -> tuple[list[_Stall], bool]:
-    """Who holds whom from `start` on: the circle, if that leads into one, else the whole way."""
-    way: list[Pipe] = []
-    pipe: Pipe | None = start
-    while pipe is not None and pipe in stalls and pipe not in way:
-        way.append(pipe)
-        pipe = stalls[pipe].holder
-    circular = pipe in way
-    return [stalls[p] for p in way[way.index(pipe) if pipe in way else 0 :]], circular
+        if wait.activity == Activity.WAITS_FOR_CLEAR:
+            return f"{wait.pipe} cannot set {name}, which is still up ({counts})"
+        return f"{wait.pipe} waits for {name} ({counts})"
+    awaited = {
+        Activity.WAITS_FOR_UNITS: f"{wait.partner} to hand over this part of L0C with unit_flag=3",
+        Activity.WAITS_FOR_QUEUE: f"room in the queue of {wait.partner}",
+        Activity.WAITS_FOR_DRAIN: f"{wait.partner} to finish",
+        Activity.WAITS_FOR_CROSS: f"cross-core counter {event}, which is 0",
+    }
+    return f"{wait.pipe} waits for {awaited[wait.activity]}"
 
 
 def deadlock(raw: RawFinding, context: Context) -> Finding:
     core = context.machine.view_core(raw.site.core)
-    stalls = _stalls(core)
-    start = next((s.pipe for s in stalls.values() if s.site.pc == raw.site.pc), Pipe.S)
-    chain, circular = _chain(stalls, start)
+    graph = WaitGraph(core)
+    stuck = graph.stuck()
+    start = next((wait.pipe for wait in stuck.values() if wait.site.pc == raw.site.pc), Pipe.S)
+    pipes, circle = graph.stuck_chain(start)
     # In a circle, the first wait to be dispatched is the one that lacked its set.
-    root = min(chain, key=lambda stall: stall.site.order) if circular else chain[-1]
-    chain = _chain(stalls, root.pipe)[0]
-    message = f"{root.pipe} {root.text}"
-    if circular:
-        names = [str(stall.pipe) for stall in (*chain, root)]
-        message += f"; the pipes wait in a circle, {' for '.join(names)}"
-    elif root.holder is not None and core.pipes[Pipe.S].activity == Activity.WAITS_FOR_QUEUE:
-        message += f", but {root.holder} gets no more work while a full queue holds the scalar unit"
-    elif root.holder is not None:
-        message += f", but {root.holder} has nothing left to run"
-    listed = [*chain, *(stall for stall in stalls.values() if stall not in chain)]
-    notes = [_note(stall, context) for stall in listed]
-    if root.holder is None:
+    root = stuck[min(circle, key=lambda pipe: stuck[pipe].site.order) if circle else pipes[-1]]
+    chain = graph.stuck_chain(root.pipe).pipes
+    message, partner = _describe(root, core), root.partner
+    if circle:
+        message += f"; the pipes wait in a circle, {' for '.join(map(str, [*chain, root.pipe]))}"
+    elif partner is not None and core.pipes[Pipe.S].activity == Activity.WAITS_FOR_QUEUE:
+        message += f", but {partner} gets no more work while a full queue holds the scalar unit"
+    elif partner is not None:
+        message += f", but {partner} has nothing left to run"
+    notes = [_note(stuck[pipe], core, context) for pipe in dict.fromkeys([*chain, *stuck])]
+    if partner is None:
         notes += _other_cores(raw.site.core, context)
     message += context.aside(root.site)
     return context.finding(root.site, "deadlock", message, notes, fix=_cure(root, core, context))
 
 
-def _note(stall: _Stall, context: Context) -> Related:
-    return context.note(stall.site.pc, f"{stall.pipe} {stall.text}{context.aside(stall.site)}")
+def _note(wait: Wait, core: CoreView, context: Context) -> Related:
+    return context.note(wait.site.pc, _describe(wait, core) + context.aside(wait.site))
 
 
 def _other_cores(reported: int, context: Context) -> list[Related]:
     """One note for each place at which other cores wait, or have ended."""
     places: dict[tuple[int, str], list[int]] = {}
     for index in range(context.launch.cores):
+        if index == reported:
+            continue
         core = context.machine.view_core(index)
-        stalls = [(s.site.pc, f"{s.pipe} {s.text}") for s in _stalls(core).values()]
-        for place in (stalls or [(core.pc, "the block has ended")]) if index != reported else []:
+        waits = [(wait.site.pc, _describe(wait, core)) for wait in WaitGraph(core).stuck().values()]
+        for place in waits or [(core.pc, "the block has ended")]:
             places.setdefault(place, []).append(index)
     notes = []
     for (pc, text), cores in places.items():
@@ -110,7 +78,7 @@ def _other_cores(reported: int, context: Context) -> list[Related]:
     return notes
 
 
-def _cure(root: _Stall, core: CoreView, context: Context) -> str:
+def _cure(root: Wait, core: CoreView, context: Context) -> str:
     view = core.pipes[root.pipe]
     operands = f"{Pipe(view.src)}, {Pipe(view.dst)}, {view.id}"
     if view.activity == Activity.WAITS_FOR_CLEAR:

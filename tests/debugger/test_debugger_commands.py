@@ -65,7 +65,7 @@ def test_in_flight_a_stop_says_who_waits_for_whom():
     lines = answer(f"until {VADD}", "tick 5")
     assert lines[0].endswith(", in-flight")
     assert (
-        f"  v        waiting at line {VADD - 1} for flag mte2->v 0, from line {VADD - 2}" in lines
+        f"  v        waiting at line {VADD - 1} for flag mte2 -> v 0, from line {VADD - 2}" in lines
     )
 
 
@@ -153,7 +153,7 @@ def test_the_matrices_shown_are_those_that_the_cube_multiplies(element):
     [
         ("info registers", "left x6 512"),
         ("i p", "queued line 20 set_flag mte2, v, 0"),
-        ("i flags", "mte2->v 0 down 0 0 v waits at line 21"),
+        ("i flags", "mte2 -> v 0 down 0 0 v waits at line 21"),
         ("i buffers", "ys f16[128] UB nd 0x10000100 256"),
         ("i cores", "* 0 coupled 0"),
         ("i icache", "1 misses"),

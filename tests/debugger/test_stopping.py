@@ -210,9 +210,9 @@ class TestFindings:
             stop = debugger.resume()
             assert (stop.findings[0].kind, stop.line, debugger.registers["i"]) == (kind, line, i)
 
-    def test_a_fault_in_the_data_is_a_wall_for_the_quick_timeline_too(self, monkeypatch):
-        monkeypatch.setattr(navigator, "WORTH_A_QUICK_TIMELINE", -1)
-        monkeypatch.setattr(navigator, "WARM_UP", 1e9)
+    def test_a_fault_in_the_data_is_a_wall_for_the_timing_replay_too(self, monkeypatch):
+        monkeypatch.setattr(navigator, "LONG_RUN", -1)
+        monkeypatch.setattr(navigator, "TIMING_TRIAL", 1e18)
         debugger = debug_source(""".kernel k
             .buffer b, ub, s32[3, 64]
                 vdup.s32 b[1], 0
@@ -280,7 +280,8 @@ class TestFindings:
         debugger = debug_source(source)
         assert not debugger.step().findings
         assert (
-            debugger.pipes["m"] == "waiting at line 2 for flag v->m 0, not yet dispatched (line 4)"
+            debugger.pipes["m"]
+            == "waiting at line 2 for flag v -> m 0, not yet dispatched (line 4)"
         )
         assert debugger.resume().reason == "finished"
         assert not debugger.findings
@@ -290,8 +291,8 @@ class TestFindings:
         debugger = debug_source(f".kernel k\n{source}\n.end")
         assert debugger.resume().findings[0].kind == "deadlock"
         assert debugger.why("PIPE_M") == [
-            "m is waiting at line 2 for flag v->m 0, not yet dispatched (line 5)",
-            "v is waiting at line 4 for flag m->v 1, from line 3",
+            "m is waiting at line 2 for flag v -> m 0, not yet dispatched (line 5)",
+            "v is waiting at line 4 for flag m -> v 1, from line 3",
             "m and v wait for each other: this is a deadlock",
         ]
 

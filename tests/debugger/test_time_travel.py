@@ -8,8 +8,8 @@ import pytest
 from debugging import KERNELS
 
 import npu_emu
-from npu_emu.debugger import navigator, timeline
-from npu_emu.debugger.search import END
+from npu_emu.debugger import navigator, replay
+from npu_emu.engine.search import END
 from support import PROGRAMS
 
 MATMUL = {"M": 200, "N": 300, "K": 160}
@@ -25,17 +25,17 @@ RUNS = {
 }
 
 
-@pytest.fixture(params=["as shipped", "quick timeline", "dense checkpoints", "no history"])
+@pytest.fixture(params=["as shipped", "timing replay", "dense checkpoints", "no history"])
 def history_mb(request, monkeypatch):
     """Small runs take the paths that otherwise only long ones do."""
-    if request.param == "quick timeline":
-        monkeypatch.setattr(navigator, "WORTH_A_QUICK_TIMELINE", -1)
-        monkeypatch.setattr(navigator, "WARM_UP", 1e9)
-    if request.param in ("quick timeline", "dense checkpoints"):
+    if request.param == "timing replay":
+        monkeypatch.setattr(navigator, "LONG_RUN", -1)
+        monkeypatch.setattr(navigator, "TIMING_TRIAL", 1e18)
+    if request.param in ("timing replay", "dense checkpoints"):
         monkeypatch.setattr(navigator, "LOOK_AHEAD_CORE_CYCLES", 3000)
-        monkeypatch.setattr(timeline, "SECONDS_PER_BYTE", 0)
-        monkeypatch.setattr(timeline, "SHORTEST_SLICE", 2e-5)
-        monkeypatch.setattr(timeline, "MOST_CHECKPOINTS", 6)
+        monkeypatch.setattr(replay, "EFFORT_PER_SAVED_BYTE", 0)
+        monkeypatch.setattr(replay, "SHORTEST_SLICE", 20_000)
+        monkeypatch.setattr(replay, "MOST_CHECKPOINTS", 6)
     return 0 if request.param == "no history" else 512
 
 
@@ -52,29 +52,32 @@ def opener(name):
 
 
 def state(debugger):
-    view, stop = debugger._cursor.view, debugger.stop
+    snapshot, stop = debugger.snapshot, debugger.stop
     memory = {}
-    for name in [*(buffer.name for buffer in view.launch.kernel.buffers), *view.launch.shapes]:
-        if view.extent((whole := view.scope.array(name)).address):
-            memory[name] = [array.tobytes() for array in view.read(whole)]
-    cores = [(core.pc, core.instructions, list(core.registers)) for core in view.all_cores()]
-    place = (stop.line, stop.core, stop.block, stop.cycle, stop.settled, view.printed)
-    return place, debugger.registers, debugger.pipes, view.queues, cores, memory
+    for name in [
+        *(buffer.name for buffer in snapshot.launch.kernel.buffers),
+        *snapshot.launch.shapes,
+    ]:
+        if snapshot.extent((whole := snapshot.expressions.array(name)).address):
+            memory[name] = [array.tobytes() for array in snapshot.read(whole)]
+    cores = [(core.pc, core.instructions, list(core.registers)) for core in snapshot.all_cores()]
+    place = (stop.line, stop.core, stop.block, stop.cycle, stop.settled, snapshot.printed)
+    return place, debugger.registers, debugger.pipes, snapshot.queues, cores, memory
 
 
 def straight_to(fresh, wanderer):
     """Takes a new debugger to the same moment in one forward motion."""
-    view = wanderer._cursor.view
-    moment = view.moment
+    snapshot = wanderer.snapshot
+    moment = snapshot.moment
     if moment.core < 0:
         fresh.goto(moment.cycle)
-    elif moment != fresh._cursor.view.moment:
+    elif moment != fresh.snapshot.moment:
         fresh.select_core(moment.core)
         if not moment.instructions:
             fresh.reverse_step()
-        while left := moment.instructions - fresh._cursor.view.state.instructions:
+        while left := moment.instructions - fresh.snapshot.state.instructions:
             fresh.step(left)
-    fresh.select_core(view.core)
+    fresh.select_core(snapshot.core)
     return fresh
 
 
@@ -86,7 +89,7 @@ def wander(debugger, rng, cycles):
             lambda: debugger.reverse_step(rng.choice([1, 1, 9, 50])),
             lambda: debugger.tick(rng.choice([0, 1, -1, 200, -300])),
             lambda: debugger.goto(rng.randrange(cycles + 20)),
-            lambda: debugger.select_core(rng.randrange(debugger._cursor.view.launch.cores)),
+            lambda: debugger.select_core(rng.randrange(debugger.snapshot.launch.cores)),
             debugger.resume,
             debugger.reverse_continue,
         ]
@@ -98,7 +101,7 @@ def wander(debugger, rng, cycles):
 def test_any_route_gives_the_same_state_and_the_same_end(name, history_mb):
     expected, open_debugger = opener(name)
     rng, debugger = random.Random(f"{name} {history_mb}"), open_debugger(history_mb=history_mb)
-    debugger.break_at(rng.choice(list(debugger._cursor.source.kernel.labels)), "core_id < 2")
+    debugger.break_at(rng.choice(list(debugger.snapshot.index.kernel.labels)), "core_id < 2")
     for _ in range(5):
         for _ in range(4):
             wander(debugger, rng, expected.cycles)
@@ -132,23 +135,23 @@ def test_reverse_continue_meets_the_stops_of_continue(watched, history_mb):
     assert debugger.reverse_continue().reason == "start"
 
 
-def test_the_quick_timeline_is_given_up_when_data_steers(monkeypatch):
-    monkeypatch.setattr(navigator, "WORTH_A_QUICK_TIMELINE", -1)
-    monkeypatch.setattr(navigator, "WARM_UP", 1e9)
+def test_the_timing_replay_is_given_up_when_data_steers(monkeypatch):
+    monkeypatch.setattr(navigator, "LONG_RUN", -1)
+    monkeypatch.setattr(navigator, "TIMING_TRIAL", 1e18)
     for name, is_kept in (("add", True), ("steered", False)):
         debugger = opener(name)[1]()
         debugger.resume()
-        assert bool(debugger._cursor.navigator._quick) == is_kept
+        assert bool(debugger._cursor.navigator.timing) == is_kept
 
 
 def test_history_stays_inside_its_budget(monkeypatch):
-    monkeypatch.setattr(timeline, "SECONDS_PER_BYTE", 0)
-    monkeypatch.setattr(timeline, "SHORTEST_SLICE", 2e-5)
+    monkeypatch.setattr(replay, "EFFORT_PER_SAVED_BYTE", 0)
+    monkeypatch.setattr(replay, "SHORTEST_SLICE", 20_000)
     program, sizes = npu_emu.load(PROGRAMS / "add.s", {"TILE": 1024}), {}
     for budget in (1, 512):
         debugger = npu_emu.Debugger(program, random=True, blocks=1, history_mb=budget)
         debugger.goto(END.cycle)
-        sizes[budget] = debugger._cursor.navigator.history_bytes
+        sizes[budget] = debugger.history_bytes
         debugger.goto(2000)
         assert 0 < debugger.evaluate("z").count() < 1 << 16
     assert sizes[1] <= 1 << 20 < sizes[512]

@@ -10,6 +10,8 @@ static Cycle last_dispatch(const Core *core) {
   return last;
 }
 
+int64_t npu_effort_left(const Machine *machine) { return machine->effort; }
+
 void npu_progress(const Machine *machine, NpuProgress *cores) {
   for (uint32_t i = 0; i < machine->core_count; i++) {
     const Core *core = &machine->cores[i];

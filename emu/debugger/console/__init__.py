@@ -1,5 +1,6 @@
-"""The debugger's command line.
+"""The debugger's command line, built on the public members of `Debugger`.
 
-`table` lists the commands, which `moving`, `looking` and `info` carry out; `display` and `grids`
-draw; `shell` runs a line of input; and `prompt` reads lines from a terminal.
+From the bottom up: `display`, `grids` and `values` draw; `session` holds what commands share;
+`moving`, `looking` and `info` carry commands out; `table` lists them; `shell` runs a line of
+input; and `prompt` reads lines from a terminal.
 """

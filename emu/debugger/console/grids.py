@@ -1,14 +1,16 @@
 """Arrays as labelled grids that fit the terminal."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...analysis.addresses import indexed
 from ...launch import Array
 from ..arrays import Contents, Selection
-from ..words import element_text, indexed
+from ..words import element_text
 
 SHOWN_WHOLE = 256  # elements
 EDGE_ROWS, EDGE_COLUMNS, EDGE_MATRICES = 4, 8, 1
@@ -61,8 +63,8 @@ class Grid(NamedTuple):
         cells = {at: self.cell((at,)) for at in seen}
         margin = 2 + max(len(label(0)), len(label(count - 1)))
         size = 1 + max(map(len, cells.values()))
-        across = min(16, 1 << max(1, (self.width - margin) // size).bit_length() - 1)
-        rows = -(-count // across)
+        across = next((n for n in (16, 8, 4, 2) if margin + n * size <= self.width), 1)
+        rows = math.ceil(count / across)
         for row in _edges(rows, EDGE_ROWS) if self.is_summary else range(rows):
             positions = range(row * across, min(count, (row + 1) * across))
             if row == GAP:
@@ -122,13 +124,14 @@ class Grid(NamedTuple):
     def _range(self, defined: Array) -> str:
         element = self.selection.element
         numbers: Any = defined.astype(np.float32) if element.kind == "float" else defined
-        nans = np.count_nonzero(is_nan := numbers != numbers)
+        is_nan = np.isnan(numbers)
+        nans = np.count_nonzero(is_nan)
         parts = [f"{nans} NaN"] if nans else []
         if nans < numbers.size:
             known = numbers[~is_nan]
             low, high = (element_text(end, element) for end in (known.min(), known.max()))
             parts.insert(0, f"min {low}, max {high}")
-        return ", ".join(parts) + "; " * bool(parts)
+        return f"{', '.join(parts)}; " if parts else ""
 
 
 def _width(columns: Sequence[list[str]]) -> int:
@@ -140,5 +143,6 @@ def _bands(columns: list[list[str]], room: int) -> list[list[list[str]]]:
     across = max(1, room // max(len(column[0]) for column in columns))
     if _width(columns) <= room:
         return [columns]
-    across = -(-len(columns) // -(-len(columns) // across))
+    band_count = math.ceil(len(columns) / across)
+    across = math.ceil(len(columns) / band_count)
     return [columns[start : start + across] for start in range(0, len(columns), across)]

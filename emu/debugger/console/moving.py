@@ -2,73 +2,68 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from ..breakpoints import Breakpoint
-from ..cursor import Stop
-from ..debugger import Debugger
+from ...engine.machine import NEVER
+from ..debugger import Breakpoint, Debugger, Stop
 from ..errors import DebuggerError
-from ..search import END
+from .session import Session
 
-if TYPE_CHECKING:
-    from .shell import Shell
-
-Handler = Callable[["Shell", str], None]
+Handler = Callable[[Session, str], None]
 
 
 def plain(motion: Callable[[Debugger], Stop]) -> Handler:
-    return lambda shell, _: shell.move(lambda: motion(shell.debugger))
+    return lambda session, _: session.move(lambda: motion(session.debugger))
 
 
 def counted(motion: Callable[[Debugger, int], Stop]) -> Handler:
-    return lambda shell, text: shell.move(
-        lambda: motion(shell.debugger, shell.integer(text or "1"))
+    return lambda session, text: session.move(
+        lambda: motion(session.debugger, session.integer(text or "1"))
     )
 
 
-def until(shell: "Shell", text: str) -> None:
-    shell.move(lambda: shell.debugger.until(text))
+def until(session: Session, text: str) -> None:
+    session.move(lambda: session.debugger.until(text))
 
 
-def core(shell: "Shell", text: str) -> None:
-    number = shell.integer(text) if text else shell.debugger.stop.core
-    shell.move(lambda: shell.debugger.select_core(number))
+def core(session: Session, text: str) -> None:
+    number = session.integer(text) if text else session.debugger.stop.core
+    session.move(lambda: session.debugger.select_core(number))
 
 
 GOTO_WORDS = ("start", "end", "writer", "finding", "other")
 
 
-def goto(shell: "Shell", text: str) -> None:
-    debugger = shell.debugger
+def goto(session: Session, text: str) -> None:
+    debugger = session.debugger
     word, _, number = text.partition(" ")
     if word == "start":
-        shell.move(debugger.restart)
+        session.move(debugger.restart)
     elif word == "end":
-        shell.move(lambda: debugger.goto(END.cycle))
+        session.move(lambda: debugger.goto(NEVER))
     elif word == "writer":
-        if not (writer := shell.writer):
+        if not (writer := session.writer):
             raise DebuggerError("no writer is known yet; ask first, as in `who z[3]`")
-        shell.move(lambda: debugger.goto(writer))
+        session.move(lambda: debugger.goto(writer))
     elif word in ("finding", "other"):
-        _goto_finding(shell, number, other=word == "other")
-    elif (cycle := shell.integer(text)) < 0:
+        _goto_finding(session, number, other=word == "other")
+    elif (cycle := session.integer(text)) < 0:
         raise DebuggerError(f"there is no cycle {cycle}; `tick {cycle}` goes back from here")
     else:
-        shell.move(lambda: debugger.goto(cycle))
+        session.move(lambda: debugger.goto(cycle))
 
 
-def _goto_finding(shell: "Shell", number: str, other: bool) -> None:
-    debugger, findings = shell.debugger, shell.debugger.findings
+def _goto_finding(session: Session, number: str, other: bool) -> None:
+    debugger, findings = session.debugger, session.debugger.findings
     if not findings:
         raise DebuggerError("there are no findings so far; `continue` runs to the first")
-    if number and not 0 < shell.integer(number) <= len(findings):
+    if number and not 0 < session.integer(number) <= len(findings):
         raise DebuggerError(f"there is no finding {number}: `info findings` has {len(findings)}")
-    finding = findings[shell.integer(number) - 1] if number else shell.finding or findings[0]
+    finding = findings[session.integer(number) - 1] if number else session.finding or findings[0]
     sites = debugger.sites(finding)
     if other and len(sites) < 2:
         raise DebuggerError(f"this {finding.kind} finding has no other instruction")
-    shell.move(lambda: debugger.goto(sites[1] if other else finding))
-    shell.finding = finding
+    session.move(lambda: debugger.goto(sites[1] if other else finding))
+    session.finding = finding
 
 
 def _with_condition(text: str) -> tuple[str, str]:
@@ -78,24 +73,20 @@ def _with_condition(text: str) -> tuple[str, str]:
     return target.strip(), "".join(condition).strip()
 
 
-def describe(point: Breakpoint) -> str:
-    return point.target + f" if {point.condition}" * bool(point.condition)
-
-
-def break_(shell: "Shell", text: str) -> None:
+def break_(session: Session, text: str) -> None:
     place, condition = _with_condition(text)
-    stop = shell.debugger.stop
-    point = shell.debugger.break_at(place or f"{stop.file}:{stop.line}", condition)
-    shell.say(f"Breakpoint {point.number} at {describe(point)}")
+    stop = session.debugger.stop
+    point = session.debugger.break_at(place or f"{stop.file}:{stop.line}", condition)
+    session.say(f"Breakpoint {point.number} at {point}")
 
 
-def watch(shell: "Shell", text: str) -> None:
-    point = shell.debugger.watch(*_with_condition(text))
-    shell.say(f"Watchpoint {point.number} on {describe(point)}")
+def watch(session: Session, text: str) -> None:
+    point = session.debugger.watch(*_with_condition(text))
+    session.say(f"Watchpoint {point.number} on {point}")
 
 
-def _chosen(shell: "Shell", text: str) -> list[Breakpoint]:
-    points = {str(point.number): point for point in shell.debugger.breakpoints}
+def _chosen(session: Session, text: str) -> list[Breakpoint]:
+    points = {str(point.number): point for point in session.debugger.breakpoints}
     numbers = text.replace(",", " ").split()
     for number in numbers:
         if number not in points:
@@ -103,14 +94,14 @@ def _chosen(shell: "Shell", text: str) -> list[Breakpoint]:
     return [points[number] for number in numbers or points]
 
 
-def delete(shell: "Shell", text: str) -> None:
-    for point in _chosen(shell, text):
-        shell.debugger.delete(point)
+def delete(session: Session, text: str) -> None:
+    for point in _chosen(session, text):
+        session.debugger.delete(point)
 
 
 def enabler(enabled: bool) -> Handler:
-    def switch(shell: "Shell", text: str) -> None:
-        for point in _chosen(shell, text):
+    def switch(session: Session, text: str) -> None:
+        for point in _chosen(session, text):
             point.enabled = enabled
 
     return switch

@@ -33,15 +33,15 @@ class Completions(Completer):
                 yield Completion(choice, -len(begun))
 
     def _choices(self, word: str, line: str) -> Iterable[str]:
-        view = self._shell.view
+        snapshot = self._shell.snapshot
         try:
             kind = "names" if " if " in line else find_command(word).completes
         except DebuggerError:
             return ()
         choices: dict[str, Iterable[str]] = {
-            "names": view.scope.names(),
-            "places": view.launch.kernel.labels,
-            "pipes": map(str, view.pipes),
+            "names": snapshot.expressions.names(),
+            "places": snapshot.launch.kernel.labels,
+            "pipes": map(str, snapshot.pipes),
             "goto": GOTO_WORDS,
             "topics": TOPICS,
             "commands": COMMANDS,

@@ -2,16 +2,14 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ...diag.spelling import listed
 from ..debugger import Debugger
 from ..errors import DebuggerError, unknown
 from . import info, looking, moving
 from .display import Strong
-
-if TYPE_CHECKING:
-    from .shell import Shell
+from .session import Session
 
 
 class Command(NamedTuple):
@@ -54,24 +52,25 @@ def find_command(word: str) -> Command:
     return COMMANDS[expand(word.lower(), "command", COMMANDS, _ALIASES, "try `help`")]
 
 
-def _info(shell: "Shell", text: str) -> None:
+def _info(session: Session, text: str) -> None:
     hint = f"choose from {', '.join(info.TOPICS)}"
     topic = expand(text.lower(), "topic", info.TOPICS, info.SYNONYMS, hint)
-    shell.show(info.TOPICS[topic](shell))
+    session.show(info.TOPICS[topic](session))
 
 
-def _help(shell: "Shell", text: str) -> None:
+def _help(session: Session, text: str) -> None:
     if text:
         command = find_command(text.split()[0])
-        shell.say(Strong(command.usage + f"  (also {command.aliases})" * bool(command.aliases)))
+        also = f"  (also {command.aliases})" if command.aliases else ""
+        session.say(Strong(command.usage + also))
         prose = f"{command.summary[0].upper()}{command.summary[1:]}. {command.details}"
-        shell.show(textwrap.wrap(prose, min(shell.width, 80) - 1, break_on_hyphens=False))
+        session.show(textwrap.wrap(prose, min(session.width, 80) - 1, break_on_hyphens=False))
         return
     for title, commands in GROUPS.items():
-        shell.say(Strong(title))
+        session.say(Strong(title))
         for command in commands:
-            shell.say(f"  {command.usage:25}{command.aliases:5}{command.summary}")
-    shell.say("`help COMMAND` says more. Enter repeats a motion, and Ctrl-C interrupts one.")
+            session.say(f"  {command.usage:25}{command.aliases:5}{command.summary}")
+    session.say("`help COMMAND` says more. Enter repeats a motion, and Ctrl-C interrupts one.")
 
 
 GROUPS = {
@@ -254,7 +253,7 @@ GROUPS = {
         Command(
             "help [COMMAND]", "h", _help, "list the commands, or explain one", completes="commands"
         ),
-        Command("quit", "q", lambda shell, _: shell.quit(), "leave; so does Ctrl-D"),
+        Command("quit", "q", lambda session, _: session.quit(), "leave; so does Ctrl-D"),
     ),
 }
 COMMANDS = {command.name: command for commands in GROUPS.values() for command in commands}

@@ -1,14 +1,16 @@
-"""Moments of a run, and what to search it for, in the form that the core tests."""
+"""Moments of a run, and what to search it for, in the form that the core tests (npu_debug.h)."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from .._core import ffi, lib
 from ..isa.expression import Expression
 from ..isa.machine import REGISTERS
+from .machine import NEVER
+from .records import Site
 
-NEVER = 2**64 - 1
 ANY_CORE = -1
 
 
@@ -27,10 +29,16 @@ class Moment(NamedTuple):
 START, END = Moment(0), Moment(NEVER)
 
 
+class TriggerKind(IntEnum):
+    BEFORE = lib.NPU_BEFORE
+    AFTER_CHANGE = lib.NPU_AFTER_CHANGE
+    AFTER_WRITE = lib.NPU_AFTER_WRITE
+
+
 class Trigger(NamedTuple):
     """See NpuTrigger. The condition may name the `VARIABLES`."""
 
-    kind: int = lib.NPU_BEFORE
+    kind: TriggerKind = TriggerKind.BEFORE
     core: int = ANY_CORE
     pcs: range = range(2**32 - 1)
     instructions: int = 0
@@ -42,7 +50,7 @@ class Trigger(NamedTuple):
     def row(self, nodes: "_Nodes", mask: Any) -> tuple[object, ...]:
         where = (self.core, self.pcs.start, self.pcs.stop, min(self.instructions, NEVER))
         root = -1 if self.condition == 1 else nodes.add(self.condition)
-        guard = _guard(self.condition) if self.kind == lib.NPU_BEFORE else ()
+        guard = _guard(self.condition) if self.kind is TriggerKind.BEFORE else ()
         return (self.kind, *where, root, self.address, self.length, mask or ffi.NULL, *guard)
 
 
@@ -63,6 +71,28 @@ class Hit(NamedTuple):
         return cls(moment, triggers, previous, raw.previous_pc, raw.old_value, raw.depth)
 
 
+class Found:
+    """What an armed search has found so far. It is valid only while the search is armed."""
+
+    def __init__(self, raw: Any) -> None:
+        self._raw = raw
+
+    @property
+    def hit(self) -> Hit | None:
+        return Hit.of(self._raw.hit)
+
+    @property
+    def writer(self) -> Site | None:
+        """The last instruction that wrote the bytes `Search.written`."""
+        return Site.of(self._raw.writer) if self._raw.written else None
+
+    @property
+    def calls(self) -> list[int]:
+        """The pc of each call of the followed core that has not returned, innermost first."""
+        depths = range(self._raw.depth)[::-1][: lib.NPU_MAX_CALLS]
+        return [self._raw.calls[depth % lib.NPU_MAX_CALLS] for depth in depths]
+
+
 class Search(NamedTuple):
     """See NpuSearch."""
 
@@ -78,11 +108,11 @@ class Search(NamedTuple):
     @property
     def until(self) -> int:
         """The first cycle that it need not run."""
-        return self.before.cycle + (self.before.core != ANY_CORE)
+        return self.before.cycle if self.before.core == ANY_CORE else self.before.cycle + 1
 
     @contextmanager
-    def armed(self, handle: Any) -> Iterator[Any]:
-        """Arms a machine with this search, and yields its NpuFound."""
+    def armed(self, handle: Any) -> Iterator[Found]:
+        """For `DebugMachine.searching`."""
         nodes = _Nodes()
         masks = [t.watched and ffi.from_buffer("uint8_t[]", t.watched) for t in self.triggers]
         rows = [t.row(nodes, mask) for t, mask in zip(self.triggers, masks, strict=True)]
@@ -103,7 +133,7 @@ class Search(NamedTuple):
         if not lib.npu_arm(handle, ffi.new("NpuSearch *", search)):
             raise MemoryError
         try:
-            yield lib.npu_found(handle)
+            yield Found(lib.npu_found(handle))
         finally:
             lib.npu_arm(handle, ffi.NULL)
 

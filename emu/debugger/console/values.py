@@ -1,0 +1,70 @@
+"""What `print` shows for an expression."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...diag.spelling import listed
+from ...isa.elements import TYPES, ElementType, from_bits
+from ..arrays import Contents
+from ..debugger import Snapshot
+from ..errors import DebuggerError
+from ..expressions import is_array
+from ..words import array_type, element_text, marked_element
+from .grids import Grid
+
+
+class Format(NamedTuple):
+    """What follows the slash of print/x or x/8f16."""
+
+    count_: int | None = None
+    element: ElementType | None = None
+    letters: str = ""
+
+
+def split_format(text: str, letters: str) -> tuple[Format, str]:
+    if not text.startswith("/"):
+        return Format(), text
+    word, _, rest = text[1:].partition(" ")
+    pattern = f"([0-9]{{1,9}})?([{letters}]*?)({'|'.join(TYPES)})?([{letters}]*)"
+    if not (match := re.fullmatch(pattern, word.lower())):
+        raise DebuggerError(f"/{word} is not a format: use a type such as f16, {listed(letters)}")
+    count, before, name, after = match.groups()
+    return Format(int(count) if count else None, TYPES.get(name), before + after), rest.strip()
+
+
+def value_lines(snapshot: Snapshot, text: str, width: int) -> Iterator[str]:
+    style, text = split_format(text, "xdra")
+    expression = snapshot.expressions.parse(text)
+    if not is_array(expression):
+        value = snapshot.expressions.number(expression, snapshot)
+        yield f"{text} = {_number(snapshot, value, style)}"
+        return
+    selection = snapshot.expressions.selection(expression, snapshot, raw="r" in style.letters)
+    if style.element and style.element != selection.element:
+        raise DebuggerError(f"{selection.name} holds {selection.element}; `x` reads any type")
+    contents = snapshot.read(selection)
+    grid = Grid(selection, contents, width, "a" in style.letters, "x" in style.letters)
+    if selection.shape:
+        yield f"{text} = {array_type(selection)}"
+        yield from grid.lines()
+    elif grid.hexadecimal and not contents.undefined:
+        yield f"{text} = 0x{grid.cell(()).strip()}"
+    else:
+        yield f"{text} = {marked_element(contents, selection.element)}"
+    yield from skipped_note(snapshot, contents)
+
+
+def skipped_note(snapshot: Snapshot, contents: Contents) -> Iterator[str]:
+    if snapshot.launch.options.timing_only and contents.undefined.any():
+        yield "  (a timing-only run computes no data)"
+
+
+def _number(snapshot: Snapshot, value: float, style: Format) -> str:
+    if not isinstance(value, int):
+        return repr(value)
+    if style.element:
+        return element_text(from_bits(value, style.element), style.element)
+    digits = hex(value % 2**64) if "x" in style.letters else str(value)
+    target = snapshot.launch.addresses.name_pointer(value)
+    return f"{digits} <{target}>" if target else digits
