@@ -36,7 +36,7 @@ class Replay:
 
     def __init__(self, launch: Launch, budget: int, interrupts: Interrupts) -> None:
         self.budget, self.interrupts = budget, interrupts
-        self.last_cut = START
+        self.last_cut = self._furthest = START
         self.cycles_covered = 0  # the furthest that it has run
         self.effort_to_cover = 0  # what that cost the first time
         self._start(launch)
@@ -242,9 +242,9 @@ class Replay:
         self._unsaved_effort += effort
         if status is not Status.STOPPED:
             self.position = self.last_cut = END if self.machine.ended else Moment(cut)
-            cycles = self.machine.totals().cycles if self.machine.ended else cut
-            if cycles > self.cycles_covered:
-                self.cycles_covered = cycles
+            if self.last_cut > self._furthest:
+                self._furthest = self.last_cut
+                self.cycles_covered = self.machine.totals().cycles if self.machine.ended else cut
                 self.effort_to_cover += effort
                 self._on_advance()
         return effort

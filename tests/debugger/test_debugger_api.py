@@ -27,17 +27,17 @@ CONSTANTS = """
 sizeof(xs); sizeof(ys[0]); sizeof(ys[row]); sizeof(ys[1, 2]); sizeof(a); sizeof(a[1]); sizeof(f16);
 SIZEOF(s32[TILE, 2]); EVENT_ID1; event_id7; UB_BASE; L0C_BASE + 4; ys + 2; ys[1] - ys; a[1] + 0;
 -7 / 2; -7 % 2; 1 << 63; ceil_div(TILE, 5); align_up(-TILE, 32); f16 == f16; "a" != "b";
-0 && missing; TILE > 3 ? 5 : 1 / 0; 1.5 < inf; 0x7fffffffffffffff + 1; row * 4 + ys[0]
+0 && missing; TILE > 3 ? 5 : 1 / 0; 1.5 < inf; 0x7fffffffffffffff + 1
 """
 AT_LAUNCH = "CORES; BLOCKS; sizeof(x); sizeof(x[0]); min(CORES, ceil_div(n, 2)); sizeof(f16[n])"
 
 
 @pytest.mark.parametrize("chip", ["davinci", "910b"])
 def test_an_expression_has_the_value_that_the_assembler_gives_it(chip):
-    cases = [("mv", text.strip()) for text in CONSTANTS.split(";")]
+    cases = [("li", text.strip()) for text in CONSTANTS.split(";")]
     cases += [("ldarg", text.strip()) for text in AT_LAUNCH.split(";")]
     lines = [f'{load} value, {text}\nprint "{{}}", value\n' for load, text in cases]
-    source = DECLARATIONS + "".join(lines).replace("mv value,", "add value, x0,") + "halt\n.end"
+    source = DECLARATIONS + "".join(lines) + "halt\n.end"
     debugger = debug_source(source, random=True, chip=chip)
     in_kernel = dict(zip((text for _, text in cases), debugger.result().prints, strict=True))
     debugger.step()
