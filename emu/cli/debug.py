@@ -14,6 +14,7 @@ from ..debugger.debugger import HISTORY_MB, Debugger
 from ..errors import FileError, UsageError
 from ..launch.trace import is_trace
 from . import COULD_NOT_START, FINE, KERNEL_IS_WRONG
+from .files import data_files, program_files
 from .options import add_launch_arguments, launch_from, whole_number
 
 
@@ -36,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     commands = [line for item in args.script for line in _commands(item)]
     is_terminal = sys.stdin is not None and sys.stdin.isatty()
-    shell = Shell(_open(args), args.file)
+    shell = Shell(*open_debugger(args))
     shell.show_stop()
     if is_terminal and not args.batch:
         _interact(shell, commands)
@@ -46,9 +47,12 @@ def run(args: Namespace) -> int:
     return COULD_NOT_START if shell.had_mistake else KERNEL_IS_WRONG if shell.saw_error else FINE
 
 
-def _open(args: Namespace) -> Debugger:
+def open_debugger(args: Namespace) -> tuple[Debugger, list[str]]:
+    """The debugger, and the files that it was made from."""
     if not is_trace(args.file):
-        return Debugger(launch_from(args), history_mb=args.history_mb)
+        launch = launch_from(args)
+        files = [*program_files(args, launch.binary), *data_files(args)]
+        return Debugger(launch, history_mb=args.history_mb), files
     plain = ArgumentParser()
     add_launch_arguments(plain)
     defaults = vars(plain.parse_args(["FILE"])) | {"file": args.file, "threads": args.threads}
@@ -57,7 +61,7 @@ def _open(args: Namespace) -> Debugger:
             f"{args.file} is a trace, which holds its own inputs and options",
             fix="leave them out, or debug the source to change them",
         )
-    return Debugger.from_trace(args.file, history_mb=args.history_mb)
+    return Debugger.from_trace(args.file, history_mb=args.history_mb), [args.file]
 
 
 def _commands(item: str | Path) -> list[str]:

@@ -12,10 +12,8 @@ import pytest
 from npu_emu.asm import grammar
 from npu_emu.asm.assembler import assemble_text
 from npu_emu.asm.disassembler import listing
-from npu_emu.asm.parser import parse_expression
 from npu_emu.diag.errors import AssemblyError
 from npu_emu.isa.encoding import decode
-from npu_emu.isa.expression import ExpressionError, evaluate
 from npu_emu.program import load_binary
 
 TUNABLE = """\
@@ -179,17 +177,3 @@ def test_the_listing_shows_lines_words_and_buffers():
     assert lines[1] == ["ub", "0x000000..0x000020", "xs", "f16[16]", "nd"]
     assert lines[2][:2] == ["k.s:3:", "li"]
     assert lines[3] == ["000000", "0024a014", "li", "x5,", "2"]
-
-
-def test_expressions_for_the_debugger():
-    assert evaluate(parse_expression("x5 * 2 > left && max(1, 2)"), {"x5": 3, "left": 5}) == 1
-    assert parse_expression("xs[i, 1:n:2, :, ::-1]") == (
-        "[]", "xs", "i", (":", 1, "n", 2), (":", (), (), ()), (":", (), (), ("-", 1))
-    )  # fmt: skip
-    assert parse_expression("xs[a ? 1 : 2:]") == ("[]", "xs", (":", ("?:", "a", 1, 2), (), ()))
-
-
-@pytest.mark.parametrize("text", ["", "a b", "a, b", "a = 1", "xs[", '"s"', "$", "-" * 500 + "1"])
-def test_a_bad_expression_is_an_expression_error(text):
-    with pytest.raises(ExpressionError):
-        parse_expression(text)

@@ -125,8 +125,12 @@ def test_big_arrays_are_summarised_and_everything_fits_80_columns(fractal):
 def test_dump_spares_the_program(tmp_path):
     path = tmp_path / "layouts.s"
     path.write_text(LAYOUTS)
-    assert "it is the program being read" in batch(f"dump a1 {path}", file=path).stderr
+    assert "this command reads it" in batch(f"dump a1 {path}", file=path).stderr
     assert path.read_text() == LAYOUTS
+
+
+def test_dump_spares_the_inputs(fractal, tmp_path):
+    assert "this command reads it" in batch(f"dump a1 {tmp_path / 'a.npy'}", **fractal).stderr
 
 
 def test_dump_writes_the_logical_matrix(fractal, tmp_path):

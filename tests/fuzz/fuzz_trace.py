@@ -76,7 +76,7 @@ def debug(launch, rng):
         return
     options = replace(launch.options, max_cycles=min(launch.options.max_cycles, MOST_CYCLES))
     try:
-        shell = Shell(Debugger(replace(launch, options=options)), "fuzzed.trace")
+        shell = Shell(Debugger(replace(launch, options=options)), [])
     except LaunchError:
         return
     with redirect_stdout(output := io.StringIO()), redirect_stderr(output):

@@ -93,7 +93,7 @@ def dump(session: Session, text: str) -> None:
     snapshot, path = session.snapshot, match[2].strip("\"'")
     selection = session.selection(match[1], raw="r" in style.letters)
     contents = snapshot.read(selection)
-    check_writable([path], keep=[session.file])
+    check_writable([path], keep=session.files_read)
     write_tensor(path, selection.name, contents.values)
     session.say(f"Wrote {describe(selection.element, selection.shape)} to {path}")
     session.show(

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from ...diag.findings import Finding
 from ...diag.render import escape_controls, render_findings
@@ -19,9 +19,9 @@ PLAIN_WIDTH = 80
 class Session:
     """It writes to the terminal. A subclass may override the four members under "Output"."""
 
-    def __init__(self, debugger: Debugger, file: str) -> None:
+    def __init__(self, debugger: Debugger, files_read: Sequence[str]) -> None:
         self.debugger = debugger
-        self.file = file  # the one that was opened
+        self.files_read = files_read  # which `dump` must not overwrite
         self.has_quit = False
         self.displays: list[str] = []
         self.writer: SourceSite | None = None  # the last answer of `who`

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 
 from ...diag.errors import FindingsError
 from ..debugger import Debugger
@@ -11,8 +12,8 @@ from .table import find_command
 
 
 class Shell(Session):
-    def __init__(self, debugger: Debugger, file: str) -> None:
-        super().__init__(debugger, file)
+    def __init__(self, debugger: Debugger, files_read: Sequence[str]) -> None:
+        super().__init__(debugger, files_read)
         self.had_mistake = False
         self._repeated = ""
 
