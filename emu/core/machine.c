@@ -6,70 +6,12 @@
 
 #include <stdlib.h>
 
-// Marks are read two bytes at a time. Cycles share a word with a core's number.
-enum { MARK_SLACK = 8 };
+// Cycles share a word with a core's number.
 static const Cycle LAST_CYCLE = 1ull << 50;
 
 static void *copy_of(Pool *pool, const void *items, size_t size) {
   void *copy = pool_take(pool, size);
   return copy && size ? memcpy(copy, items, size) : copy;
-}
-
-static bool give(Paged *array, void *bytes, size_t size) {
-  *array = (Paged){bytes, size, NULL};
-  return bytes;
-}
-
-// A timing-only run keeps only what a scalar load could read.
-static bool keeps_data(const Machine *machine, int memory) {
-  return !machine->options.timing_only ||
-         (machine->code.scalar_sites && ROWS[OP_LD].memories[1] >> memory & 1);
-}
-
-static bool keeps_marks(const Machine *machine, int memory) {
-  return machine->options.timing_only ? keeps_data(machine, memory) : machine->origins != NULL;
-}
-
-// Most runs touch no tag.
-static bool create_shadow(Machine *machine, Space *space) {
-  Pool *pool = &machine->arena.pool;
-  size_t marks = space->size / 8 + MARK_SLACK, tags = space->size + ON_CHIP_SLACK;
-  if (!keeps_marks(machine, space->memory)) return true;
-  return give(&space->marks, pool_take(pool, marks), marks) &&
-         (!machine->origins || give(&space->tags, pool_take_sparse(pool, tags), tags));
-}
-
-static bool create_tensor(Machine *machine, uint32_t index, NpuTensor tensor) {
-  Pool *pool = &machine->arena.pool;
-  Space *space = &machine->tensors[index];
-  *space = (Space){(index + 1ull) << TENSOR_SHIFT, tensor.size, MEMORY_GM, tensor.role,
-                   .data = {tensor.bytes, tensor.size, NULL}};
-  if (!space_is_writable(space)) return true;
-  if (tensor.bytes && tensor.role != NPU_INOUT &&
-      !(space->steps = pool_take(pool, tensor.size / FILL_STEP + 1)))
-    return false;
-  if (!tensor.bytes && keeps_data(machine, MEMORY_GM) &&
-      !(space->data.bytes = pool_take_sparse(pool, tensor.size)))
-    return false;
-  if (!create_shadow(machine, space)) return false;
-  bool marked = machine->options.timing_only ? !tensor.bytes : tensor.role == NPU_INOUT;
-  if (marked && space->marks.bytes) memset(space->marks.bytes, 0xFF, space->marks.size);
-  return true;
-}
-
-void fill_outputs(Machine *machine) {
-  for (uint32_t index = 0; index < machine->launch.tensor_count; index++)
-    space_fill_rest(&machine->tensors[index]);
-}
-
-static bool create_tensors(Machine *machine, const NpuLaunch *launch) {
-  uint32_t count = launch->tensor_count;
-  machine->tensors = arena_alloc(&machine->arena, (count + 1) * sizeof(Space));
-  if (!machine->tensors) return false;
-  for (uint32_t index = 0; index < count; index++)
-    if (!create_tensor(machine, index, launch->tensors[index])) return false;
-  NpuTensor arguments = {(uint8_t *)launch->arguments, launch->argument_count * 8ull, NPU_CONST};
-  return create_tensor(machine, count, arguments);
 }
 
 static uint64_t memory_size(const NpuChip *chip, int kind, int memory) {
@@ -92,7 +34,7 @@ static bool create_memories(Machine *machine) {
       // Few kernels use much of L1.
       void *bytes =
           (memory == MEMORY_L1 ? pool_take_sparse : pool_take)(&machine->arena.pool, size);
-      if (!give(&space->data, bytes, size) || !create_shadow(machine, space)) return false;
+      if (!paged_init(&space->data, bytes, size) || !create_shadow(machine, space)) return false;
     }
   return true;
 }
@@ -132,13 +74,15 @@ static void create_core(Machine *machine, Core *core, uint32_t index) {
     if ((core->pipe_mask & code->pipes) >> pipe & 1)
       create_queue(machine, &core->queues[pipe], pipe);
   for (uint64_t memory = MEMORY_UB; memory < MEMORIES; memory++)
-    core->memories[memory] = (Space){memory << WINDOW_SHIFT, memory_size(chip, core->kind, memory),
-                                     memory, .role = NPU_WORKSPACE};
+    core->memories[memory] = space_new(
+        memory << WINDOW_SHIFT, memory_size(chip, core->kind, memory), memory, NPU_WORKSPACE);
   if (code->has_unit_flags && core->kind != CORE_VECTOR) core->units = units_create(arena, chip);
 
   Scalar *scalar = &core->scalar;
   scalar->line = UINT32_MAX;
   scalar->icache = icache_create(arena, chip);
+  if (scalar->icache && machine->launch.code_cached)
+    icache_preload(scalar->icache, chip, code->words * 4ull / chip->icache.line + 1);
   scalar->passes = arena_alloc(arena, code->counters * sizeof *scalar->passes);
   if (!code->scalar_sites) return;
   scalar->ranges = arena_alloc(arena, code->scalar_sites * sizeof(CheckedRange));
@@ -187,7 +131,7 @@ static bool create_parts(Machine *machine) {
   return launch->buffers && launch->tensors && launch->arguments && machine->prints &&
          machine->memos && machine->state &&
          (!follows_data || (machine->origins = origins_create())) &&
-         code_decode(&machine->code, &machine->chip, launch) && create_tensors(machine, launch) &&
+         code_decode(&machine->code, &machine->chip, launch) && create_tensors(machine) &&
          create_cores(machine) && create_memories(machine) && create_checks(machine) &&
          (machine->gm = gm_create(&machine->arena, &machine->chip, launch)) &&
          (machine->batch = batch_create(machine));
@@ -219,6 +163,7 @@ void npu_destroy(NpuMachine *machine) {
   batch_destroy(machine->batch);
   code_free(&machine->code);
   footprint_free(&machine->footprint);
+  footprint_free(&machine->resolved);
   pthread_mutex_destroy(&machine->lock);
   free(machine->origins);
   pool_release(&machine->arena.pool);

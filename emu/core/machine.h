@@ -154,6 +154,8 @@ struct Machine {
   Guard *guards;        // by pc, while `debug` is set
   pthread_mutex_t lock; // for what the data threads share
   Footprint footprint;  // the control thread's
+  Footprint resolved;   // the same, without aliases
+  bool has_aliases;
   NpuPrint *prints;
   uint32_t print_count;
   int64_t effort;   // left in this call
@@ -178,6 +180,3 @@ static inline Space *space_at(const Machine *machine, Core *core, uint64_t addre
   if (window - MEMORY_UB <= MEMORY_STACK - MEMORY_UB) return &core->memories[window];
   return tensor <= machine->launch.tensor_count ? &machine->tensors[tensor] : NULL;
 }
-
-// An output is filled with 0xFF lazily, as the run reaches it. This fills all that is left.
-void fill_outputs(Machine *machine);

@@ -37,13 +37,31 @@ typedef struct Machine NpuMachine;
 
 typedef enum { NPU_IN, NPU_OUT, NPU_INOUT, NPU_WORKSPACE, NPU_CONST } NpuRole;
 
-// The caller owns `bytes` and keeps them alive. The core fills outputs and workspaces with 0xFF.
-// In a timing-only run `bytes` may be NULL.
+// Memory of a device, which outlives the launch. The caller owns both arrays, and the core updates
+// them in place.
+typedef struct {
+  uint64_t size;
+  // A bit for each byte, and 8 spare bytes: whether it is defined. With NULL, the data of its
+  // tensors is private to the launch, and they share only their place in L2.
+  uint8_t *defined;
+  uint64_t *l2_stamps; // one for each line, and a spare one; see timing/l2.h
+} NpuAllocation;
+
+// The caller owns `bytes` and keeps them alive; in a timing-only run they may be NULL. The core
+// fills a private output or workspace with 0xFF.
 typedef struct {
   uint8_t *bytes;
   uint64_t size;
   NpuRole role;
+  const NpuAllocation *allocation; // NULL for a tensor that is private to the launch
+  uint64_t offset;                 // of `bytes` in the allocation
 } NpuTensor;
+
+// What earlier launches left in L2. All zeros is an empty L2 that is private to the launch.
+typedef struct {
+  uint64_t fills; // NpuTotals.l2_fills of the last launch
+  uint8_t *dirty; // a byte for each line of L2, which the core updates in place
+} NpuL2;
 
 typedef struct {
   uint64_t address, size;
@@ -52,7 +70,7 @@ typedef struct {
 // The cores that one block runs on.
 typedef enum { NPU_ON_COUPLED, NPU_ON_VECTOR, NPU_ON_CUBE, NPU_ON_GROUP } NpuPlacement;
 
-// npu_create copies everything but the tensors' bytes.
+// npu_create copies everything but the tensors' bytes, their allocations and `l2.dirty`.
 typedef struct {
   const uint32_t *code;
   uint32_t code_words;
@@ -66,6 +84,9 @@ typedef struct {
   NpuPlacement placement;
   uint32_t blocks;
   uint32_t concurrent_blocks; // how many run at once, each on a core or a group
+  NpuL2 l2;
+  bool code_cached; // the I-caches still hold this code, from the launch before
+  bool is_first;    // the first launch of a process, which pays for starting the cores
 } NpuLaunch;
 
 typedef enum { NPU_SIMD_PORTABLE, NPU_SIMD_AVX2, NPU_SIMD_AVX512 } NpuSimd;
@@ -109,6 +130,7 @@ typedef struct {
   uint32_t cores; // in use; group g's cube core is followed by its vector cores
   uint32_t findings;
   uint64_t prints;
+  uint64_t l2_fills;
 } NpuTotals;
 
 void npu_totals(const NpuMachine *machine, NpuTotals *totals);

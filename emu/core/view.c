@@ -7,7 +7,8 @@ void npu_totals(const NpuMachine *machine, NpuTotals *totals) {
                         .blocks_done = state->blocks_done,
                         .cores = machine->core_count,
                         .findings = npu_findings(machine, NULL, UINT32_MAX),
-                        .prints = state->prints};
+                        .prints = state->prints,
+                        .l2_fills = gm_l2_fills(machine->gm)};
   for (uint32_t index = 0; index < machine->core_count; index++)
     totals->instructions += machine->cores[index].scalar.instructions;
 }

@@ -233,7 +233,7 @@ static void search_all(Search *search) {
 
 static inline bool can_race(const Machine *machine, const Access *access) {
   uint64_t address = access->bounds.low;
-  return !is_gm(address) || space_is_writable(&machine->tensors[tensor_index(address)]);
+  return !is_gm(address) || machine->tensors[tensor_index(address)].may_change;
 }
 
 static inline Use use_of(const Actor *actor, const Access *access, uint32_t index) {

@@ -9,6 +9,7 @@
 #include "../check/check.h"
 #include "../debug/hooks.h"
 #include "../profile/hooks.h"
+#include "../tensors.h"
 #include "cross_flags.h"
 #include "ordering.h"
 
@@ -82,6 +83,8 @@ Outcome scalar_fault(Machine *machine, Core *core, NpuFinding fault);
 // ---- icache.c
 
 ICache *icache_create(Arena *arena, const NpuChip *chip);
+// Fills it with the first lines of the code, as a launch of the same code leaves it.
+void icache_preload(ICache *icache, const NpuChip *chip, uint32_t lines);
 // The cycle at which the line is there to be read.
 Cycle icache_fetch(ICache *icache, const NpuChip *chip, uint32_t line, Cycle now);
 uint64_t icache_misses(const ICache *icache);

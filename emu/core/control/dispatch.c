@@ -41,7 +41,7 @@ static Outcome examine(Machine *machine, Core *core, const Template *template, E
     uint64_t address = footprint->items[index].bounds.low;
     if (!is_gm(address)) continue;
     entry->uses_gm = true;
-    entry->uses_writable_gm |= space_is_writable(&machine->tensors[tensor_index(address)]);
+    entry->uses_writable_gm |= machine->tensors[tensor_index(address)].may_change;
   }
   entry->cost = op_cost(&machine->chip, op, footprint);
   if (check_operands(machine, template, entry) && memo)

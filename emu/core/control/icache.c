@@ -33,6 +33,12 @@ static Way *find_way(ICache *icache, const NpuChip *chip, uint32_t line, bool *p
   return oldest;
 }
 
+void icache_preload(ICache *icache, const NpuChip *chip, uint32_t lines) {
+  bool present;
+  for (uint32_t line = 0; line < min_u64(lines, icache->sets * chip->icache.ways); line++)
+    *find_way(icache, chip, line, &present) = (Way){++icache->uses, 0, line};
+}
+
 Cycle icache_fetch(ICache *icache, const NpuChip *chip, uint32_t line, Cycle now) {
   bool present = false;
   Way *way = find_way(icache, chip, line, &present);

@@ -19,7 +19,8 @@ typedef struct {
 static void check(const DryRun *dry_run, int pipe, const Entry *entry, const Clock *clock) {
   Machine *machine = dry_run->machine;
   Actor actor = {entry->site, clock, pipe, entry->tick, &entry->op};
-  races_check(machine, dry_run->core, &actor, footprint_of(machine, &entry->op));
+  const Footprint *footprint = footprint_of(machine, &entry->op);
+  races_check(machine, dry_run->core, &actor, without_aliases(machine, footprint));
 }
 
 // The dry run's copy of a flag, made at its first use.

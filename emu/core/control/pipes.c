@@ -164,12 +164,12 @@ static void take_effect(Machine *machine, Core *core, int pipe, const Entry *ent
   bool faults = ROWS[op->opcode].handler->indirect && !machine->options.timing_only &&
                 !add_indirect_reads(machine, core, entry);
   Actor actor = {entry->site, &entry->clock, pipe, entry->tick, op};
-  if (machine->races) races_check(machine, core, &actor, footprint);
+  if (machine->races) races_check(machine, core, &actor, without_aliases(machine, footprint));
   if (faults) return;
   if (machine->pitches && (op_row(op)->form == FORM_MMAD || op_row(op)->form == FORM_FIXPIPE))
     pitches_check(machine, core, &actor);
   if (machine->coherence && entry->uses_writable_gm)
-    coherence_copy(machine, core, &actor, footprint);
+    coherence_copy(machine, core, &actor, without_aliases(machine, footprint));
   batch_add(machine, core, entry, footprint);
   if (machine->watching)
     machine->stopping |= debug_after_write(machine, core, &entry->site, footprint);

@@ -21,7 +21,8 @@ static void end_run(Machine *machine, Core *core, CheckedRange *range) {
   bool stores = insn->kind == OP_ST;
   if (range->logged && range->count) {
     Actor actor = scalar_actor(core, run_site(core, range), stores);
-    ScalarRun run = {range->first, range->step, range->count, TYPE_SIZES[insn->src_type], stores};
+    ScalarRun run = {range->first + range->alias_shift, range->step, range->count,
+                     TYPE_SIZES[insn->src_type], stores};
     races_check_scalar(machine, core, &actor, &run);
   }
   core->scalar.passes[insn->counter] += range->count;
@@ -93,10 +94,12 @@ static Span check_range(Machine *machine, Core *core, const Insn *insn, Space *s
     finding.site = site;
     narrow(&reach, check_buffer(machine, insn->buffer, finding));
   }
-  if (in_gm && machine->coherence && space_is_writable(space)) {
+  if (in_gm && machine->coherence && space->may_change) {
     Actor actor = scalar_actor(core, site, stores);
-    coherence_access(machine, core, &actor, bytes, stores);
-    narrow(&reach, aligned_around(bytes, machine->chip.dcache.line));
+    Span resolved = span_shifted(bytes, space->alias_shift);
+    coherence_access(machine, core, &actor, resolved, stores);
+    Span line = aligned_around(resolved, machine->chip.dcache.line);
+    narrow(&reach, span_shifted(line, -space->alias_shift));
   }
   if (!in_gm) {
     space_fill(space, machine->history, bytes.high - space->base);
@@ -122,7 +125,7 @@ Outcome range_open(Machine *machine, Core *core, const Insn *insn, uint64_t addr
   if (check_address(machine, core, insn, space, bytes) != DONE) return NOT_YET;
 
   bool in_ub = space->memory == MEMORY_UB, stores = insn->kind == OP_ST;
-  bool shared = space->memory == MEMORY_GM && space_is_writable(space);
+  bool shared = space->memory == MEMORY_GM && space->may_change;
   bool watched = stores && machine->watching;
   Audience audience = shared || watched ? SEEN_BY_ALL : in_ub ? SEEN_BY_PIPES : SEEN_BY_NOBODY;
   if (!has_turn(machine, core, audience)) return NOT_YET;
@@ -143,9 +146,10 @@ Outcome range_open(Machine *machine, Core *core, const Insn *insn, uint64_t addr
       .cycles = stores  ? chip->scalar.store
                 : in_ub ? chip->scalar.ub_load
                         : chip->dcache.hit_cycles,
-      .data = space->data.bytes,
+      .data = space->data.bytes - (space->base - space->shadow_base),
       .marks = space->marks.bytes,
-      .base = space->base,
+      .base = space->shadow_base,
+      .alias_shift = space->alias_shift,
       .good_marks = machine->options.timing_only ? 0 : UINT16_MAX,
       .logged = machine->races && (in_ub || shared),
       .cached = !in_ub,
@@ -180,7 +184,7 @@ Outcome scalar_dcci(Machine *machine, Core *core, const Insn *insn) {
   if (machine->coherence && !has_turn(machine, core, SEEN_BY_ALL)) return NOT_YET;
   if (machine->coherence && (!one_line || is_gm(address))) {
     Actor actor = scalar_actor(core, scalar_site(machine, core), true);
-    coherence_dcci(machine, core, &actor, one_line ? address : 0);
+    coherence_dcci(machine, core, &actor, one_line ? address + space->alias_shift : 0);
   }
   if (scalar->data_lines && !one_line)
     memset(scalar->data_lines, 0, chip->dcache.size / chip->dcache.line * sizeof(uint64_t));

@@ -14,7 +14,8 @@ struct CheckedRange {
   uint32_t count; // of the run
   uint32_t cycles;
   uint8_t *data, *marks; // the space's; marks may be NULL
-  uint64_t base;
+  uint64_t base;         // the address of index 0 in both
+  uint64_t alias_shift;
   uint16_t good_marks; // what the marks of a loadable byte are
   bool logged, cached;
   uint64_t first; // the run's first address

@@ -160,7 +160,8 @@ static void conclude(Machine *machine, NpuKind kind) {
 }
 
 static bool out_of_memory(const Machine *machine) {
-  return machine->arena.exhausted || machine->footprint.out_of_memory;
+  return machine->arena.exhausted || machine->footprint.out_of_memory ||
+         machine->resolved.out_of_memory;
 }
 
 static NpuStatus run(Machine *machine, Cycle until) {

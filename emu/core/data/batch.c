@@ -1,5 +1,6 @@
 #include "batch.h"
 
+#include "../tensors.h"
 #include "undefined.h"
 
 #include <stdatomic.h>
@@ -180,7 +181,7 @@ static bool is_claimed(const Batch *batch, uint32_t core, const Access *access) 
 
 static bool needs_claim(const Machine *machine, const Access *access) {
   uint64_t address = access->bounds.low;
-  return is_gm(address) && space_is_writable(&machine->tensors[tensor_index(address)]);
+  return is_gm(address) && machine->tensors[tensor_index(address)].may_change;
 }
 
 // An instruction has only a few accesses to GM, so they always fit an empty batch.
@@ -252,7 +253,7 @@ void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint
     return;
   }
   if (!make_room(machine, footprint->count)) return;
-  if (entry->uses_writable_gm) claim(machine, core, footprint);
+  if (entry->uses_writable_gm) claim(machine, core, without_aliases(machine, footprint));
   Effect *effect = append(batch, core, footprint->count);
   effect->op = entry->op, effect->site = entry->site;
   effect->in_writable_gm = entry->uses_writable_gm;

@@ -27,8 +27,9 @@ static inline Operands locate(const Machine *machine, Core *core, const Op *op, 
   for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++) {
     if (!ROWS[op->opcode].memories[operand] || !(op->given >> operand & 1)) continue;
     const Space *space = space_at(machine, core, op->operands[operand]);
-    uintptr_t bytes = (uintptr_t)(in_tags ? space->tags.bytes : space->data.bytes);
-    operands.at[operand] = (uint8_t *)(bytes + (op->operands[operand] - space->base));
+    uintptr_t address_zero = in_tags ? (uintptr_t)space->tags.bytes - space->shadow_base
+                                     : (uintptr_t)space->data.bytes - space->base;
+    operands.at[operand] = (uint8_t *)(address_zero + op->operands[operand]);
   }
   return operands;
 }

@@ -71,9 +71,9 @@ static void report_tag(Machine *machine, NpuFinding finding, Tag tag) {
 bool report_undefined_read(Machine *machine, const Space *space, const NpuSite *site, Span bytes,
                            NpuReason reason) {
   for (uint64_t address = bytes.low; address < bytes.high; address++) {
-    if (mark_at(space, address - space->base)) continue;
+    if (mark_at(space, address - space->shadow_base)) continue;
     NpuFinding finding = {.reason = reason, .site = *site, .address = address, .length = 1};
-    report_tag(machine, finding, space->tags.bytes[address - space->base]);
+    report_tag(machine, finding, space->tags.bytes[address - space->shadow_base]);
     return true;
   }
   return false;
@@ -89,7 +89,8 @@ static void refresh_tags(Space *space, const Region *region) {
   Tag *tags = space->tags.bytes;
   Span run;
   for (Runs runs = runs_of(region); runs_next(&runs, &run);)
-    for (uint64_t at = run.low - space->base, end = run.high - space->base; at < end;) {
+    for (uint64_t at = run.low - space->shadow_base, end = run.high - space->shadow_base;
+         at < end;) {
       uint8_t marks = space->marks.bytes[at / 8];
       if (at % 8 || at + 8 > end || (marks && marks != 0xFF)) {
         tags[at] = mark_at(space, at) ? 0 : tags[at] ? tags[at] : TAG_FRESH;
@@ -109,7 +110,7 @@ static void adopt_tags(Machine *machine, Space *space, const Region *region, uin
   uint8_t *marks = space->marks.bytes;
   Span run;
   for (Runs runs = runs_of(region); runs_next(&runs, &run);) {
-    uint64_t at = run.low - space->base, end = run.high - space->base;
+    uint64_t at = run.low - space->shadow_base, end = run.high - space->shadow_base;
     if (!own && memchr(tags + at, TAG_FRESH, end - at))
       own = tag_for(machine, (Origin){pc, false, 0xFF});
     for (uint64_t index = at; own && index < end; index++)
@@ -133,7 +134,7 @@ static void pad_tags(Machine *machine, Space *space, const Region *region, uint3
   Tag tag = tag_for(machine, (Origin){pc, true, 0xFF});
   Span run;
   for (Runs runs = runs_of(region); runs_next(&runs, &run);)
-    memset(space->tags.bytes + (run.low - space->base), tag, run.high - run.low);
+    memset(space->tags.bytes + (run.low - space->shadow_base), tag, run.high - run.low);
 }
 
 // Reports the first stretch of undefined bytes that an instruction has written to a tensor.
@@ -142,7 +143,7 @@ static void check_output(Machine *machine, const Space *space, const Effect *eff
   const Tag *tags = space->tags.bytes;
   Span run;
   for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);) {
-    uint64_t at = run.low - space->base, end = run.high - space->base, length = 0;
+    uint64_t at = run.low - space->shadow_base, end = run.high - space->shadow_base, length = 0;
     while (at < end && !tags[at])
       at++;
     while (at + length < end && tags[at + length])
@@ -151,7 +152,7 @@ static void check_output(Machine *machine, const Space *space, const Effect *eff
     NpuFinding finding = {.site = effect->site,
                           .operand = access->operand,
                           .writes = true,
-                          .address = space->base + at,
+                          .address = space->shadow_base + at,
                           .length = length};
     report_tag(machine, finding, tags[at]);
     return;
@@ -164,7 +165,8 @@ static bool is_known_defined(const Space *space, const Access *access) {
 
 static void note_defined(Space *space, const Access *access) {
   const Region *region = &access->region;
-  if (region->inner == 1 && region->outer == 1 && !region->lane_bytes &&
+  // A write through an alias could make the bytes undefined again, unseen by this space.
+  if (!space->aliased && region->inner == 1 && region->outer == 1 && !region->lane_bytes &&
       region->base - space->base <= space->defined)
     space->defined = max_u64(space->defined, access->bounds.high - space->base);
 }
@@ -219,22 +221,32 @@ void follow_undefined(Machine *machine, Core *core, const Effect *effect, const 
     if (access->mode & ACCESS_WRITE) record_write(machine, core, effect, access, !defined);
 }
 
+// The first index in [at, end) whose mark is not `marked`, or `end`.
+static uint64_t skip_marks(const Space *space, uint64_t at, uint64_t end, bool marked) {
+  uint8_t eight = marked ? 0xFF : 0;
+  while (at < end && mark_at(space, at) == marked)
+    at += at % 8 == 0 && space->marks.bytes[at / 8] == eight ? 8 : 1;
+  return min_u64(at, end);
+}
+
 // The finding's pc is the tensor's index, its bytes the first gap, and its value all bytes missed.
+static void report_gaps(Machine *machine, const Space *space, uint32_t index) {
+  NpuFinding finding = {NPU_UNWRITTEN_OUTPUT, .site.pc = index};
+  uint64_t at = space->base - space->shadow_base, end = at + space->size;
+  while ((at = skip_marks(space, at, end, true)) < end) {
+    uint64_t length = skip_marks(space, at, end, false) - at;
+    if (!finding.length) finding.address = space->shadow_base + at, finding.length = length;
+    finding.values[0] += length;
+    at += length;
+  }
+  report(machine, &finding);
+}
+
 void report_unwritten_outputs(Machine *machine) {
   for (uint32_t index = 0; index < machine->launch.tensor_count; index++) {
     const Space *space = &machine->tensors[index];
     Region all = region_run(space->base, space->size);
     if (space->role != NPU_OUT || !space->size || space_is_marked(space, &all)) continue;
-    NpuFinding finding = {NPU_UNWRITTEN_OUTPUT, .site.pc = index, .values = {space->size}};
-    for (uint64_t at = 0; at < (space->size + 7) / 8; at++)
-      finding.values[0] -= __builtin_popcount(space->marks.bytes[at]);
-    uint64_t at = 0;
-    while (mark_at(space, at))
-      at += space->marks.bytes[at / 8] == 0xFF ? 8 : 1;
-    finding.address = space->base + at;
-    while (at < space->size && !mark_at(space, at))
-      at += at % 8 == 0 && !space->marks.bytes[at / 8] ? 8 : 1;
-    finding.length = space->base + min_u64(at, space->size) - finding.address;
-    report(machine, &finding);
+    report_gaps(machine, space, index);
   }
 }

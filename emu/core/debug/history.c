@@ -1,7 +1,7 @@
 // A checkpoint holds a copy of the arena, and the old contents of each page written between it
 // and the next checkpoint. Going back undoes those pages, newest checkpoint first.
-#include "../machine.h"
 #include "../npu_debug.h"
+#include "../tensors.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -12,6 +12,12 @@ typedef struct {
   void *journal; // the history's own notes on this array; NULL at first
 } Paged;
 
+// Returns whether `bytes` is not NULL, so that it can take an allocator's result.
+static inline bool paged_init(Paged *array, void *bytes, size_t size) {
+  *array = (Paged){bytes, size, NULL};
+  return bytes;
+}
+
 void history_save(History *history, Paged *array, size_t offset, size_t length);
 
 // Call before writing part of a Paged array, from any thread. `history` is NULL unless a

@@ -37,6 +37,10 @@ typedef struct {
   uint64_t low, high;
 } Span;
 
+static inline Span span_shifted(Span span, uint64_t by) {
+  return (Span){span.low + by, span.high + by};
+}
+
 static inline bool spans_meet(Span a, Span b) { return a.low < b.high && b.low < a.high; }
 
 // Walks the runs of a region that is not empty; a masked run comes in its enabled pieces.

@@ -79,7 +79,8 @@ static bool run_is_marked(const uint8_t *marks, uint64_t low, uint64_t high) {
 bool space_is_marked(const Space *space, const Region *region) {
   Span run;
   for (Runs runs = runs_of(region); runs_next(&runs, &run);)
-    if (!run_is_marked(space->marks.bytes, run.low - space->base, run.high - space->base))
+    if (!run_is_marked(space->marks.bytes, run.low - space->shadow_base,
+                       run.high - space->shadow_base))
       return false;
   return true;
 }
@@ -99,22 +100,25 @@ void space_mark(Space *space, History *history, const Access *access, bool marke
   if (history) space_touch(space, &space->marks, 3, history, access);
   Span run;
   for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);)
-    mark_run(space->marks.bytes, run.low - space->base, run.high - space->base, marked ? 0xFF : 0);
+    mark_run(space->marks.bytes, run.low - space->shadow_base, run.high - space->shadow_base,
+             marked ? 0xFF : 0);
 }
 
 static void touch_span(const Space *space, Paged *array, unsigned shift, History *history,
                        Span span) {
-  uint64_t first = (span.low - space->base) >> shift, last = (span.high - 1 - space->base) >> shift;
+  uint64_t first = (span.low - space->shadow_base) >> shift,
+           last = (span.high - 1 - space->shadow_base) >> shift;
   history_touch(history, array, first, last - first + 1);
 }
 
-void space_touch(const Space *space, Paged *array, unsigned shift, History *history,
+void space_touch(Space *space, Paged *array, unsigned shift, History *history,
                  const Access *access) {
   // A core's memory is small, and its bounds will do. A tile's bounds in GM span whole rows.
   if (space->memory != MEMORY_GM) {
     touch_span(space, array, shift, history, access->bounds);
     return;
   }
+  if (array == &space->data && space->allocation.bytes) array = &space->allocation;
   Span run;
   for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);)
     touch_span(space, array, shift, history, run);

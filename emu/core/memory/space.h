@@ -13,6 +13,10 @@ typedef struct {
   uint8_t memory; // MEMORY_*
   NpuRole role;   // a core's own memory counts as a workspace
   Paged data;     // a timing-only run may have none
+  // The address that index 0 of `marks`, `tags` and `allocation` stands for. It is below `base` in
+  // a tensor that is a view into a device's allocation.
+  uint64_t shadow_base;
+  Paged allocation; // all the data of that allocation, so that its views share their history
   // One bit a byte: whether it is defined, or in a timing-only run whether a pipe has written
   // it. It is absent if no check needs it.
   Paged marks;
@@ -24,11 +28,18 @@ typedef struct {
   // These are the steps' states, or NULL once none is left.
   atomic_uchar *steps;
   bool tagged; // some tag may be set
+  // The rest is for tensors.
+  bool may_change;      // in its data or its shadow memory, so cores must access it in time order
+  bool aliased;         // it shares bytes with another tensor, and one of the two is writable
+  uint64_t alias_shift; // added to an address, gives the one that all its aliases agree on
 } Space;
 
-static inline bool space_is_writable(const Space *space) {
-  return space->role != NPU_IN && space->role != NPU_CONST;
+static inline Space space_new(uint64_t base, uint64_t size, int memory, NpuRole role) {
+  return (Space){base, size, memory, role, .shadow_base = base};
 }
+
+static inline bool role_is_writable(NpuRole role) { return role != NPU_IN && role != NPU_CONST; }
+static inline bool space_is_writable(const Space *space) { return role_is_writable(space->role); }
 
 // The tensor in whose window an address lies; huge if it is below the first.
 static inline uint64_t tensor_index(uint64_t address) {
@@ -57,11 +68,12 @@ void space_reset(Space *space, History *history);
 bool space_is_marked(const Space *space, const Region *region);
 void space_mark(Space *space, History *history, const Access *access, bool marked);
 
-static inline bool mark_at(const Space *space, uint64_t offset) {
-  return space->marks.bytes[offset / 8] >> offset % 8 & 1;
+// `index` counts from `shadow_base`.
+static inline bool mark_at(const Space *space, uint64_t index) {
+  return space->marks.bytes[index / 8] >> index % 8 & 1;
 }
 
 // Saves, for the debugger, the part of `array` that an access is about to change.
 // One byte of the array stands for 1 << `shift` bytes of the space.
-void space_touch(const Space *space, Paged *array, unsigned shift, History *history,
+void space_touch(Space *space, Paged *array, unsigned shift, History *history,
                  const Access *access);

@@ -181,6 +181,8 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   gm->last.idle_latency = latency.idle + path->latency, gm->last.contended = contended;
 }
 
+uint64_t gm_l2_fills(const GmModel *gm) { return gm->l2.fills; }
+
 const GmTransfer *gm_last_transfer(const GmModel *gm) { return &gm->last; }
 
 void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost) {

@@ -12,31 +12,48 @@ typedef struct {
 
 enum { RECENT_BITS = 15, RECENT_MIN_LINES = 16 };
 
-static bool map(Arena *arena, Paged *array, size_t size) {
-  *array = (Paged){pool_take(&arena->pool, size), size, NULL};
-  return array->bytes;
+static bool map(Arena *arena, Paged *array, void *given, size_t size) {
+  return paged_init(array, given ? given : pool_take(&arena->pool, size), size);
+}
+
+static bool init_backing(const L2 *l2, Arena *arena, Backing *backing, const NpuTensor *tensor) {
+  NpuAllocation allocation =
+      tensor->allocation ? *tensor->allocation : (NpuAllocation){.size = tensor->size};
+  backing->offset = tensor->offset;
+  size_t lines = (allocation.size >> l2->line_shift) + 1;
+  return map(arena, &backing->stamps, allocation.l2_stamps, lines * sizeof(uint64_t));
 }
 
 bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch) {
   l2->line_shift = __builtin_ctz(chip->l2.line);
   l2->min_piece = chip->gm.min_piece;
   l2->capacity = chip->l2.size >> l2->line_shift;
-  if (!l2->capacity) return true;
-  l2->fills = l2->capacity; // so that a stamp of zero is too old
-  l2->next_place = 1 % l2->capacity;
-  l2->stamps = arena_alloc(arena, (launch->tensor_count + 1) * sizeof(Paged));
-  if (!l2->stamps) return false;
-  for (uint32_t i = 0; i <= launch->tensor_count; i++) {
-    uint64_t size = i < launch->tensor_count ? launch->tensors[i].size
-                                             : launch->argument_count * sizeof(int64_t);
-    if (!map(arena, &l2->stamps[i], ((size >> l2->line_shift) + 1) * sizeof(uint64_t)))
+  l2->tensors = arena_alloc(arena, (launch->tensor_count + 1) * sizeof(Backing));
+  if (!l2->tensors) return false;
+  NpuTensor arguments = {.size = launch->argument_count * sizeof(int64_t)};
+  for (uint32_t i = 0; i <= launch->tensor_count; i++)
+    if (!init_backing(l2, arena, &l2->tensors[i],
+                      i < launch->tensor_count ? &launch->tensors[i] : &arguments))
       return false;
-  }
-  return map(arena, &l2->dirty, l2->capacity) &&
-         map(arena, &l2->recent, sizeof(Recent) << RECENT_BITS);
+  if (!l2->capacity) return true;
+  l2->fills = max_u64(launch->l2.fills, l2->capacity); // so that a stamp of zero is too old
+  l2->next_place = (l2->fills + 1) % l2->capacity;
+  return map(arena, &l2->dirty, launch->l2.dirty, l2->capacity) &&
+         map(arena, &l2->recent, NULL, sizeof(Recent) << RECENT_BITS);
 }
 
-// The lines of a tensor that one burst touches.
+static inline Backing *backing_of(const L2 *l2, const Region *region) {
+  return &l2->tensors[tensor_index(region->base)];
+}
+
+// The same bytes, counted from the start of their tensor's allocation.
+static inline Region in_allocation(const L2 *l2, const Region *region) {
+  Region moved = *region;
+  moved.base = region->base % (1ull << TENSOR_SHIFT) + backing_of(l2, region)->offset;
+  return moved;
+}
+
+// The lines of an allocation that one burst touches.
 typedef struct {
   uint64_t first, count;
 } Lines;
@@ -55,7 +72,7 @@ ALWAYS_INLINE Lines request_burst(const L2 *l2, Span burst, Requests *requests) 
   else
     requests->bytes += piece_for(l2, ((first + 1) << shift) - burst.low) +
                        ((last - first - 1) << shift) + piece_for(l2, burst.high - (last << shift));
-  return (Lines){first & ((1ull << (TENSOR_SHIFT - shift)) - 1), last - first + 1};
+  return (Lines){first, last - first + 1};
 }
 
 static inline bool resident(const L2 *l2, uint64_t stamp) {
@@ -81,11 +98,12 @@ ALWAYS_INLINE void fill(L2 *l2, History *history, Paged *stamps, uint64_t line, 
 
 // Returns the lowest stamp that the region's lines have afterwards.
 static uint64_t read_lines(L2 *l2, History *history, const Region *region, Requests *requests) {
-  Paged *stamps = &l2->stamps[tensor_index(region->base)];
+  Paged *stamps = &backing_of(l2, region)->stamps;
   const uint64_t *stamp = (const uint64_t *)stamps->bytes;
   uint64_t oldest = UINT64_MAX, line_mask = (1ull << l2->line_shift) - 1;
+  Region bytes = in_allocation(l2, region);
   Span burst;
-  for (Runs runs = runs_of(region); runs_next(&runs, &burst);) {
+  for (Runs runs = runs_of(&bytes); runs_next(&runs, &burst);) {
     Lines lines = request_burst(l2, burst, requests);
     uint64_t end = lines.first + lines.count, misses = 0;
     uint64_t ragged_hits = (burst.low & line_mask && resident(l2, stamp[lines.first])) +
@@ -130,9 +148,10 @@ void l2_read(L2 *l2, History *history, const Region *region, Requests *requests)
 }
 
 void l2_write(L2 *l2, History *history, const Region *region, Requests *requests) {
-  Paged *stamps = &l2->stamps[tensor_index(region->base)];
+  Paged *stamps = &backing_of(l2, region)->stamps;
+  Region bytes = in_allocation(l2, region);
   Span burst;
-  for (Runs runs = runs_of(region); runs_next(&runs, &burst);) {
+  for (Runs runs = runs_of(&bytes); runs_next(&runs, &burst);) {
     Lines lines = request_burst(l2, burst, requests);
     for (uint64_t line = lines.first; line < lines.first + lines.count; line++) {
       uint64_t stamp = ((const uint64_t *)stamps->bytes)[line];
@@ -145,7 +164,8 @@ void l2_write(L2 *l2, History *history, const Region *region, Requests *requests
 }
 
 void l2_bypass(const L2 *l2, const Region *region, Requests *requests) {
+  Region bytes = in_allocation(l2, region);
   Span burst;
-  for (Runs runs = runs_of(region); runs_next(&runs, &burst);)
+  for (Runs runs = runs_of(&bytes); runs_next(&runs, &burst);)
     request_burst(l2, burst, requests);
 }

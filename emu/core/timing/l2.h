@@ -1,7 +1,8 @@
 // Which lines of GM are in L2, and so what an access asks of L2 and of HBM.
 //
-// L2 is fully associative and evicts in the order of filling. Each line of each tensor keeps
-// the number of its fill, and is resident until as many lines as L2 holds have followed it.
+// L2 is fully associative and evicts in the order of filling. Each line of each allocation keeps
+// the number of its fill, its *stamp*, and is resident until as many lines as L2 holds have
+// followed.
 #pragma once
 
 #include "timing.h"
@@ -12,10 +13,16 @@ typedef struct {
   uint64_t writes, written_bytes; // what HBM has to take: dirty lines that were evicted
 } Requests;
 
+// Where a tensor lies.
 typedef struct {
-  Paged *stamps; // by tensor; for each line, its fill's number or zero
-  Paged dirty;   // a byte for each line of L2, by fill number
-  Paged recent;  // regions that are known to be resident
+  Paged stamps;    // for each line of its allocation, the number of its fill or zero
+  uint64_t offset; // of the tensor in the allocation
+} Backing;
+
+typedef struct {
+  Backing *tensors;
+  Paged dirty;  // a byte for each line of L2, by fill number
+  Paged recent; // regions that are known to be resident
   uint64_t capacity, fills;
   uint32_t next_place; // (fills + 1) % capacity
   uint32_t line_shift, min_piece;

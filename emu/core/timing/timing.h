@@ -35,6 +35,9 @@ typedef struct {
 
 const GmTransfer *gm_last_transfer(const GmModel *gm);
 
+// How many lines L2 has taken in, which the next launch on the device goes on from.
+uint64_t gm_l2_fills(const GmModel *gm);
+
 // Adds what an MTE1 instruction loses to a copy from GM that is writing L1, and slows that copy.
 void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost);
 
