@@ -44,6 +44,8 @@ def decode_text(data: bytes, encoding: str | None = None) -> TextFile:
         raise NotText(f"{encoding!r} is not an encoding: try utf-8 or gbk") from None
     except ValueError:
         raise NotText(f"it is not text in {encoding}") from None
-    if "\0" in text:
-        raise NotText("it holds binary data, not text")
+    # Most binary data is valid UTF-16 too, but real code is largely ASCII.
+    is_mostly_wide = 8 * len(text.encode("ascii", "ignore")) < len(text)
+    if "\0" in text or (b"\0" in data and is_mostly_wide):
+        raise NotText("it holds binary data, not source text")
     return TextFile(text, encoding)
