@@ -1,8 +1,11 @@
 """What a binary holds, in memory. `elf.py` reads and writes it as a file."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..diag.findings import Finding
 from ..diag.location import Location
 from .elements import ElementType
 from .expression import Expression
@@ -86,6 +89,26 @@ class Extent(NamedTuple):
     repeated: bool = False  # it is inside a `.rept` of its own file
 
 
+class StaticWarning(NamedTuple):
+    """A check's finding that needs no run. The binary keeps it, so every run reports it."""
+
+    kind: str
+    message: str
+    fix: str
+    location: Location
+
+
+def findings_of(warnings: Iterable[StaticWarning]) -> list[Finding]:
+    """A line in a `.rept` gives its warning on every pass, but is reported once."""
+    groups: dict[tuple[str, Location], list[StaticWarning]] = defaultdict(list)
+    for warning in warnings:
+        groups[warning.kind, warning.location].append(warning)
+    return [
+        Finding.at(at, kind, same[0].message, fix=same[0].fix, severity="warning", count=len(same))
+        for (kind, at), same in groups.items()
+    ]
+
+
 @dataclass
 class Kernel:
     """A `pc` counts 32-bit words from the start of the kernel's own code."""
@@ -107,6 +130,7 @@ class Kernel:
     arguments: list[Argument] = field(default_factory=list)
     strings: list[str] = field(default_factory=list)
     constants: dict[str, float] = field(default_factory=dict)  # .equ and .default, for debugging
+    warnings: list[StaticWarning] = field(default_factory=list)
     # By file and line, for the statements that are not one plain line. None in an older binary.
     extents: dict[tuple[str, int], Extent] | None = None
 

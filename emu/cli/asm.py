@@ -1,16 +1,19 @@
 """npu-emu asm"""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from ..asm.disassembler import listing
+from ..diag.errors import AssemblyError
 from ..errors import UsageError
 from ..host.files import check_writable, is_standard_output
+from ..isa.binary import findings_of
 from ..program import Program
 from ..result import Result
 from .files import program_files
 from .options import add_json_argument, add_source_arguments, binary_from
-from .output import print_json
+from .output import print_findings, print_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the binary to write (default: NAME.elf in this folder; none with --listing)",
     )
     parser.add_argument("--listing", action="store_true", help="print the code beside the source")
+    parser.add_argument("--strict", action="store_true", help="treat warnings as errors")
     add_json_argument(parser)
 
 
@@ -32,11 +36,16 @@ def run(args: Namespace) -> int:
     if args.json + args.listing + is_standard_output(output or "") > 1:
         raise UsageError.saying("only one of --json, --listing and -o can use standard output")
     binary = binary_from(args)
+    warnings = findings_of(warning for kernel in binary.kernels for warning in kernel.warnings)
+    if warnings and args.strict:
+        raise AssemblyError([replace(w, severity="error") for w in warnings], binary.sources)
     check_writable([output], keep=program_files(args, binary))
     if output is not None:
         Program(binary).save(output)
     if args.listing:
         print(listing(binary).rstrip("\n"))
     if args.json:
-        print_json(Result().to_json())
+        print_json(Result(findings=warnings).to_json())
+    else:
+        print_findings(warnings, binary.sources)
     return 0

@@ -3,11 +3,14 @@
 from ..diag.findings import Finding
 from ..engine.machine import Machine
 from ..engine.records import RawFinding
+from ..isa.binary import findings_of
+from ..launch.warnings import static_warnings
 
 
 def read_findings(machine: Machine) -> list[Finding]:
     """Causes before effects: a race explains the undefined data or the fault that it leads to."""
-    return sorted((finding for finding, _ in located_findings(machine)), key=_causes_first)
+    found = sorted((finding for finding, _ in located_findings(machine)), key=_causes_first)
+    return [*findings_of(static_warnings(machine.launch)), *found]
 
 
 def _causes_first(finding: Finding) -> tuple[int, ...]:
