@@ -57,6 +57,7 @@ typedef struct {
 // A stretch of one pipe's time. Those of a pipe that have a length do not overlap.
 typedef struct {
   uint64_t start, end;
+  uint64_t issued; // before `start` if the instruction overlapped the one ahead of it
   uint32_t pc;     // of a run of scalar instructions, the lowest
   uint32_t detail; // a stall's or a signal's detail, a run's highest pc, or else `amount`
   uint32_t block;

@@ -111,6 +111,9 @@ def _view(pointer: Any, count: int) -> Table:
     return np.frombuffer(ffi.buffer(pointer, count * dtype.itemsize) if count else b"", dtype)
 
 
+NO_EVENTS = _view(ffi.cast("NpuEvent *", 0), 0)
+
+
 def _event_log(raw: Any, cores: int) -> EventLog:
     bucket_count = lib.NPU_BUCKETS if raw.dropped else 0
     buckets = _view(raw.buckets, cores * len(Pipe) * bucket_count)

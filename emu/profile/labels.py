@@ -1,9 +1,12 @@
 """What the timeline's events are called, in the page and in the Perfetto trace alike."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.kernel import KernelIndex
+from ..diag.location import Location
 from ..engine.profiler import Cause, Table
 from ..isa.instruction import Cost
 from ..isa.machine import Pipe
@@ -13,18 +16,32 @@ from .recording import Recording
 _UNITS = {Cost.PATH: "bytes", Cost.CUBE: "multiply-adds", Cost.VECTOR: "lanes", Cost.MERGE: "lanes"}
 
 
+class LaunchPart(IntEnum):
+    """The `detail` of an event in which a core waits for the launch."""
+
+    START = 0
+    NEXT_BLOCK = 1
+    END = 2
+
+
+_LAUNCH_WORDS = {
+    LaunchPart.START: ("launch", "the chip starts its cores one after another"),
+    LaunchPart.NEXT_BLOCK: ("next block", "the core waits to be given its next block"),
+    LaunchPart.END: ("end of launch", "every block has ended, and the chip closes the launch"),
+}
+
+
 class Label(NamedTuple):
     name: str
-    kind: str  # "work", "stall", "wait" (a stall that an arrow ends at) or "set"
-    file: str
-    line: int
-    last_line: int  # of a run of scalar instructions
-    unit: str  # what the event's `detail` counts, if anything
+    kind: str  # "work", "stall", "wait" (a stall that an arrow ends at), "set" or "launch"
+    location: Location  # of the instruction itself, with the macro calls that led to it
+    last_line: int  # in the kernel itself, where a run of scalar instructions ends
+    unit: str = ""  # what the event's `detail` counts, if anything
+    notes: tuple[tuple[str, str], ...] = ()  # further facts about it, as (heading, text)
 
 
-def label_events(run: Recording) -> tuple[list[Label], Table]:
+def label_events(run: Recording, events: Table) -> tuple[list[Label], Table]:
     """The distinct labels, and each event's index among them."""
-    events = run.log.events
     counts_work = (events["cause"] == Cause.WORK) & (events["pipe"] != Pipe.S)
     details = np.where(counts_work, 0, events["detail"])
     # One integer key sorts far faster than four columns.
@@ -39,24 +56,32 @@ def label_events(run: Recording) -> tuple[list[Label], Table]:
 
 
 def _label(run: Recording, pc: int, detail: int, cause: Cause, pipe: Pipe) -> Label:
-    file, line = run.place(pc)[:2]
-    label = Label("", "work", file, line, line, "")
+    if cause is Cause.NOTHING:
+        (name, why), kernel = _LAUNCH_WORDS[LaunchPart(detail)], run.launch.kernel.location
+        return Label(name, "launch", kernel, kernel.line, notes=(("why", why),))
+    first = run.place(pc)
     if cause is Cause.WORK and pipe is Pipe.S:
         last = run.place(detail)
-        return label._replace(name="scalar", last_line=last.line if last.file == file else line)
+        return Label("scalar", "work", first, last.line if last.file == first.file else first.line)
+    name, kind, unit = _words(run.index, pc, detail, cause, pipe)
+    return Label(name, kind, run.index.location(pc), first.line, unit)
+
+
+def _words(
+    index: KernelIndex, pc: int, detail: int, cause: Cause, pipe: Pipe
+) -> tuple[str, str, str]:
+    """The name, kind and unit of an event of one instruction."""
+    mnemonic = index.mnemonic(pc)
     if cause is Cause.WORK:
-        mnemonic = run.index.mnemonic(pc)
-        unit = _UNITS[run.index.instruction(pc).row.cost]
-        return label._replace(name=mnemonic, unit=unit)
+        return mnemonic, "work", _UNITS[index.instruction(pc).row.cost]
     if cause is Cause.ICACHE:
-        return label._replace(name="I-cache miss")
+        return "I-cache miss", "work", ""
+    if cause is Cause.SIGNAL and mnemonic == "cross_set_flag":
+        return f"cross_set_flag {detail}", "set", ""
     if cause is Cause.SIGNAL:
-        if run.index.mnemonic(pc) == "cross_set_flag":
-            return label._replace(name=f"cross_set_flag {detail}", kind="set")
-        flag = phrase_of(Cause.CLEAR, pipe, detail).removesuffix(" still set")
-        return label._replace(name=f"set_{flag}", kind="set")
+        return f"set_{phrase_of(Cause.CLEAR, pipe, detail).removesuffix(' still set')}", "set", ""
     if cause is Cause.FLAG:
-        return label._replace(name=f"wait_{phrase_of(cause, pipe, detail)}", kind="wait")
+        return f"wait_{phrase_of(cause, pipe, detail)}", "wait", ""
     if cause is Cause.CROSS:
-        return label._replace(name=f"cross_wait_flag {detail}", kind="wait")
-    return label._replace(name=phrase_of(cause, pipe, detail), kind="stall")
+        return f"cross_wait_flag {detail}", "wait", ""
+    return phrase_of(cause, pipe, detail), "stall", ""

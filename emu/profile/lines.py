@@ -1,10 +1,12 @@
 """Cycles by source line, and the critical path by line, pipe and cause."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..diag.location import Location
 from ..engine.profiler import Cause, Table
 from ..isa.machine import Pipe
 from .causes import BUSY, PIPE_ORDER, STALLED, name_of
@@ -17,8 +19,33 @@ _FIGURES = ("instructions", "busy_cycles", "stalled_cycles", "critical_cycles")
 
 
 def line_totals(run: Recording) -> list[Json]:
-    """A row for each pipe that a line uses, in source order. Cycles are means over the cores of
-    the kinds that ran it, and the scalar unit's include dispatch."""
+    """A row for each pipe that a line of the kernel uses, in source order."""
+    totals = _totals_by_line(run, lambda location: [location.outermost])
+    return [
+        {"file": file, "line": line, "pipe": str(PIPE_ORDER[pipe])}
+        | dict(zip(_FIGURES, map(round, sums.tolist()), strict=True))
+        for (file, line, pipe), sums in sorted(totals.items())
+    ]
+
+
+def line_costs(run: Recording) -> list[tuple[str, int, int, int, int]]:
+    """For the lines inside macros too: the file, the line, and its busy, stalled and critical
+    cycles. Pipes work side by side, so a line has those of its busiest and its most stalled."""
+    rows = defaultdict(list)
+    for (file, line, _), sums in _totals_by_line(run, lambda location: location.chain).items():
+        rows[file, line].append(sums)
+    costs = []
+    for (file, line), pipes in rows.items():
+        _, busy, stalled, critical = np.transpose(pipes)
+        costs.append((file, line, round(busy.max()), round(stalled.max()), round(critical.sum())))
+    return costs
+
+
+def _totals_by_line(
+    run: Recording, places_of: Callable[[Location], list[Location]]
+) -> dict[tuple[str, int, int], Table]:
+    """The _FIGURES by file, line and position in PIPE_ORDER. Cycles are means over the cores of
+    the kinds that ran the instruction, and the scalar unit's include dispatch."""
     insns, path = run.insns, run.insns["path"]
     scalar_path = path[:, SCALAR_CAUSES].sum(axis=1)
 
@@ -27,20 +54,16 @@ def line_totals(run: Recording) -> list[Json]:
         busy, stalled = mean[:, BUSY].sum(axis=1), mean[:, STALLED].sum(axis=1)
         return np.column_stack([insns["count"], busy, stalled, critical])
 
-    scalar = figures(insns["scalar"], path.sum(axis=1))
+    is_scalar = insns["pipe"] == Pipe.S
+    scalar = figures(insns["scalar"], np.where(is_scalar, path.sum(axis=1), scalar_path))
     piped = figures(insns["piped"], path.sum(axis=1) - scalar_path)
-    scalar[insns["pipe"] != Pipe.S, -1] = scalar_path[insns["pipe"] != Pipe.S]
     totals: dict[tuple[str, int, int], Any] = defaultdict(int)
     for row, (pc, pipe) in enumerate(insns[["pc", "pipe"]].tolist()):
-        file, line = run.place(pc)[:2]
-        totals[file, line, 0] += scalar[row]
-        if pipe:
-            totals[file, line, PIPE_ORDER.index(pipe)] += piped[row]
-    return [
-        {"file": file, "line": line, "pipe": str(PIPE_ORDER[pipe])}
-        | dict(zip(_FIGURES, map(round, sums.tolist()), strict=True))
-        for (file, line, pipe), sums in sorted(totals.items())
-    ]
+        for file, line in {place[:2] for place in places_of(run.index.location(pc))}:
+            totals[file, line, 0] += scalar[row]
+            if pipe:
+                totals[file, line, PIPE_ORDER.index(pipe)] += piped[row]
+    return totals
 
 
 def critical_path(run: Recording) -> Json:

@@ -1,16 +1,15 @@
 """A run's profile, as the API returns it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from ..engine.machine import Machine, Progress
 from ..engine.profiler import Profiler
 from ..host.files import PathLike, write_whole
 from ..launch import Launch
 from .advice import Evidence, advise, bottleneck
-from .figures import Figures
+from .figures import Figures, Stage
 from .lines import critical_path, line_totals
-from .page import write_page
+from .page import write_timeline
 from .perfetto import write_trace
 from .pipes import pipe_totals, pipes_by_core_kind
 from .recording import Recording
@@ -18,7 +17,7 @@ from .text import report
 from .traffic import path_bytes, roofline
 from .vendor_csv import pipe_utilization
 
-# An event takes 40 bytes while it is recorded, and about 200 in a Perfetto trace.
+# An event takes 48 bytes while it is recorded, and about 200 in a Perfetto trace.
 EVENT_LIMIT = 2_000_000
 
 
@@ -29,38 +28,34 @@ class Profile(Figures):
     `result` is what `run` would have returned, and the other attributes are the JSON keys.
     """
 
-    _run: Recording = field(kw_only=True)
-
     def __repr__(self) -> str:
         return f"<Profile of {self.result.kernel}: {self.bottleneck}>"
 
     def __str__(self) -> str:
-        return report(self, self._run)
+        return report(self)
 
     @property
     def event_count(self) -> int:
         """How many events its timeline holds."""
         return len(self._run.log.events)
 
-    def to_json(self) -> dict[str, Any]:
-        """The object that `--json` prints: that of `run`, with more keys."""
-        keys = {name: value for name, value in vars(self).items() if name not in ("result", "_run")}
-        return self.result.to_json() | keys
-
     def save_html(self, path: PathLike) -> None:
         """Writes the timeline and the report as one page that needs no network."""
         with write_whole(path) as file:
-            write_page(file, self, self._run)
+            write_timeline(file, f"{self.result.kernel} on {self.result.chip}", self._as_stages())
 
     def save_perfetto(self, path: PathLike) -> None:
         """Writes the timeline as Chrome trace JSON."""
         with write_whole(path) as file:
-            write_trace(file, self._run)
+            write_trace(file, self.result.kernel, self._as_stages())
 
     def save_csv(self, path: PathLike) -> None:
         """Writes a row for each core, with the columns of the vendor's profiler."""
         with write_whole(path) as file:
-            file.write(pipe_utilization(self._run).encode())
+            file.write(pipe_utilization(self._run))
+
+    def _as_stages(self) -> list[Stage]:
+        return [Stage(self.result.kernel, 0, self)]
 
 
 def profile_launch(

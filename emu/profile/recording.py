@@ -34,6 +34,7 @@ class Recording:
         self.index = self.launch.index
         self.result = result_of(machine)
         self.cycles = self.result.cycles
+        self.raw_findings = machine.raw_findings()
         self.finished = machine.status is Status.FINISHED
         self.cores = [_core(machine, n, load) for n, load in enumerate(records.core_loads)]
         self.insns, self.pipe_cycles, self.log = records.insns, records.pipe_cycles, records.log

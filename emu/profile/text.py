@@ -2,14 +2,15 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from ..diag.render import harmless
-from ..diag.spelling import counted
+from ..diag.render import escape_controls
+from ..diag.spelling import counted, listed
+from ..diag.terminal import table
 from ..engine.profiler import Cause
 from ..report.summary import bar, totals
 from .causes import name_of, phrase_of
-from .figures import Figures
+from .figures import Figures, recording_of
 from .pipes import Json
 from .recording import Recording
 from .traffic import LIMIT_NAMES
@@ -20,39 +21,50 @@ MOST_CAUSES, MOST_LINES, MOST_PATH_LINES = 4, 16, 5
 _PHRASES = {name_of(cause): phrase_of(cause) for cause in Cause}
 
 
-def report(profile: Figures, run: Recording) -> str:
+def report(profile: Figures) -> str:
+    run = recording_of(profile)
     sections = [
-        (part for line in totals(run.launch, run.result) for part in _wrapped(line)),
+        (part for line in totals(run.launch, run.result) for part in wrapped(line)),
         *(_pipes(run, kind, pipes) for kind, pipes in profile.pipes_by_core_kind.items()),
         _lines(run, profile.lines),
         _critical_path(run, profile.critical_path),
         _bytes(run, profile.bytes),
         _roofline(run, profile.roofline),
-        _wrapped(timeline_note(run)),
+        wrapped(timeline_note([run])),
         _conclusion(run, profile),
     ]
-    texts = ("\n".join(harmless(line).rstrip() for line in section) for section in sections)
+    texts = ("\n".join(escape_controls(line).rstrip() for line in section) for section in sections)
     return "\n\n".join(filter(None, texts))
 
 
-def timeline_note(run: Recording) -> str:
-    if not run.log.dropped:
+def timeline_note(runs: Sequence[Recording]) -> str:
+    if not any(run.log.dropped for run in runs) and not _ran_out_of_events(runs):
         return ""
+    kept = sum(len(run.log.events) for run in runs)
     return (
-        f"The timeline is limited to its first {len(run.log.events):,} events. After those, "
+        f"The timeline is limited to its first {kept:,} events. After those, "
         "the page shows only how busy each pipe is, and the Perfetto trace ends. "
         "All figures cover the whole run."
     )
 
 
-def _wrapped(text: str, first: str = "") -> list[str]:
+def _ran_out_of_events(runs: Sequence[Recording]) -> bool:
+    """Whether a sequence has a timeline, but some of its launches recorded none."""
+    return len({len(run.log.events) > 0 for run in runs}) > 1
+
+
+def saving(cycles: int, total: int) -> str:
+    return f"Could save up to {cycles / total:.0%}."
+
+
+def wrapped(text: str, first: str = "") -> list[str]:
     indent = " " * len(first)
     return textwrap.wrap(
         text, WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
     )
 
 
-def _share(cycles: float, total: int) -> str:
+def share(cycles: float, total: int) -> str:
     return f"{cycles / max(total, 1):.1%}"
 
 
@@ -61,11 +73,11 @@ def _pipes(run: Recording, kind: str, pipes: dict[str, Json]) -> Iterator[str]:
     yield f"{f'Pipes, mean of {cores}':38}   busy  stalled     idle"
     for name, pipe in pipes.items():
         busy, stalled, idle = (pipe[f"{state}_cycles"] for state in ("busy", "stalled", "idle"))
-        shares = (f"{_share(cycles, run.cycles):>7}" for cycles in (busy, stalled, idle))
+        shares = (f"{share(cycles, run.cycles):>7}" for cycles in (busy, stalled, idle))
         yield f"  {name:5} {bar(busy / max(run.cycles, 1))}{'  '.join(shares)}"
         for parts, column in ((pipe["busy_stalls"], 7), (pipe["stalls"], 16)):
             for words, cycles in _largest(parts, run.cycles):
-                yield f"{'':10}{words:28}{_share(cycles, run.cycles):>{column}}"
+                yield f"{'':10}{words:28}{share(cycles, run.cycles):>{column}}"
 
 
 def _largest(parts: list[Json], total: int) -> Iterator[tuple[str, int]]:
@@ -78,10 +90,8 @@ def _largest(parts: list[Json], total: int) -> Iterator[tuple[str, int]]:
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> Iterator[str]:
     """All columns but the last are flush right, and that one is cut to fit."""
-    table = [header, *rows]
-    widths = [max(len(row[column]) for row in table) for column in range(len(header) - 1)]
-    for *cells, text in table:
-        line = "  ".join(["", *map(str.rjust, cells, widths), harmless(text)])
+    cells = [[escape_controls(cell) for cell in row] for row in (header, *rows)]
+    for line in table(cells, ">" * (len(header) - 1) + "<", indent=2):
         yield line if len(line) <= WIDTH else f"{line[: WIDTH - 3]}..."
 
 
@@ -128,14 +138,14 @@ def _critical_path(run: Recording, path: Json) -> Iterator[str]:
     if not path["lines"]:
         return
     yield f"Critical path: {total:,} cycles"
-    yield from _wrapped(shares(path["pipes"], {}), "  by pipe:  ")
-    yield from _wrapped(shares(path["causes"], _PHRASES), "  by cause: ")
+    yield from wrapped(shares(path["pipes"], {}), "  by pipe:  ")
+    yield from wrapped(shares(path["causes"], _PHRASES), "  by cause: ")
     rows = (
         [
             _place(run, line),
             line["pipe"],
             f"{line['cycles']:,}",
-            _share(line["cycles"], total),
+            share(line["cycles"], total),
             _statement(run, line),
         ]
         for line in path["lines"][:MOST_PATH_LINES]
@@ -165,7 +175,7 @@ def _roofline(run: Recording, roofline: Json) -> Iterator[str]:
     yield "Roofline: the cycles that each limit needs, at peak on the whole chip"
     for name, cycles in roofline["floors"].items():
         words = LIMIT_NAMES[name].removeprefix("the ")
-        yield f"  {words:12}{cycles:>18,.0f}{_share(cycles, run.cycles):>12} of the run"
+        yield f"  {words:12}{cycles:>18,.0f}{share(cycles, run.cycles):>12} of the run"
     fraction, operations = roofline["fraction"], roofline["cube_operations"]
     operations += roofline["vector_operations"]
     text = (
@@ -177,13 +187,18 @@ def _roofline(run: Recording, roofline: Json) -> Iterator[str]:
             f" It does {_rate(run, operations):,.0f} GOP/s, at "
             f"{operations / roofline['gm_bytes']:,.2f} operations a byte of GM."
         )
-    yield from _wrapped(text, "  ")
+    yield from wrapped(text, "  ")
 
 
 def _conclusion(run: Recording, profile: Figures) -> Iterator[str]:
-    yield from _wrapped(profile.bottleneck)
+    yield from wrapped(profile.bottleneck)
     for number, tip in enumerate(profile.advice, 1):
-        saving = f"Could save up to {tip['cycles'] / run.cycles:.0%}."
-        yield from _wrapped(f"{tip['message']}. {saving}", f"  {number}. ")
-    if run.finished and not profile.advice:
+        yield from wrapped(
+            f"{tip['message']}. {saving(tip['cycles'], run.cycles)}", f"  {number}. "
+        )
+    if run.finished and run.result.findings:
+        kinds = listed(dict.fromkeys(finding.kind for finding in run.result.findings), "and")
+        found = counted(len(run.result.findings), "finding")
+        yield from wrapped(f"First mend the run's {found} ({kinds}): that may change its cycles.")
+    elif run.finished and not profile.advice:
         yield "Nothing else in this run stands out."

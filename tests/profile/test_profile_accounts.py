@@ -271,7 +271,8 @@ def test_a_run_that_faults_is_profiled_up_to_there(body):
     profile = profile_of(body, max_cycles=5000, blocks=3)
     assert profile.result.status == "error"
     assert_adds_up(profile)
-    assert "stopped at a fault" in str(profile)
+    assert "stopped at a " in profile.bottleneck
+    assert profile.result.findings[-1].kind in profile.bottleneck
     assert profile.advice == []
 
 

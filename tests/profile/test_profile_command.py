@@ -42,6 +42,7 @@ def test_json_is_that_of_run_with_more_keys_and_timing_only_changes_none(chip):
         )
     )
     assert full == quick
+    del run["mismatches"]  # only `run` takes --expect
     for name, pipe in run.pop("pipes").items():
         assert full["pipes"][name].items() > pipe.items()
     assert full.items() > run.items()
@@ -99,16 +100,41 @@ def test_perfetto_has_the_vendors_tracks_and_an_arrow_for_each_wait(tmp_path, ar
     events = json.loads(written(tmp_path, "--perfetto", *args))["traceEvents"]
     assert {event["pid"] for event in events} == processes
     assert {event["tid"] for event in events} <= TRACKS
-    slices = [event for event in events if event["ph"] == "X"]
-    starts, ends = ({e["id"]: e for e in events if e["ph"] == phase} for phase in "sf")
-    assert starts.keys() == ends.keys()
-    assert len(starts) == sum("wait_flag" in event["name"] for event in slices) > 0
-    edges = {(e["pid"], e["tid"], round(e["ts"] + e["dur"], 3), e["cat"]) for e in slices}
-    for number, start in starts.items():
-        end = ends[number]
-        assert start["ts"] <= end["ts"]
-        assert (start["pid"], start["tid"], start["ts"], "set") in edges
-        assert (end["pid"], end["tid"], end["ts"], "wait") in edges
+    assert_arrows_join_sets_to_waits(events)
+
+
+def bound_slices(events):
+    """The slice of each end of an arrow: on its track, the last to have begun that encloses it.
+
+    Slices that begin together nest, the longest outermost, and the rest keeps the file's order.
+    """
+    latest, bound = {}, defaultdict(dict)
+    for event in sorted(
+        (e for e in events if "ts" in e), key=lambda e: (e["ts"], -e.get("dur", 0))
+    ):
+        track = event["pid"], event["tid"]
+        if event["ph"] == "X":
+            latest[track] = event
+        else:
+            assert event["ts"] <= round(latest[track]["ts"] + latest[track]["dur"], 3)
+            assert (event["ph"] == "f") == (event["id"] in bound), "an arrow ends before it starts"
+            bound[event["id"]][event["ph"]] = latest[track]
+    return bound.values()
+
+
+def assert_arrows_join_sets_to_waits(events):
+    arrows = bound_slices(events)
+    assert len(arrows) == sum("wait_flag" in e["name"] for e in events) > 0
+    for arrow in arrows:
+        assert "set_flag" in arrow["s"]["name"]
+        assert arrow["s"]["ts"] <= arrow["f"]["ts"], "Perfetto would turn the arrow round"
+        assert arrow["f"]["name"] == arrow["s"]["name"].replace("set_", "wait_")
+
+
+def test_arrows_end_on_their_waits_even_if_flags_take_no_time(tmp_path):
+    (tmp_path / "c.toml").write_text('extends = "910b"\nsync.flag_latency = 0')
+    trace = written(tmp_path, "--perfetto", MATMUL, "--chip", tmp_path / "c.toml")
+    assert_arrows_join_sets_to_waits(json.loads(trace)["traceEvents"])
 
 
 def test_perfetto_and_csv_agree_on_busy_time(tmp_path):
@@ -129,7 +155,9 @@ def test_csv_has_the_vendors_columns_and_a_row_for_each_core(tmp_path):
     rows = list(csv.DictReader(written(tmp_path, "--csv", MIXED, "--chip=910b").splitlines()))
     pipes = "aiv_vec aiv_scalar aiv_mte2 aiv_mte3 aic_cube aic_scalar aic_mte1 aic_mte2 aic_fixpipe"
     columns = [f"{pipe}_{what}" for pipe in pipes.split() for what in ("time(us)", "ratio")]
-    assert list(rows[0]) == ["block_id", "sub_block_id", "aiv_time(us)", *columns]
+    added = ["aic_time(us)", "aic_total_cycles", "aiv_total_cycles"]
+    added += ["aic_mte3_time(us)", "aic_mte3_ratio"]
+    assert list(rows[0]) == ["block_id", "sub_block_id", "aiv_time(us)", *columns, *added]
     assert Counter(row["sub_block_id"] for row in rows) == {
         "cube0": 16,
         "vector0": 16,
@@ -137,6 +165,9 @@ def test_csv_has_the_vendors_columns_and_a_row_for_each_core(tmp_path):
     }
     cube, vector = ({k: float(v) for k, v in row.items() if "id" not in k} for row in rows[:2])
     assert cube["aic_cube_ratio"] > 0 == cube["aiv_scalar_ratio"] == vector["aic_mte2_ratio"]
+    assert cube["aiv_total_cycles"] == 0 == vector["aic_total_cycles"]
+    assert cube["aic_total_cycles"] / cube["aic_time(us)"] == pytest.approx(1850, rel=1e-4)
+    assert vector["aiv_total_cycles"] / vector["aiv_time(us)"] == pytest.approx(1850, rel=1e-4)
     share = vector["aiv_vec_time(us)"] / vector["aiv_time(us)"]
     assert vector["aiv_vec_ratio"] == pytest.approx(share, rel=1e-4)
 

@@ -121,6 +121,8 @@ static StepId start_data(Machine *machine, const Start *start, StepId step) {
   account_busy(start, parts, from);
   Interval interval = {start->pipe, insn, NPU_FOR_WORK, min_u64(amount, UINT32_MAX), entry->done};
   step = timeline_add(profiler, start->core, interval, from, step);
+  NpuEvent *event = timeline_newest(profiler);
+  if (event) event->issued = min_u64(entry->started, from);
 
   step = extend(profiler, step, insn, NPU_FOR_WORK, at += parts.work);
   step = extend(profiler, step, insn, NPU_FOR_BANKS, at += parts.banks);

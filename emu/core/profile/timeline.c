@@ -46,6 +46,7 @@ StepId timeline_add(Profiler *profiler, const Core *core, Interval interval, Cyc
   }
   Trail *trail = &profiler->trail;
   timeline->events[timeline->count++] = (NpuEvent){.start = start,
+                                                   .issued = start,
                                                    .end = interval.end,
                                                    .pc = profiler->code->insns[interval.insn].pc,
                                                    .detail = interval.detail,

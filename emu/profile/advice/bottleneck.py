@@ -33,7 +33,9 @@ _WASTE = {
 def bottleneck(evidence: Evidence, path: Json) -> str:
     run = evidence.run
     if not run.finished:
-        return f"The run stopped at a fault in cycle {run.cycles:,}, so this profile is partial."
+        kind = next((str(raw.kind) for raw in run.raw_findings if raw.kind.is_fault), "")
+        fault = f"a {kind}" if kind in ("deadlock", "timeout", "trap") else f"a fault ({kind})"
+        return f"The run stopped at {fault} in cycle {run.cycles:,}, so this profile is partial."
     owner, cycles = next(iter(path["pipes"].items()), ("launch", 0))
     share = f"{cycles / max(run.cycles, 1):.0%} of the critical path"
     if owner == "launch":

@@ -1,97 +1,37 @@
-// The view, and the mouse and keys that change it. `#FROM-TO` in the address picks the cycles.
+// Loads the run, and ties the mouse, the keys and the controls to the viewer's actions.
 
-const FEWEST_CYCLES = 8, ZOOM_STEP = 1.6, DRAG_PIXELS = 3;
+import { bindKeys, byId, counted, followTheme, showTooltip } from "common.js";
+import { GUTTER } from "painter.js";
+import { TABS, eventName, showTab } from "panels.js";
+import { loadRun } from "run.js";
+import { Viewer } from "viewer.js";
 
-class Viewer {
-  constructor(run) {
-    this.run = run;
-    this.painter = new Painter(run, byId("timeline"));
-    this.whole = Math.max(run.cycles, FEWEST_CYCLES);
-    this.view = { from: 0, to: this.whole, selected: -1 };
+const ZOOM_STEP = 1.6, PAN_PIXELS = 100, DRAG_PIXELS = 3;
+
+export const viewer = new Viewer(await loadRun());
+const { run, painter } = viewer;
+
+function hover(pointer) {
+  const stage = painter.stageAt(pointer.offsetX, pointer.offsetY);
+  const event = painter.eventAt(pointer.offsetX, pointer.offsetY);
+  let text = "";
+  if (stage) text = `${stage.name}\n${stage.cores ? counted(stage.cycles, "cycle") : stage.note}`;
+  if (event >= 0) {
+    const cycles = run.events.length[event] + run.events.overlap[event];
+    text = cycles ? `${eventName(run, event)}\n${counted(cycles, "cycle")}` : eventName(run, event);
   }
-
-  resize() {
-    const { clientWidth, clientHeight } = byId("scroller");
-    this.painter.resize(clientWidth, clientHeight);
-    byId("spacer").style.height = `${Math.max(this.painter.contentHeight - clientHeight, 0)}px`;
-    this.paint();
-  }
-
-  paint() {
-    const { view } = this;
-    view.scroll = byId("scroller").scrollTop;
-    for (const name of ["arrows", "stalls", "critical"]) view[name] = byId(`show-${name}`).checked;
-    const { summarised, arrows } = this.painter.paint(view);
-    const hidden = [summarised && "single events", arrows.drawn < arrows.inView && "arrows"];
-    const hint = hidden.some(Boolean) ? `; zoom in for ${hidden.filter(Boolean).join(" and ")}` : "";
-    byId("status").textContent = `cycles ${number(view.from)} to ${number(view.to)}${hint}`;
-    Object.assign(byId("timeline").dataset, { summarised, arrows: arrows.drawn });
-  }
-
-  // Input can come faster than frames.
-  paintSoon() {
-    this.frame ??= requestAnimationFrame(() => {
-      this.frame = null;
-      this.paint();
-    });
-  }
-
-  show(from, span) {
-    span = Math.min(Math.max(span, FEWEST_CYCLES), this.whole);
-    this.view.from = Math.min(Math.max(from, 0), this.whole - span);
-    this.view.to = this.view.from + span;
-    this.paintSoon();
-  }
-
-  get span() {
-    return this.view.to - this.view.from;
-  }
-
-  zoom(factor, around = this.view.from + this.span / 2) {
-    factor = Math.min(factor, this.span / FEWEST_CYCLES);
-    this.show(around - (around - this.view.from) / factor, this.span / factor);
-  }
-
-  pan(pixels) {
-    this.show(this.view.from + (pixels / this.painter.plotWidth) * this.span, this.span);
-  }
-
-  followAddress() {
-    const range = /^#(\d+)-(\d+)$/.exec(location.hash);
-    if (range) this.show(Number(range[1]), range[2] - range[1]);
-  }
-
-  select(event) {
-    this.view.selected = event;
-    this.paintSoon();
-    if (event < 0) return;
-    showTab("details");
-    showDetails(this.run, event, (other) => this.reveal(other));
-    showSource(this.run, labelOf(this.run, event));
-  }
-
-  reveal(event) {
-    const { start, end } = this.run.events, track = trackOf(this.run, event);
-    if (end[event] < this.view.from || start[event] > this.view.to)
-      this.show(end[event] - this.span / 2, this.span);
-    const top = this.painter.barTop(track);
-    if (top < RULER || top + BAR > this.painter.height) byId("scroller").scrollTop = track.core.top - RULER;
-    this.select(event);
-  }
-
-  hover({ offsetX, offsetY, clientX, clientY }) {
-    const event = this.painter.eventAt(offsetX, offsetY), tooltip = byId("tooltip");
-    tooltip.hidden = event < 0;
-    byId("timeline").style.cursor = event < 0 ? "" : "pointer";
-    if (event < 0) return;
-    const label = labelOf(this.run, event), cycles = number(this.run.events.length[event]);
-    tooltip.textContent = `${label.name}\n${placeOf(this.run, label)}, ${cycles} cycles`;
-    tooltip.style.left = `${Math.min(clientX + 14, innerWidth - tooltip.offsetWidth - 8)}px`;
-    tooltip.style.top = `${clientY + 14}px`;
-  }
+  byId("timeline").style.cursor = text ? "pointer" : "";
+  showTooltip(text, pointer);
 }
 
-function listenToMouse(viewer) {
+function click({ offsetX, offsetY }) {
+  const stage = painter.stageAt(offsetX, offsetY), event = painter.eventAt(offsetX, offsetY);
+  if (stage || event >= 0) showTab("details");
+  if (stage) viewer.showStage(stage);
+  else viewer.select(event);
+}
+
+function listenToMouse() {
   const canvas = byId("timeline");
   let last = null, travelled = 0;
   canvas.onpointerdown = (event) => {
@@ -99,59 +39,77 @@ function listenToMouse(viewer) {
     canvas.setPointerCapture(event.pointerId);
   };
   canvas.onpointermove = (event) => {
-    if (!last) return viewer.hover(event);
+    if (!last) return hover(event);
     const [left, up] = [last.clientX - event.clientX, last.clientY - event.clientY];
     [last, travelled] = [event, travelled + Math.hypot(left, up)];
     byId("scroller").scrollTop += up;
-    viewer.pan(left);
+    return viewer.pan(left);
   };
   canvas.onpointerup = (event) => {
-    if (travelled <= DRAG_PIXELS) viewer.select(viewer.painter.eventAt(event.offsetX, event.offsetY));
+    if (travelled <= DRAG_PIXELS) click(event);
     last = null;
   };
   canvas.onpointercancel = () => (last = null);
-  canvas.onpointerleave = () => (byId("tooltip").hidden = true);
+  canvas.onpointerleave = () => showTooltip("");
   canvas.addEventListener("wheel", (event) => {
     if (event.offsetX < GUTTER) return;
     event.preventDefault();
     const pixels = event.deltaMode ? 30 : 1;
     if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) viewer.pan(event.deltaX * pixels);
-    else viewer.zoom(ZOOM_STEP ** (-event.deltaY * pixels / 120), viewer.painter.cycleAt(event.offsetX));
+    else viewer.zoom(ZOOM_STEP ** ((-event.deltaY * pixels) / 120), painter.cycleAt(event.offsetX));
   }, { passive: false });
 }
 
-function listenToControls(viewer) {
+function listenToControls() {
   const keys = {
     w: () => viewer.zoom(ZOOM_STEP),
     s: () => viewer.zoom(1 / ZOOM_STEP),
-    a: () => viewer.pan(-100),
-    d: () => viewer.pan(100),
+    a: () => viewer.pan(-PAN_PIXELS),
+    d: () => viewer.pan(PAN_PIXELS),
     f: () => viewer.show(0, viewer.whole),
+    z: () => viewer.zoomToSelection(),
+    c: ({ shiftKey }) => viewer.stepOnPath(shiftKey ? -1 : 1),
+    n: () => viewer.stepOnLine(1),
+    p: () => viewer.stepOnLine(-1),
+    Enter: () => viewer.followLink(),
+    Escape: () => viewer.clear(),
   };
-  document.onkeydown = (event) => {
-    if (!event.ctrlKey && !event.metaKey && !event.altKey) keys[event.key.toLowerCase()]?.();
+  const arrows = {
+    ArrowLeft: () => viewer.stepInTime(-1),
+    ArrowRight: () => viewer.stepInTime(1),
+    ArrowUp: () => viewer.stepAcross(-1),
+    ArrowDown: () => viewer.stepAcross(1),
   };
-  byId("zoom-in").onclick = keys.w;
-  byId("zoom-out").onclick = keys.s;
-  byId("fit").onclick = keys.f;
-  byId("core").onchange = ({ target }) => {
-    byId("scroller").scrollTop = viewer.run.cores[target.selectedIndex].top - RULER;
+  bindKeys(document, keys);
+  // In the panes below, the arrow keys scroll.
+  for (const target of [byId("scroller"), document.querySelector("nav"), byId("alerts"), byId("verdict")])
+    bindKeys(target, arrows);
+
+  const buttons = {
+    "zoom-in": keys.w,
+    "zoom-out": keys.s,
+    "fit": keys.f,
+    "critical": () => viewer.goToPath(),
+    "critical-back": () => viewer.stepOnPath(-1),
+    "critical-on": () => viewer.stepOnPath(1),
+    "line-back": keys.p,
+    "line-on": keys.n,
   };
-  for (const name of ["details", "report"]) byId(`tab-${name}`).onclick = () => showTab(name);
-  document.querySelector("nav").oninput = byId("scroller").onscroll = () => viewer.paintSoon();
+  for (const [id, action] of Object.entries(buttons)) byId(id).onclick = action;
+  for (const name of TABS) byId(`tab-${name}`).onclick = () => showTab(name);
+  byId("core").oninput = ({ target }) => {
+    viewer.select(-1);
+    viewer.scrollTo(run.cores[target.selectedIndex]);
+  };
+  byId("stage").oninput = ({ target }) => viewer.showStage(run.stages[target.selectedIndex]);
+  document.querySelector("nav").oninput = () => viewer.paintSoon();
+  byId("scroller").onscroll = () => viewer.changed();
   window.onhashchange = () => viewer.followAddress();
   new ResizeObserver(() => viewer.resize()).observe(byId("scroller"));
 }
 
-let viewer;
-loadRun().then((run) => {
-  viewer = new Viewer(run);
-  showHeader(run);
-  const costliest = run.lines.reduce((a, b) => (b.critical_cycles > a.critical_cycles ? b : a),
-    { file: run.file, line: 1, critical_cycles: 0 });
-  showSource(run, { ...costliest, lastLine: 0 });
-  viewer.followAddress();
-  viewer.resize();
-  listenToMouse(viewer);
-  listenToControls(viewer);
-});
+followTheme(viewer.paintSoon);
+viewer.open();
+listenToMouse();
+listenToControls();
+byId("scroller").focus({ focusVisible: false });
