@@ -16,12 +16,15 @@ __all__ = [
     "AssemblyError",
     "Debugger",
     "DebuggerError",
+    "Device",
+    "DeviceTensor",
     "Finding",
     "KernelError",
     "LaunchError",
     "Profile",
     "Program",
     "Result",
+    "SequenceProfile",
     "Variant",
     "__version__",
     "assemble",
@@ -34,12 +37,15 @@ _HOMES = {
     "AssemblyError": ".diag.errors",
     "Debugger": ".debugger.debugger",
     "DebuggerError": ".debugger.errors",
+    "Device": ".device",
+    "DeviceTensor": ".device",
     "Finding": ".diag.findings",
     "KernelError": ".errors",
     "LaunchError": ".errors",
     "Profile": ".profile",
     "Program": ".program",
     "Result": ".result",
+    "SequenceProfile": ".profile",
     "Variant": ".tuning",
     "assemble": ".program",
     "load": ".program",
@@ -49,10 +55,11 @@ _HOMES = {
 if TYPE_CHECKING:
     from .debugger.debugger import Debugger
     from .debugger.errors import DebuggerError
+    from .device import Device, DeviceTensor
     from .diag.errors import AssemblyError
     from .diag.findings import Finding
     from .errors import KernelError, LaunchError
-    from .profile import Profile
+    from .profile import Profile, SequenceProfile
     from .program import Program, assemble, load
     from .result import Result
     from .tuning import Variant, tune

@@ -57,6 +57,7 @@ class Program:
         max_cycles: int | None = None,
         threads: int | None = None,
         strict: bool = False,
+        launch: str = "cold",
     ) -> Result:
         """Runs one kernel on tensors, dims and scalars given by name. Inputs are never changed.
 
@@ -66,7 +67,7 @@ class Program:
         from .launch import prepare
         from .run import run_launch
 
-        launch = prepare(
+        prepared = prepare(
             self._binary,
             arguments,
             kernel=kernel,
@@ -81,8 +82,9 @@ class Program:
             max_cycles=max_cycles,
             threads=threads,
             strict=strict,
+            launch=launch,
         )
-        result = run_launch(launch)
+        result = run_launch(prepared)
         if result.status == "error":
             raise KernelError(result, self._binary.sources)
         return result

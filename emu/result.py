@@ -22,6 +22,7 @@ class Result:
 
     `outputs` holds the `.out` and `.inout` tensors, unless the run faulted or was timing-only.
     `calibrated` is false if the chip's rates are nominal, not fitted to measurements.
+    `launch` is the `launch=` that was used, or "device" for a launch on a Device.
     """
 
     schema: ClassVar[int] = 1
@@ -37,6 +38,8 @@ class Result:
     prints: list[str] = field(default_factory=list, repr=False)
     pipes: dict[str, dict[str, int]] = field(default_factory=dict, repr=False)
     findings: list[Finding] = field(default_factory=list)
+    launch: str = field(default="cold", kw_only=True)
+    notes: list[str] = field(default_factory=list, repr=False, kw_only=True)
     outputs: "dict[str, NDArray[Any]]" = field(default_factory=dict, repr=False)
 
     @property

@@ -38,5 +38,6 @@ def result_of(machine: Machine, wanted: Collection[str] = ()) -> Result:
         prints=machine.prints,
         pipes=usage.pipes,
         findings=launch.options.judge(read_findings(machine)),
+        launch=machine.launch_kind,
         outputs={name: machine.tensors[name] for name in outputs if computed},
     )

@@ -59,6 +59,11 @@ def _cycles(path: str, doc: str, low: int = 0, high: int = 100_000) -> Key:
     return Key(path, int, doc, low, high)
 
 
+def _later_cycles(path: str, doc: str) -> Key:
+    """A cost that older chip files did not have."""
+    return Key(path, int, doc, 0, 100_000_000, default=0)
+
+
 def _rate(path: str, doc: str) -> Key:
     return Key(path, float, doc, 0.01, 1_000_000)
 
@@ -144,6 +149,8 @@ KEYS = (
     _cycles("launch.core_cycles", "cycles between the starts of two cores"),
     _cycles("launch.block_cycles", "cycles between two blocks on one core", 1),
     _cycles("launch.finish_cycles", "cycles that each core in use adds to the end of a run"),
+    _later_cycles("launch.gap_cycles", "cycles from one launch's end to the next one's start"),
+    _later_cycles("launch.first_cycles", "what a process's first launch adds to start_cycles"),
     *(Key(f"queue_depth.{p}", int, "instructions that can wait", 1, 1024) for p in QUEUED_PIPES),
     *(Key(f"in_flight.{p}", int, "instructions under way at once", 1, 256) for p in QUEUED_PIPES),
     _cycles("vector.setup", "cycles for which an instruction holds the pipe besides its repeats"),
@@ -169,6 +176,7 @@ KEYS = (
     Key("gm.same_line_cost", float, "how many times as long L2, or HBM on a bypass, takes for "
         "lines that another core is accessing", 1, 100),
     Key("gm.atomic_cost", float, "the time of an atomic write, in plain writes", 1, 100),
+    Key("hbm.size_mib", int, "MiB of GM, which a Device hands out", 1, 1 << 24, default=65536),
     _rate("hbm.rate", "peak bytes a cycle, for all cores together"),
     Key("hbm.access_bytes", float, "what each access costs besides its data, in bytes", 0, 65536),
     Key("hbm.write_cost", float, "the time of a write, in reads", 0.01, 100),

@@ -84,6 +84,12 @@ def add_launch_arguments(parser: ArgumentParser, grid: bool = False) -> None:
     add(
         "--timing-only", action="store_true", help="count cycles without computing; needs no inputs"
     )
+    add(
+        "--launch",
+        choices=("cold", "warm", "first"),
+        default="cold",
+        help="empty caches (the default), a repeated launch, or the first of a process",
+    )
     add("--shuffle", type=whole_number, metavar="SEED", help="vary latencies to provoke races")
     add("--threads", help=f"host threads (default: {'1 each' if grid else 'all cores'})", **number)
 

@@ -3,18 +3,17 @@
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
-
-import numpy as np
 
 from .._core import ffi, lib
 from ..errors import LaunchError
-from ..host.resources import allocating, out_of_memory
-from ..isa.binary import Tensor
-from ..isa.chip import to_c
+from ..host.resources import out_of_memory
 from ..isa.machine import Pipe
-from ..launch import Array, Launch, dtype_of
-from ..launch.tensors import size_of
+from ..launch import Launch
+from ..launch.gm import DeviceState
+from ..launch.on_device import arrays_on, undefine_outputs
+from .arguments import CLaunch, c_chip, private_tensors
 from .prints import PrintLog
 from .records import CoreView, FindingKind, RawFinding, Status, Totals
 
@@ -27,7 +26,6 @@ SIMD_PATHS = tuple(
 SLICE_SECONDS = 0.05
 EFFORT = 25_000_000
 _PRINT_BATCH = 1024
-_HUGE_PAGE = 2 << 20
 
 Progress = Callable[["Machine"], None]
 
@@ -42,14 +40,24 @@ class Usage(NamedTuple):
 class Machine:
     """Owns a C machine and the tensors that it works on. Use it in `with`, or call `close`."""
 
-    def __init__(self, launch: Launch):
+    def __init__(self, launch: Launch, device: DeviceState | None = None, shares_data: bool = True):
+        """The launch changes `device`: its caches, and if it `shares_data` its tensors too."""
         self.launch = launch
+        self.device = device or (launch.device and launch.device.snapshot())
+        self.launch_kind = "device" if self.device else launch.options.launch
         self.status = Status.PAUSED
         self.print_log = PrintLog(launch.index)
         self._print_batch = ffi.new("NpuPrint[]", _PRINT_BATCH)
         options = _c_options(launch)
-        self.tensors = _allocate_tensors(launch)
-        handle = _create(launch, self.tensors, options)
+        self._caches = _warmed_caches(launch) if self.launch_kind == "warm" else self.device
+        shares_data &= self.device is not None and not launch.options.timing_only
+        if self.device and shares_data:
+            undefine_outputs(launch, self.device)
+            self.tensors = arrays_on(launch, self.device)
+        else:
+            self.tensors = private_tensors(launch)
+        self._c_launch = CLaunch(launch, self.tensors, self._caches, shares_data)
+        handle = lib.npu_create(c_chip(launch.chip), self._c_launch.struct, options)
         if handle == ffi.NULL:
             raise out_of_memory(f"the state of {launch.cores} cores and the checks does not fit")
         self.handle: Any = ffi.gc(handle, lib.npu_destroy)
@@ -63,8 +71,11 @@ class Machine:
     def close(self) -> None:
         """Frees the core's memory now. The outputs in a result stay valid."""
         if self.handle is not None:
+            if self._caches:
+                self._caches.l2.fills = self.totals().l2_fills
             ffi.release(self.handle)
             self.handle, self.tensors = None, {}
+            self.device = self._caches = None
 
     @property
     def prints(self) -> list[str]:
@@ -140,6 +151,18 @@ def _chosen_simd() -> int:
     return min(SIMD_PATHS.index(name), len(available_simd()) - 1)
 
 
+def _warmed_caches(launch: Launch) -> DeviceState:
+    """L2 and the I-caches as the same launch leaves them."""
+    caches = DeviceState.empty(launch.chip, launch.sizes)
+    # Timing needs data only for the scalar unit's loads.
+    timing_only = launch.options.timing_only or not launch.has_scalar_loads
+    options = replace(launch.options, check=False, timing_only=timing_only)
+    with Machine(replace(launch, options=options), caches, shares_data=False) as machine:
+        machine.run_to_end()
+    caches.code_cached = True
+    return caches
+
+
 def _pipe_totals(cores: list[Any]) -> dict[str, dict[str, int]]:
     totals = {}
     for pipe in Pipe:
@@ -149,33 +172,6 @@ def _pipe_totals(cores: list[Any]) -> dict[str, dict[str, int]]:
                 "instructions": sum(view.instructions for view in views),
             }
     return totals
-
-
-def _allocate_tensors(launch: Launch) -> dict[str, Array]:
-    tensors = [t for t in launch.kernel.tensors if _has_data(launch, t)]
-    written = (t for t in tensors if t.role not in ("in", "const"))
-    with allocating("the outputs", sum(size_of(t, launch.shapes[t.name]) for t in written)):
-        return {tensor.name: _allocate(launch, tensor) for tensor in tensors}
-
-
-def _has_data(launch: Launch, tensor: Tensor) -> bool:
-    return not launch.options.timing_only or tensor.name in launch.inputs or tensor.role == "const"
-
-
-def _allocate(launch: Launch, tensor: Tensor) -> Array:
-    if tensor.role == "in":
-        return launch.inputs[tensor.name]
-    if tensor.role == "inout":
-        return launch.inputs[tensor.name].copy()
-    shape, dtype = launch.shapes[tensor.name], dtype_of(tensor.element)
-    if tensor.role == "const":
-        return np.frombuffer(tensor.data, dtype).reshape(shape)
-    size = size_of(tensor, shape)
-    if size < 4 * _HUGE_PAGE:
-        return np.empty(shape, dtype)
-    # Otherwise the two ends lie on small pages, each of which costs a fault.
-    room = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
-    return room[-room.ctypes.data % _HUGE_PAGE :][:size].view(dtype).reshape(shape)
 
 
 def _c_options(launch: Launch) -> Any:
@@ -190,37 +186,3 @@ def _c_options(launch: Launch) -> Any:
         "simd": _chosen_simd(),
     }
     return ffi.new("NpuOptions *", fields)
-
-
-def _create(launch: Launch, arrays: dict[str, Array], options: Any) -> Any:
-    kernel = launch.kernel
-    tensors = [
-        {
-            "bytes": _address(arrays[tensor.name]) if tensor.name in arrays else ffi.NULL,
-            "size": size_of(tensor, launch.shapes[tensor.name]),
-            "role": getattr(lib, f"NPU_{tensor.role.upper()}"),
-        }
-        for tensor in kernel.tensors
-    ]
-    # This dict keeps the C arrays alive until the core has copied them.
-    fields = {
-        "code": ffi.from_buffer("uint32_t[]", kernel.code),
-        "code_words": len(kernel.code) // 4,
-        "cube_entry": kernel.entries.get("cube", 0),
-        "vector_entry": kernel.entries.get("vector", 0),
-        "buffers": ffi.new("NpuBuffer[]", [(b.address, b.size) for b in kernel.buffers]),
-        "buffer_count": len(kernel.buffers),
-        "tensors": ffi.new("NpuTensor[]", tensors),
-        "tensor_count": len(tensors),
-        "arguments": ffi.new("int64_t[]", launch.arguments),
-        "argument_count": len(launch.arguments),
-        "placement": launch.placement,
-        "blocks": launch.blocks,
-        "concurrent_blocks": launch.slots,
-    }
-    chip = ffi.new("NpuChip *", to_c(launch.chip))
-    return lib.npu_create(chip, ffi.new("NpuLaunch *", fields), options)
-
-
-def _address(array: Array) -> Any:
-    return ffi.cast("uint8_t *", array.__array_interface__["data"][0])

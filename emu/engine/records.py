@@ -95,6 +95,7 @@ class Totals(NamedTuple):
     cores: int
     findings: int
     prints: int
+    l2_fills: int
 
     @classmethod
     def of(cls, raw: Any) -> Self:

@@ -8,6 +8,7 @@ from ..errors import LaunchError
 from ..host import resources
 
 MAX_TENSOR_BYTES = 1 << 36
+MAX_DEVICE_BYTES = 1 << 44
 MAX_BLOCKS = 1 << 20
 MAX_CYCLES = 1 << 48
 MAX_SEED = (1 << 64) - 1

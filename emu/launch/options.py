@@ -35,6 +35,8 @@ CHECKS = (
     "layout-mismatch",
     "scalar-cache",
 )
+# What a launch finds: empty caches, those of the same launch before it, or a chip yet to start.
+LAUNCHES = ("cold", "warm", "first")
 
 
 class RunOptions(TypedDict, total=False):
@@ -46,6 +48,7 @@ class RunOptions(TypedDict, total=False):
     check: bool
     allow: Iterable[str]
     strict: bool
+    launch: str
     timing_only: bool
     random: bool
     seed: int
@@ -61,6 +64,7 @@ DEFAULTS = RunOptions(
     check=True,
     allow=(),
     strict=False,
+    launch="cold",
     timing_only=False,
     random=False,
     seed=0,
@@ -83,6 +87,7 @@ class Options:
     check: bool
     allow: tuple[str, ...]
     strict: bool  # warnings count as errors
+    launch: str  # one of LAUNCHES
     timing_only: bool
     shuffle: int | None  # a seed
     max_cycles: int
@@ -92,6 +97,12 @@ class Options:
     def checks(self) -> list[str]:
         """The kinds of check that are on."""
         return [kind for kind in CHECKS if self.check and kind not in self.allow]
+
+    @property
+    def follows_undefined(self) -> bool:
+        """Whether the core keeps track of which bytes are defined."""
+        wanted = {"undefined-data", "unwritten-output"}.intersection(self.checks)
+        return bool(wanted) and not self.timing_only
 
     def judge(self, findings: Iterable[Finding]) -> list[Finding]:
         """The findings as this run reports them: in a strict run, every one is an error."""
@@ -105,11 +116,19 @@ def checked_options(asked: RunOptions, cores: int) -> Options:
         check=bool(asked["check"]),
         allow=allowed_checks(asked["allow"]),
         strict=bool(asked["strict"]),
+        launch=_launch_kind(asked["launch"]),
         timing_only=bool(asked["timing_only"]),
         shuffle=optional_integer_in("shuffle", asked["shuffle"], 0, limits.MAX_SEED),
         max_cycles=max_cycles or limits.DEFAULT_CYCLES // cores,
         threads=threads or resources.host_cores(),
     )
+
+
+def _launch_kind(kind: object) -> str:
+    if not isinstance(kind, str) or kind not in LAUNCHES:
+        fix = choices_hint(str(kind), LAUNCHES, "the kinds are")
+        raise LaunchError.saying(f"there is no kind of launch {kind!r:.60}", fix=fix)
+    return kind
 
 
 def allowed_checks(allow: Iterable[str]) -> tuple[str, ...]:

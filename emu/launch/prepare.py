@@ -1,5 +1,6 @@
 """Checks a kernel's arguments and options, and gathers them into a Launch."""
 
+import copy
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,12 +18,13 @@ from ..isa.binary import Binary, Kernel, Tensor
 from ..isa.chip import Chip, ChipError, load_chip
 from . import limits
 from .features import check_features
+from .gm import DeviceState
 from .inputs import INPUT_ROLES, receive_arguments
 from .limits import integer_in, optional_integer_in
 from .options import Options, RunOptions, checked_options, with_defaults
 from .placement import Placement, check_all_run_at_once, place, survey
 from .random_inputs import RandomRange, random_tensor
-from .tensors import Array, Given, Shape, check_type, conform, size_of
+from .tensors import Array, Given, Shape, check_shape, check_type, conform, size_of
 from .values import (
     DimBinder,
     Values,
@@ -34,6 +36,9 @@ from .values import (
 )
 
 OUTPUT_ROLES = ("out", "inout")
+WRITTEN_ROLES = (*OUTPUT_ROLES, "workspace")
+# The tensors that a device holds already, with what is known of their types and shapes.
+Resident = Mapping[str, Given | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +49,20 @@ class Launch:
     kernel: Kernel
     chip: Chip
     blocks: int
-    slots: int  # blocks that run at once
+    concurrent_blocks: int
     placement: Placement
     values: Mapping[str, float]  # dims and scalars
     shapes: Mapping[str, Shape]  # of every tensor
     inputs: Mapping[str, Array]  # contiguous and read-only; a timing-only run may lack any
     arguments: tuple[int, ...]  # the words at Para_base
     options: Options
+    has_scalar_loads: bool
+    device: DeviceState | None = None  # what a traced launch found there; a machine copies it
 
     @property
     def cores(self) -> int:
         """How many are in use."""
-        return self.slots * self.placement.cores_per_block(self.chip)
+        return self.concurrent_blocks * self.placement.cores_per_block(self.chip)
 
     @cached_property
     def index(self) -> KernelIndex:
@@ -65,9 +72,20 @@ class Launch:
     def addresses(self) -> AddressMap:
         return AddressMap(self.kernel, self.shapes)
 
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """The bytes of every tensor."""
+        return {t.name: size_of(t, self.shapes[t.name]) for t in self.kernel.tensors}
+
+    def with_inputs(self, inputs: Mapping[str, Array]) -> "Launch":
+        """Unlike `replace`, this keeps what the properties have cached."""
+        launch = copy.copy(self)
+        vars(launch)["inputs"] = inputs
+        return launch
+
     def output(self, name: str) -> Tensor:
         """The tensor of this name among those that the run writes, workspaces included."""
-        outputs = {t.name: t for t in self.kernel.tensors if t.role in (*OUTPUT_ROLES, "workspace")}
+        outputs = {t.name: t for t in self.kernel.tensors if t.role in WRITTEN_ROLES}
         if name not in outputs:
             fix = choices_hint(name, outputs, "its outputs are")
             raise LaunchError.saying(f"kernel {self.kernel.name} has no output {name}", fix=fix)
@@ -77,16 +95,21 @@ class Launch:
 
 
 def prepare(
-    binary: Binary, arguments: Mapping[str, object] | None = None, **options: Unpack[RunOptions]
+    binary: Binary,
+    arguments: Mapping[str, object] | None = None,
+    resident: Resident | None = None,
+    **options: Unpack[RunOptions],
 ) -> Launch:
     """Raises LaunchError. A tensor may be given as a path, and a dim or scalar as text."""
     try:
-        return _prepare(binary, arguments, with_defaults(options))
+        return _prepare(binary, arguments, resident or {}, with_defaults(options))
     except LaunchError as error:
         raise type(error)(error.findings, binary.sources) from None
 
 
-def _prepare(binary: Binary, arguments: Mapping[str, object] | None, asked: RunOptions) -> Launch:
+def _prepare(
+    binary: Binary, arguments: Mapping[str, object] | None, resident: Resident, asked: RunOptions
+) -> Launch:
     kernel, chip = select_kernel(binary, asked["kernel"]), open_chip(asked["chip"])
     index = KernelIndex(kernel)
     check_features(index, chip)
@@ -95,10 +118,19 @@ def _prepare(binary: Binary, arguments: Mapping[str, object] | None, asked: RunO
     capacity = placement.capacity(chip)
 
     arguments = receive_arguments(kernel, arguments)
-    given = _given_inputs(kernel, arguments, required=not (asked["random"] or asked["timing_only"]))
+    given = {name: value for name, value in arguments.items() if isinstance(value, Given)}
+    shaped = given | {name: value for name, value in resident.items() if value is not None}
+    for tensor in kernel.tensors:
+        if tensor.name in shaped:
+            check_type(tensor, shaped[tensor.name])
+    absent = [
+        t for t in kernel.tensors if t.role in INPUT_ROLES and t.name not in {*given, *resident}
+    ]
+    if not (asked["random"] or asked["timing_only"]):
+        _require_inputs([tensor for tensor in absent if tensor.name not in arguments])
     scalars = bind_scalars(kernel, arguments)
     binder = DimBinder(kernel, scalars | {"CORES": capacity})
-    values = binder.bind(arguments, given) | scalars
+    values = binder.bind(arguments, shaped) | scalars
     check_requirements(kernel, values | {"CORES": capacity})  # .blocks may rely on them
     blocks = _block_count(kernel, asked["blocks"], values | {"CORES": capacity})
     scope = values | {"CORES": capacity, "BLOCKS": blocks}
@@ -106,24 +138,36 @@ def _prepare(binary: Binary, arguments: Mapping[str, object] | None, asked: RunO
     check_all_run_at_once(uses, blocks, capacity, chip)
     shapes = {tensor.name: shape_of(tensor, scope) for tensor in kernel.tensors}
 
-    slots = min(blocks, capacity)
-    options = checked_options(asked, cores=slots * placement.cores_per_block(chip))
+    at_once = min(blocks, capacity)
+    options = checked_options(asked, cores=at_once * placement.cores_per_block(chip))
     words = argument_words(kernel, scope)
+    for tensor in kernel.tensors:
+        if tensor.name in shaped:
+            check_shape(tensor, shapes[tensor.name], shaped[tensor.name], binder.explain(tensor))
     inputs = {
-        t.name: conform(t, shapes[t.name], given[t.name], binder.explain(t))
-        for t in kernel.tensors
-        if t.name in given
+        t.name: conform(t, shapes[t.name], given[t.name]) for t in kernel.tensors if t.name in given
     }
+    has_scalar_loads = any(use.row.name == "ld" for use in uses)
     ranges = {name: value for name, value in arguments.items() if isinstance(value, RandomRange)}
     # Without the data path, only a scalar load can see an input.
-    if options.timing_only and not any(use.row.name == "ld" for use in uses):
+    if options.timing_only and not has_scalar_loads:
         inputs = {}
     elif asked["random"] or ranges:
-        missing = [t.name for t in kernel.tensors if t.role in INPUT_ROLES and t.name not in inputs]
-        wanted = {name: ranges.get(name) for name in missing if asked["random"] or name in ranges}
+        wanted = {t.name: ranges.get(t.name) for t in absent if asked["random"] or t.name in ranges}
         inputs |= _random_inputs(kernel, shapes, inputs, wanted, asked["seed"])
     return Launch(
-        binary, kernel, chip, blocks, slots, placement, values, shapes, inputs, words, options
+        binary,
+        kernel,
+        chip,
+        blocks,
+        at_once,
+        placement,
+        values,
+        shapes,
+        inputs,
+        words,
+        options,
+        has_scalar_loads,
     )
 
 
@@ -147,22 +191,12 @@ def open_chip(chip: PathLike | Chip) -> Chip:
         raise LaunchError.saying(str(error)) from None
 
 
-def _given_inputs(
-    kernel: Kernel, arguments: Mapping[str, object], required: bool
-) -> dict[str, Given]:
-    given = {name: value for name, value in arguments.items() if isinstance(value, Given)}
-    missing = []
-    for tensor in kernel.tensors:
-        if tensor.name in given:
-            check_type(tensor, given[tensor.name])
-        elif tensor.role in INPUT_ROLES and tensor.name not in arguments:
-            missing.append(tensor)
-    if missing and required:
+def _require_inputs(missing: list[Tensor]) -> None:
+    if missing:
         names, first = ", ".join(tensor.name for tensor in missing), missing[0]
-        message = f"no data for {'input' if len(missing) == 1 else 'inputs'} {names}"
+        noun = "inputs" if len(missing) > 1 else "input"
         fix = f"give {first.name}={first.name}.npy, or fill what is missing with --random"
-        raise LaunchError.saying(message, first.location, fix)
-    return given
+        raise LaunchError.saying(f"no data for {noun} {names}", first.location, fix)
 
 
 def _block_count(kernel: Kernel, blocks: int | None, scope: Values) -> int:

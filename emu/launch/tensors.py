@@ -75,13 +75,10 @@ def check_type(tensor: Tensor, given: Given) -> None:
     raise LaunchError.saying(message, tensor.location, fix)
 
 
-def conform(tensor: Tensor, shape: Shape, given: Given, why: str = "") -> Array:
-    """A read-only, row-major, little-endian view of the data, or a copy if it is not so already.
-
-    `why` says where the shape came from.
-    """
+def conform(tensor: Tensor, shape: Shape, given: Given) -> Array:
+    """A read-only, row-major, little-endian view of the data, or a copy if it is not so already."""
     check_type(tensor, given)
-    _check_shape(tensor, shape, given, f" ({why})" if why else "")
+    check_shape(tensor, shape, given)
     array, dtype = given.array, dtype_of(tensor.element)
     if given.raw:
         array = array.view(dtype).reshape(shape)
@@ -95,8 +92,11 @@ def conform(tensor: Tensor, shape: Shape, given: Given, why: str = "") -> Array:
     return array
 
 
-def _check_shape(tensor: Tensor, shape: Shape, given: Given, why: str) -> None:
-    wanted = f"{tensor.name} must be {describe(tensor.element, shape)}{why}"
+def check_shape(tensor: Tensor, shape: Shape, given: Given, why: str = "") -> None:
+    """`why` says where the shape came from."""
+    wanted = f"{tensor.name} must be {describe(tensor.element, shape)}"
+    if why:
+        wanted += f" ({why})"
     if given.raw and given.array.size != size_of(tensor, shape):
         raise LaunchError.saying(
             f"{wanted}, which is {size_of(tensor, shape)} bytes, "

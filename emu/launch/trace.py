@@ -6,6 +6,7 @@ A trace is a zip of uncompressed members; docs/trace-format.md describes them.
 import json
 import os
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,17 +14,18 @@ import numpy as np
 
 from ..errors import FileError
 from ..host.files import PathLike, file_errors, write_whole
-from ..host.resources import allocating
 from ..isa.chip import ChipError, parse_chip, to_toml
 from ..isa.elf import read_elf, write_elf
 from ..isa.sections import BinaryFormatError
 from ..version import __version__
+from .on_device import inputs_on
 from .prepare import Launch, prepare
 from .tensors import Given
+from .trace_device import describe_device, read_device
+from .trace_members import MANIFEST, Unreadable, field, member
 
 FORMAT, VERSION = "npu-emu trace", 1
-_MANIFEST, _BINARY, _CHIP = "trace.json", "program.elf", "chip.toml"
-_MOST_TEXT_BYTES = 1 << 24
+_BINARY, _CHIP = "program.elf", "chip.toml"
 # The RunOptions that a trace stores, and their types in JSON.
 _OPTIONS: dict[str, tuple[type, ...]] = {
     "kernel": (str,),
@@ -33,16 +35,14 @@ _OPTIONS: dict[str, tuple[type, ...]] = {
     "timing_only": (bool,),
     "shuffle": (int, type(None)),
     "max_cycles": (int,),
+    "launch": (str,),
 }
+_LATER_OPTIONS = {"launch": "cold"}  # what a trace that lacks them means
 
 
 class Trace(NamedTuple):
     launch: Launch
     cycles: int  # of the recorded run
-
-
-class _Unreadable(Exception):
-    pass
 
 
 def is_trace(path: PathLike) -> bool:
@@ -58,7 +58,9 @@ def is_trace(path: PathLike) -> bool:
 def save_trace(path: PathLike, launch: Launch, cycles: int) -> None:
     """The same run always gives the same bytes."""
     options = {"kernel": launch.kernel.name, "blocks": launch.blocks, **vars(launch.options)}
-    manifest = {
+    inputs = {} if launch.device else launch.inputs  # a device's allocations hold them
+    arrays = {_input_member(name): array for name, array in inputs.items()}
+    manifest: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
@@ -66,15 +68,17 @@ def save_trace(path: PathLike, launch: Launch, cycles: int) -> None:
         "options": {key: options[key] for key in _OPTIONS},
         # As text, which keeps every bit of a number, and inf and nan.
         "values": {name: repr(value) for name, value in launch.values.items()},
-        "inputs": list(launch.inputs),
+        "inputs": list(inputs),
     }
+    if launch.device:
+        manifest["device"], arrays = describe_device(launch.device)
     members: dict[str, Any] = {
-        _MANIFEST: json.dumps(manifest, indent=1).encode(),
+        MANIFEST: json.dumps(manifest, indent=1).encode(),
         _BINARY: write_elf(launch.binary),
         _CHIP: to_toml(launch.chip).encode(errors="replace"),
     }
-    for name, array in launch.inputs.items():
-        members[_input_member(name)] = array.reshape(-1).view(np.uint8)
+    for name, array in arrays.items():
+        members[name] = array.reshape(-1).view(np.uint8)
     with write_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, data in members.items():
             info = zipfile.ZipInfo(name)
@@ -92,10 +96,10 @@ def load_trace(path: PathLike) -> Trace:
                 with zipfile.ZipFile(file) as archive:
                     return _read(archive, os.fstat(file.fileno()).st_size)
             except (ChipError, BinaryFormatError) as error:
-                raise _Unreadable(error) from None
+                raise Unreadable(error) from None
             except damage as error:
-                raise _Unreadable(f"it is damaged, or not a trace: {error}") from None
-    except _Unreadable as error:
+                raise Unreadable(f"it is damaged, or not a trace: {error}") from None
+    except Unreadable as error:
         raise FileError.saying(f"cannot open {os.fspath(path)}: {error}") from None
 
 
@@ -106,51 +110,38 @@ def _input_member(name: str) -> str:
 def _read(archive: zipfile.ZipFile, size: int) -> Trace:
     # With no compression and no overlap, a trace cannot take more memory than its own size.
     if sum(info.file_size for info in archive.infolist()) > size:
-        raise _Unreadable("its members are compressed, or larger than the file")
+        raise Unreadable("its members are compressed, or larger than the file")
     manifest = _read_manifest(archive)
-    options = _field(manifest, "options", dict)
-    chosen = {key: _field(options, key, *kinds) for key, kinds in _OPTIONS.items()}
-    values = _field(manifest, "values", dict)
-    arguments: dict[str, object] = {name: _field(values, name, str) for name in values}
-    for name in dict.fromkeys(map(str, _field(manifest, "inputs", list))):
-        data = np.frombuffer(_member(archive, _input_member(name), size), np.uint8)
+    options = _LATER_OPTIONS | field(manifest, "options", dict)
+    chosen = {key: field(options, key, *kinds) for key, kinds in _OPTIONS.items()}
+    values = field(manifest, "values", dict)
+    arguments: dict[str, object] = {name: field(values, name, str) for name in values}
+    for name in dict.fromkeys(map(str, field(manifest, "inputs", list))):
+        data = np.frombuffer(member(archive, _input_member(name), size), np.uint8)
         arguments[name] = Given(data, f"{name} in the trace", raw=True)
-    binary = read_elf(_member(archive, _BINARY, size))
-    chip = parse_chip(_member(archive, _CHIP).decode(), _CHIP)
+    binary = read_elf(member(archive, _BINARY, size))
+    chip = parse_chip(member(archive, _CHIP).decode(), _CHIP)
     # To `prepare`, text given for a tensor is the path of a file to read.
     for kernel in binary.kernels:
         for tensor in kernel.tensors:
             if kernel.name == chosen["kernel"] and tensor.name in values:
-                raise _Unreadable(f"{_MANIFEST} has a value for the tensor {tensor.name}")
-    return Trace(prepare(binary, arguments, chip=chip, **chosen), _field(manifest, "cycles", int))
+                raise Unreadable(f"{MANIFEST} has a value for the tensor {tensor.name}")
+    device = field(manifest, "device", dict) if "device" in manifest else {"tensors": {}}
+    resident = dict.fromkeys(field(device, "tensors", dict))
+    launch = prepare(binary, arguments, resident, chip=chip, **chosen)
+    if "device" in manifest:
+        state = read_device(archive, device, launch)
+        launch = replace(launch, inputs=inputs_on(launch, state), device=state)
+    return Trace(launch, field(manifest, "cycles", int))
 
 
 def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
-    manifest = json.loads(_member(archive, _MANIFEST))
+    manifest = json.loads(member(archive, MANIFEST))
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise _Unreadable("it is not a trace")
-    if (version := _field(manifest, "version", int)) > VERSION:
-        raise _Unreadable(
+        raise Unreadable("it is not a trace")
+    if (version := field(manifest, "version", int)) > VERSION:
+        raise Unreadable(
             f"it has trace format {version}, but this npu-emu reads up to format {VERSION}; "
             "upgrade npu-emu"
         )
     return manifest
-
-
-def _member(archive: zipfile.ZipFile, name: str, limit: int = _MOST_TEXT_BYTES) -> bytes:
-    try:
-        info = archive.getinfo(name)
-    except KeyError:
-        raise _Unreadable(f"it is not a whole trace: {name} is missing") from None
-    if info.compress_type != zipfile.ZIP_STORED:
-        raise _Unreadable(f"{name} is compressed, which a trace's members never are")
-    if max(info.file_size, info.compress_size) > limit:
-        raise _Unreadable(f"{name} is too large")
-    with allocating(name, info.file_size):
-        return archive.read(info)
-
-
-def _field(table: dict[str, Any], key: str, *kinds: type) -> Any:
-    if key not in table or type(table[key]) not in kinds:
-        raise _Unreadable(f"'{key}' in {_MANIFEST} is missing or of the wrong type")
-    return table[key]

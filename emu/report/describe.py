@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..diag.findings import Finding
 from ..engine.machine import Machine
 from ..engine.records import FindingKind, RawFinding
-from . import addresses, control, data, flags
+from . import addresses, control, data, device, flags
 from .context import Context
 
 _DESCRIBERS: dict[FindingKind, Callable[[RawFinding, Context], Finding]] = {
@@ -30,7 +30,9 @@ _DESCRIBERS: dict[FindingKind, Callable[[RawFinding, Context], Finding]] = {
 
 
 def describe_findings(machine: Machine, raws: list[RawFinding]) -> list[tuple[Finding, RawFinding]]:
-    context = Context(machine)
+    context, state = Context(machine), machine.device
+    if state:
+        raws = [device.in_own_tensor(raw, context, state) for raw in raws]
     described = [
         (_DESCRIBERS[raw.kind](raw, context), raw) for raw in raws if raw.kind in _DESCRIBERS
     ]
@@ -38,6 +40,8 @@ def describe_findings(machine: Machine, raws: list[RawFinding]) -> list[tuple[Fi
         from .races import describe_all
 
         described += describe_all(paired, context)
+    if state:
+        described = [(device.with_notes(f, raw, context, state), raw) for f, raw in described]
     return _one_for_each_line(sorted(described, key=lambda each: _order(each[1])))
 
 

@@ -24,6 +24,12 @@ PIPE_JOBS = {
     "v": "vector",
     "mte3": "store",
 }
+_LAUNCHES = {
+    "cold": "cold launch",
+    "warm": "warm launch",
+    "first": "first launch",
+    "device": "launched on a device",
+}
 
 
 def summarize(launch: Launch, result: Result, comparisons: Mapping[str, Comparison]) -> str:
@@ -71,7 +77,8 @@ def totals(launch: Launch, result: Result) -> Iterator[str]:
     chip = launch.chip
     yield (
         f"{result.kernel} on {escape_controls(result.chip)}: "
-        f"{counted(result.blocks, 'block')} on {counted(launch.cores, 'core')}"
+        f"{counted(result.blocks, 'block')} on {counted(launch.cores, 'core')}, "
+        f"{_LAUNCHES[result.launch]}"
     )
     nominal = "" if chip.calibrated else " (nominal rates, not calibrated on silicon)"
     yield f"{result.cycles:,} cycles, {result.time_us:,.2f} us at {chip.clock_mhz:g} MHz{nominal}"

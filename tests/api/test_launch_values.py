@@ -130,7 +130,12 @@ def test_blocks_come_from_the_user_or_the_kernel():
     assert launch(text).blocks == 32
     assert launch(text, chip="910b").blocks == 48
     many = launch(text, blocks=70)
-    assert (many.blocks, many.slots, many.shapes["w"], many.arguments) == (70, 32, (70,), (140,))
+    assert (many.blocks, many.concurrent_blocks, many.shapes["w"], many.arguments) == (
+        70,
+        32,
+        (70,),
+        (140,),
+    )
     assert refusal(text, {"n": 0}).line == 3
 
 

@@ -30,7 +30,7 @@ def launch(body, chip, blocks=100):
 )
 def test_placement(body, chip, placement, slots, cores):
     placed = launch(body, chip)
-    assert (placed.placement, placed.slots, placed.cores) == (placement, slots, cores)
+    assert (placed.placement, placed.concurrent_blocks, placed.cores) == (placement, slots, cores)
 
 
 @pytest.mark.parametrize(
@@ -57,4 +57,4 @@ def test_refusals(body, chip, line, words):
 
 
 def test_mode_all_may_fill_the_chip():
-    assert launch(" cross_set_flag mte3, all, 0", "910b", blocks=48).slots == 48
+    assert launch(" cross_set_flag mte3, all, 0", "910b", blocks=48).concurrent_blocks == 48

@@ -135,7 +135,9 @@ def random_launch(rng):
     kernel = dataclasses.replace(launch.kernel, code=code, entries=entries)
     blocks = rng.choice([1, 1, 2, 3])
     options = dataclasses.replace(launch.options, max_cycles=60_000, threads=1)
-    return dataclasses.replace(launch, kernel=kernel, blocks=blocks, slots=blocks, options=options)
+    return dataclasses.replace(
+        launch, kernel=kernel, blocks=blocks, concurrent_blocks=blocks, options=options
+    )
 
 
 def outcome(launch, simd, **options):

@@ -81,7 +81,7 @@ def record(source, arguments=None, **options):
         }
         by_core, pending = defaultdict(list), defaultdict(list)
         for block, core, pc, printed in machine.printed:
-            member = core % (launch.cores // launch.slots)
+            member = core % (launch.cores // launch.concurrent_blocks)
             pending[core] += printed
             if line := line_of[pc]:
                 by_core[block, member].append(_resolve(line, traced[line], pending.pop(core)))

@@ -70,7 +70,7 @@ static void start_next_block(Machine *machine, Core *first, Cycle cycle, bool at
   if (state->next_block == machine->launch.blocks) return;
   for (Core *core = first; core < first + machine->cores_per_block; core++)
     start_block(machine, core, state->next_block,
-                at_launch ? launch_delay(&machine->chip, core->index) : cycle);
+                at_launch ? launch_delay(&machine->chip, &machine->launch, core->index) : cycle);
   state->next_block++;
 }
 

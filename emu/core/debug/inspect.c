@@ -74,7 +74,7 @@ void npu_read(Machine *machine, uint32_t core, uint64_t address, uint64_t length
   memset(marks, 0, held);
   memset(marks + held, NPU_UNDEFINED, length - held);
   for (uint64_t i = 0; space->marks.bytes && i < held; i++) {
-    bool marked = space->marks.bytes[(offset + i) / 8] >> (offset + i) % 8 & 1;
+    bool marked = mark_at(space, address - space->shadow_base + i);
     if (marked == machine->options.timing_only) marks[i] = NPU_UNDEFINED;
   }
   for (uint32_t i = 0; i < machine->core_count; i++)

@@ -79,8 +79,9 @@ Cost op_cost(const NpuChip *chip, const Op *op, const Footprint *footprint) {
   __builtin_trap();
 }
 
-Cycle launch_delay(const NpuChip *chip, uint32_t core) {
-  return chip->launch.start_cycles + (Cycle)core * chip->launch.core_cycles;
+Cycle launch_delay(const NpuChip *chip, const NpuLaunch *launch, uint32_t core) {
+  Cycle start = chip->launch.start_cycles + (launch->is_first ? chip->launch.first_cycles : 0);
+  return start + (Cycle)core * chip->launch.core_cycles;
 }
 
 Cycle finish_delay(const NpuChip *chip, uint32_t cores) {

@@ -43,5 +43,5 @@ void l1_contend(GmModel *gm, uint32_t core, Cycle now, Cost *cost);
 
 // The cycle at which a core starts its first block, and the cycles from the last block's end
 // to the end of the run.
-Cycle launch_delay(const NpuChip *chip, uint32_t core);
+Cycle launch_delay(const NpuChip *chip, const NpuLaunch *launch, uint32_t core);
 Cycle finish_delay(const NpuChip *chip, uint32_t cores);

@@ -12,7 +12,7 @@ from .evidence import Evidence, Tip, Tips
 def _repeats(evidence: Evidence) -> Table:
     """Which instructions a block runs more than once."""
     run = evidence.run
-    once = run.core_counts * run.launch.blocks / run.launch.slots
+    once = run.core_counts * run.launch.blocks / run.launch.concurrent_blocks
     return np.asarray(evidence.insns["count"] > once)
 
 
@@ -104,22 +104,25 @@ def no_pipelining(evidence: Evidence) -> Tips:
 def core_count(evidence: Evidence) -> Tips:
     """More cores share the work, but each lengthens the launch."""
     launch, costs = evidence.run.launch, evidence.chip.launch
-    capacity, per_block = launch.placement.capacity(launch.chip), launch.cores // launch.slots
+    capacity, per_block = (
+        launch.placement.capacity(launch.chip),
+        launch.cores // launch.concurrent_blocks,
+    )
     start = per_block * (costs.core_cycles + costs.finish_cycles)
     # Each block pays for its first fetches and latencies, however little it has to do.
     fixed = evidence.path[~_repeats(evidence)][:, [Cause.LATENCY, Cause.ICACHE]].sum()
 
     def gain(blocks: int) -> float:
         # Fewer cores may need more passes, each with its latencies.
-        divisible = evidence.working - (fixed if blocks > launch.slots else 0)
-        shared = min(divisible * (1 - launch.slots / blocks), evidence.headroom)
-        return float(shared - start * (blocks - launch.slots))
+        divisible = evidence.working - (fixed if blocks > launch.concurrent_blocks else 0)
+        shared = min(divisible * (1 - launch.concurrent_blocks / blocks), evidence.headroom)
+        return float(shared - start * (blocks - launch.concurrent_blocks))
 
     best = max(range(1, capacity + 1), key=gain)
     unit = "core" if per_block == 1 else "group"
-    if best > launch.slots:
+    if best > launch.concurrent_blocks:
         message = (
-            f"the kernel uses {launch.slots} of the chip's {counted(capacity, unit)}; "
+            f"the kernel uses {launch.concurrent_blocks} of the chip's {counted(capacity, unit)}; "
             f"split the work into {best} blocks, with smaller tiles if need be"
         )
         yield Tip("idle-cores", None, message, gain(best))
@@ -140,7 +143,7 @@ def uneven_cores(evidence: Evidence) -> Tips:
         return
     mean = sum(loads) / len(loads)
     lag = slowest.active_cycles - sum(core.active_cycles for core in peers) / len(peers)
-    blocks, at_once = run.launch.blocks, run.launch.slots
+    blocks, at_once = run.launch.blocks, run.launch.concurrent_blocks
     fix = f"choose a tile size that gives each of the {at_once} an equal share"
     if blocks % at_once:
         fix = f"launch a multiple of {at_once} blocks, not {blocks}"
@@ -154,7 +157,7 @@ def many_blocks(evidence: Evidence) -> Tips:
     switches = max(run.blocks_on_path - 1, 0)
     message = (
         f"a core runs {switches + 1} blocks in turn, and its pipes empty between them; "
-        f"launch {run.launch.slots} blocks that each loop over their tiles"
+        f"launch {run.launch.concurrent_blocks} blocks that each loop over their tiles"
     )
     busy_memory = max(evidence.loads.values())
     gain = min(switches * evidence.chip.launch.block_cycles, run.cycles - busy_memory)
