@@ -61,7 +61,7 @@ class DeviceTensor:
             offset += stride * chosen[0] if chosen else 0
             if isinstance(part, slice):
                 shape.append(len(chosen))
-        if has_gaps and math.prod(shape):
+        if has_gaps and 0 not in shape:
             raise LaunchError.saying(
                 f"that part of {self._described} has gaps, but a kernel's tensor is contiguous",
                 fix="slice only the first axis that is longer than one, with a step of 1",
