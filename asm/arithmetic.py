@@ -1,16 +1,30 @@
-"""Operators on what an expression can stand for: numbers, addresses, registers, launch values."""
+"""Operators on what an expression can stand for. Each does as much as it can at assembly, leaves
+what it can of the rest to the host, and otherwise builds a run-time value."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ..isa.binary import Tensor
+from ..isa import layouts
+from ..isa.binary import Buffer, Tensor
 from ..isa.elements import ElementType, to_signed
-from ..isa.expression import MAX_TREE_DEPTH, MAX_TREE_SIZE, ExpressionError, apply
-from ..isa.layouts import element_offset, padded_shape, padded_size
-from .symbols import Affine, LaunchExpr, Value, View
+from ..isa.expression import (
+    CONVERSIONS,
+    FUNCTIONS,
+    MAX_TREE_DEPTH,
+    MAX_TREE_SIZE,
+    ExpressionError,
+    apply,
+    tree_extent,
+)
+from ..isa.machine import tensor_address
+from .limits import MAX_EXPRESSION_DEPTH
+from .ranges import DIVIDING, NOT_NEGATIVE, TRUTH_VALUED, may_be_zero, range_of, result_range
+from .values import Affine, Atom, Base, Computed, LaunchExpr, Range, Value, View
 
-_TRUTH_VALUED = ("!", "<", "<=", ">", ">=", "==", "!=", "&&", "||")
-_ONE_REGISTER = "an operand may use one register, times and plus constants"
+CONDITIONAL = ("&&", "||", "?:")
+_ORDERING = ("<", "<=", ">", ">=", "==", "!=", "min", "max")
+_IDENTITIES = {"/": 1, "ceil_div": 1, "align_up": 1, ">>": 0, "|": 0, "^": 0, "&": -1}
 
 
 def describe(value: Value) -> str:
@@ -21,25 +35,30 @@ def describe(value: Value) -> str:
             return "a string"
         case ElementType():
             return f"the type {value}"
-        case Tensor():
-            return f"the tensor {value.name}"
+        case LaunchExpr(is_float=True):
+            return "a float known only at launch"
         case LaunchExpr():
             return "a value known only at launch"
-    value = address_of(value) if isinstance(value, View) else value
-    if value.register is None:
-        return "a buffer's address"
-    return "a register" if is_register(value) else "arithmetic on a register"
-
-
-def is_register(value: Affine) -> bool:
-    return value.register is not None and value == Affine(register=value.register)
+    affine = as_affine(value)
+    if affine.base and affine.names_tensor:
+        return f"an address in the tensor {affine.base.name}"
+    if not affine.terms:
+        return "a buffer's address" if affine.base else describe(affine.offset)
+    return "a register" if affine.register else "a value known only at run time"
 
 
 def plain(value: Value) -> Value:
-    """A constant address as a bare number; anything else as it is."""
+    """A number or a launch expression in place of a value that is just that. An address in a
+    buffer counts as one. An address in a tensor does not."""
     if isinstance(value, View):
         value = address_of(value)
-    return value.offset if isinstance(value, Affine) and value.register is None else value
+    if not isinstance(value, Affine) or value.names_tensor:
+        return value
+    if not value.terms:
+        return value.offset
+    if all(isinstance(atom, LaunchExpr) for atom, _ in value.terms):
+        return launch_sum(value)
+    return value
 
 
 def operate(operator: str, operands: Sequence[Value]) -> Value:
@@ -49,69 +68,203 @@ def operate(operator: str, operands: Sequence[Value]) -> Value:
         return apply(operator, *numbers)
     if operator in ("==", "!=") and all(isinstance(v, str | ElementType) for v in operands):
         return int((operands[0] == operands[1]) == (operator == "=="))
-    if any(isinstance(value, LaunchExpr) for value in operands):
-        return at_launch(operator, operands)
-    terms = [as_affine(value) for value in operands]
-    if operator in ("+", "-"):
-        left, right = terms if len(terms) == 2 else (Affine(), terms[0])
-        return _add(left, right, 1 if operator == "+" else -1)
-    if all(term.register is None for term in terms):
-        return apply(operator, *(term.offset for term in terms))
-    if operator == "*" and terms[0].register is None:
-        return _times(terms[1], terms[0].offset)
-    if operator in ("*", "<<") and terms[1].register is None:
-        return _times(terms[0], int(apply(operator, 1, terms[1].offset)))
-    raise ExpressionError(f"'{operator}' needs an instruction of its own: {_ONE_REGISTER}")
+    if operator in ("+", "-") and any(isinstance(value, Affine | View) for value in operands):
+        left, right = operands if len(operands) == 2 else (0, operands[0])
+        return add(as_affine(left), as_affine(right), 1 if operator == "+" else -1)
+    plains = [plain(value) for value in operands]
+    if any(isinstance(value, Affine) for value in plains):
+        return at_run_time(operator, [as_affine(value) for value in operands])
+    if any(isinstance(value, LaunchExpr) for value in plains):
+        return at_launch(operator, plains)
+    return apply(operator, *(as_affine(value).offset for value in operands))
+
+
+def choose(operator: str, operands: Sequence[Value]) -> Value:
+    """`&&`, `||` or `?:`, whose first operand is not known at assembly."""
+    conditions = 1 if operator == "?:" else 2
+    truths = [as_condition(value) for value in operands[:conditions]]
+    plains = [plain(value) for value in operands]
+    if not any(isinstance(value, Affine) for value in plains):
+        return at_launch(operator, plains)
+    return at_run_time(operator, [*truths, *map(as_affine, operands[conditions:])])
+
+
+def as_condition(value: Value) -> Affine:
+    known = plain(value)
+    if isinstance(known, str | ElementType):
+        raise ExpressionError(f"a condition cannot be {describe(known)}")
+    if isinstance(known, float) or (isinstance(known, LaunchExpr) and known.is_float):
+        known = operate("!=", [known, 0])
+    return as_integer(known, "a condition")
+
+
+# ---- Run time
 
 
 def as_affine(value: Value) -> Affine:
+    if isinstance(value, Affine):
+        return value
     if isinstance(value, int):
         return Affine(value)
     if isinstance(value, View):
         return address_of(value)
-    if isinstance(value, Affine):
-        return value
-    if isinstance(value, Tensor):
-        raise ExpressionError(
-            f"{value.name} is a tensor: load its address with ldarg, then add to it"
-        )
+    if isinstance(value, LaunchExpr) and not value.is_float:
+        return Affine.of(value)
     raise ExpressionError(f"expected an integer, but found {describe(value)}")
 
 
-def _times(term: Affine, factor: int) -> Affine:
-    return _normal(term.offset * factor, term, term.scale * factor, None)
+def as_integer(value: Value, what: str) -> Affine:
+    """A count or an index. `lens[i]` is a likely slip there, because it is an address."""
+    affine = as_affine(value)
+    if affine.names_tensor:
+        raise _not_its_value(affine, what)
+    return affine._replace(base=None) if affine.base else affine
 
 
-def _add(left: Affine, right: Affine, sign: int) -> Affine:
-    if left.register and right.register and left.register is not right.register:
-        raise ExpressionError(f"this uses two registers: {_ONE_REGISTER}")
-    scale = left.scale * bool(left.register) + sign * right.scale * bool(right.register)
-    buffer = left.buffer
-    if right.buffer is not None:  # the distance between two buffers lies in neither
-        buffer = right.buffer if left.buffer is None and sign > 0 else None
-    offset = left.offset + sign * right.offset
-    return _normal(offset, left if left.register else right, scale, buffer)
+def _not_its_value(address: Affine, what: str) -> ExpressionError:
+    assert address.base
+    return ExpressionError(
+        f"{what} cannot be an address in {address.base.name}: to use an element's value, "
+        "load it into a register with ld"
+    )
 
 
-def _normal(offset: int, source: Affine, scale: int, buffer: int | None) -> Affine:
-    scale = to_signed(scale)
-    register = source.register if scale else None
-    return Affine(to_signed(offset), register, scale if register else 1, buffer)
+def add(left: Affine, right: Affine, sign: int = 1) -> Affine:
+    base = left.base
+    if right.base:
+        if left.base and sign > 0 and (left.names_tensor or right.names_tensor):
+            raise _not_its_value(right, f"what is added to {left.base.name}")
+        base = right.base if not left.base and sign > 0 else None  # a distance lies in neither
+    terms = left.terms
+    if right.terms:
+        factors: dict[Atom, int] = dict(terms)
+        for atom, factor in right.terms:
+            factors[atom] = to_signed(factors.get(atom, 0) + sign * factor)
+        terms = tuple(term for term in factors.items() if term[1])
+    total = Affine(to_signed(left.offset + sign * right.offset), terms, base)
+    if len(terms) > 1:
+        _check_size(total.size, 0)
+    return total
+
+
+def times(value: Affine, factor: int) -> Affine:
+    terms = ((atom, to_signed(own * factor)) for atom, own in value.terms)
+    return Affine(to_signed(value.offset * factor), tuple(term for term in terms if term[1]))
+
+
+def multiply(left: Affine, right: Affine) -> Affine:
+    """Constant factors move outwards, where an operand's scale can take them, and launch factors
+    come together, where the host can multiply them."""
+    if not left.terms or not right.terms:
+        return times(left, right.offset) if not right.terms else times(right, left.offset)
+    if isinstance(plain(left), LaunchExpr):
+        left, right = right, left
+    if isinstance(plain(left), LaunchExpr):
+        return Affine.of(at_launch("*", [left, right]))
+    (left, left_factor), (right, right_factor) = split_factor(left), split_factor(right)
+    inner = left.atom
+    if isinstance(inner, Computed) and inner.operator == "*":
+        first, second = inner.operands
+        if isinstance(plain(second), LaunchExpr) and isinstance(plain(right), LaunchExpr):
+            left, right = first, multiply(second, right)
+    return times(Affine.of(computed("*", left, right)), left_factor * right_factor)
+
+
+def split_factor(value: Affine) -> tuple[Affine, int]:
+    """`value` as a product with the largest constant."""
+    factor = math.gcd(value.offset, *(own for _, own in value.terms))
+    if all(own < 0 for _, own in value.terms) and not value.offset:
+        factor = -factor
+    terms = tuple((atom, own // factor) for atom, own in value.terms)
+    return Affine(value.offset // factor, terms), factor
+
+
+def at_run_time(operator: str, operands: Sequence[Affine]) -> Affine:
+    _check_addresses(operator, operands)
+    operands = [value._replace(base=None) for value in operands]
+    if FUNCTIONS.get(operator) == 1:
+        raise ExpressionError(f"{operator} takes a constant or a launch expression")
+    if operator not in CONDITIONAL:
+        # The check with stand-ins finds what could never work, such as a division by zero.
+        result = apply(operator, *(1 if value.terms else value.offset for value in operands))
+        if not any(value.terms for value in operands):
+            return Affine(int(result))
+    first, last = operands[0], operands[-1]
+    if operator == "*":
+        return multiply(first, last)
+    if not last.terms:
+        if operator == "<<":
+            return times(first, 1 << last.offset)
+        if last.offset == _IDENTITIES.get(operator):
+            return first
+    return Affine.of(computed(operator, *operands))
+
+
+def _check_addresses(operator: str, operands: Sequence[Affine]) -> None:
+    """Refuses `lens[i] * 2` and `lens[i] > 0`, whose authors meant the element's value."""
+    for value in operands:
+        if value.names_tensor and operator in ("*", "/", "<<", "ceil_div", "!"):
+            raise _not_its_value(value, f"an operand of {operator}")
+        if operator in _ORDERING and value.base and (value.names_tensor or value.terms):
+            numbers = (other for other in operands if not other.base)
+            if any(not isinstance(plain(other), Affine) for other in numbers):
+                raise _not_its_value(value, "what is compared with a number")
+
+
+def computed(operator: str, *operands: Affine) -> Computed:
+    size = 1 + sum(value.size for value in operands)
+    depth = 1 + max(value.depth for value in operands)
+    _check_size(size, depth)
+    registers = frozenset(register for value in operands for register in value.registers())
+    may_fault = any(value.may_fault for value in operands) or (
+        operator in DIVIDING and may_be_zero(range_of(operands[1], {}))
+    )
+    return Computed(operator, operands, size, depth, registers, may_fault)
+
+
+def _check_size(size: int, depth: int) -> None:
+    if size > MAX_TREE_SIZE or depth > MAX_EXPRESSION_DEPTH:
+        raise ExpressionError(
+            f"a run-time expression is limited to {MAX_TREE_SIZE} terms, "
+            f"{MAX_EXPRESSION_DEPTH} deep"
+        )
+
+
+# ---- Launch
 
 
 def at_launch(operator: str, operands: Sequence[Value]) -> LaunchExpr:
     parts = [as_launch(value) for value in operands]
-    if operator not in ("&&", "||", "?:"):
-        # Stand-ins of the right types show now what could never work, such as n / 0.
-        apply(operator, *(_stand_in(part) for part in parts))
+    results = parts[1:] if operator == "?:" else parts
+    is_float = operator not in TRUTH_VALUED and any(part.is_float for part in results)
+    if operator not in CONDITIONAL:
+        # The check with stand-ins finds what could never work, such as n / 0.
+        is_float = isinstance(apply(operator, *map(_stand_in, parts)), float)
     size, depth = 1 + sum(part.size for part in parts), 1 + max(part.depth for part in parts)
     if size > MAX_TREE_SIZE or depth > MAX_TREE_DEPTH:
         raise ExpressionError(
             f"a launch expression is limited to {MAX_TREE_SIZE} terms, {MAX_TREE_DEPTH} deep"
         )
-    results = parts[1:] if operator == "?:" else parts
-    is_float = operator not in _TRUTH_VALUED and any(part.is_float for part in results)
-    return LaunchExpr((operator, *(part.tree for part in parts)), is_float, size, depth)
+    tree = (operator, *(part.tree for part in parts))
+    if is_float or any(part.is_float for part in parts):
+        return LaunchExpr(tree, is_float, size, depth)
+    values = result_range(operator, [part.range for part in parts])
+    return LaunchExpr(tree, False, size, depth, values, _deferred(operator, parts))
+
+
+def converted(value: LaunchExpr, element: ElementType) -> LaunchExpr:
+    """The bits of the value as an `element`."""
+    return at_launch(CONVERSIONS[element], [replace(value, deferred=None)])
+
+
+def _deferred(operator: str, parts: Sequence[LaunchExpr]) -> Computed | None:
+    last = parts[-1].range
+    may_fail = operator in DIVIDING and may_be_zero(last)
+    may_fail |= operator in ("<<", ">>") and (last.low < 0 or last.high > 63)
+    if not may_fail and not any(part.deferred for part in parts):
+        return None
+    operands = (Affine(p.tree) if isinstance(p.tree, int) else Affine.of(p) for p in parts)
+    return computed(operator, *operands)
 
 
 def _stand_in(part: LaunchExpr) -> float:
@@ -122,49 +275,98 @@ def _stand_in(part: LaunchExpr) -> float:
 
 def as_launch(value: Value) -> LaunchExpr:
     value = plain(value)
-    if isinstance(value, int | float):
-        return LaunchExpr(value, isinstance(value, float))
+    if isinstance(value, int):
+        return LaunchExpr(value, range=Range(value, value))
+    if isinstance(value, float):
+        return LaunchExpr(value, is_float=True)
     if isinstance(value, LaunchExpr):
         return value
     raise ExpressionError(f"a launch expression cannot use {describe(value)}")
 
 
-def _plain_dims(view: View) -> int:
-    """How many leading dims are outside the fractal layout."""
-    return len(view.buffer.shape) - 2 * (view.buffer.layout != "nd")
+def launch_sum(value: Affine) -> LaunchExpr:
+    """A sum whose atoms are all launch expressions, as one."""
+    total = as_launch(value.offset) if value.offset else None
+    for atom, factor in value.terms:
+        assert isinstance(atom, LaunchExpr)
+        part = atom if factor == 1 else at_launch("*", [atom, factor])
+        total = at_launch("+", [total, part]) if total else part
+    assert total
+    return total
+
+
+# ---- Addresses
 
 
 def select(view: View, index: Value) -> View:
     """`view[index]`."""
-    buffer, axis = view.buffer, len(view.indices)
-    if axis == len(buffer.shape):
-        raise ExpressionError(f"too many indices: {buffer.name} has the shape {list(buffer.shape)}")
-    term = as_affine(index)._replace(buffer=None)
-    if term.register is None and not 0 <= term.offset < buffer.shape[axis]:
-        last = buffer.shape[axis] - 1
-        raise ExpressionError(f"the index is {term.offset}, but must be in 0..{last}")
-    if term.register and axis >= _plain_dims(view):
-        raise ExpressionError(f"a register cannot index the two dims of the {buffer.layout} layout")
-    selected = view._replace(indices=(*view.indices, term))
-    address_of(selected)  # refuses a second register here, where the index can be blamed
-    return selected
+    array, axis = view.array, len(view.indices)
+    if axis == len(array.shape):
+        dims = "1 dim" if axis == 1 else f"{axis} dims"
+        raise ExpressionError(f"too many indices: {array.name} has {dims}")
+    term, count = as_affine(index), array.shape[axis]
+    if term.base and (term.names_tensor or not isinstance(array, Buffer)):
+        raise _not_its_value(term, "an index")
+    if not term.terms:
+        if isinstance(count, int) and not 0 <= term.offset < count:
+            raise ExpressionError(f"the index is {term.offset}, but must be in 0..{count - 1}")
+        if term.offset < 0:
+            raise ExpressionError(f"the index is {term.offset}, but cannot be negative")
+    return view._replace(indices=(*view.indices, term._replace(base=None)))
 
 
 def address_of(view: View) -> Affine:
-    buffer = view.buffer
-    address = Affine(buffer.address, buffer=view.position)
+    array = view.array
+    if isinstance(array, Buffer):
+        base = Base(array.name, array.address, view.position)
+    else:
+        base = Base(array.name, tensor_address(view.position), None)
+    address = Affine(base.address, (), base)
     if not view.indices:
         return address
-    layout = (buffer.layout, buffer.element, buffer.shape)
-    padded, plain_dims = padded_shape(*layout, buffer.memory), _plain_dims(view)
-    for axis, index in enumerate(view.indices[:plain_dims]):
-        stride = math.prod(padded[axis + 1 :]) * buffer.element.size
-        address = _add(address, _times(index, stride), 1)
-    if inner := [index.offset for index in view.indices[plain_dims:]]:
-        position = [*[0] * plain_dims, *inner, 0]
-        offset = element_offset(*layout, position, buffer.memory) * buffer.element.size
-        address = _add(address, Affine(offset), 1)
-    return address
+    offset = (
+        _buffer_offset(array, view) if isinstance(array, Buffer) else _tensor_offset(array, view)
+    )
+    return add(address, times(offset, array.element.size))
+
+
+def _dims(tensor: Tensor) -> list[int | LaunchExpr]:
+    return [
+        dim if isinstance(dim, int) else LaunchExpr(dim, False, *tree_extent(dim), NOT_NEGATIVE)
+        for dim in tensor.shape
+    ]
+
+
+def _tensor_offset(tensor: Tensor, view: View) -> Affine:
+    """In elements, by Horner's rule, so that each index costs at most one madd."""
+    offset = Affine()
+    for axis, dim in enumerate(_dims(tensor)):
+        offset = multiply(offset, as_affine(dim))
+        if axis < len(view.indices):
+            offset = add(offset, view.indices[axis])
+    return offset
+
+
+def _buffer_offset(buffer: Buffer, view: View) -> Affine:
+    """In elements. An index of a fractal layout says which fractal, and where in it."""
+    strides = layouts.axis_strides(buffer.layout, buffer.element, buffer.shape, buffer.memory)
+    offset = Affine()
+    for index, (size, between, within) in zip(view.indices, strides, strict=False):
+        if between == size * within:
+            offset = add(offset, times(index, within))
+        else:
+            fractal, place = _divide_with_remainder(index, size)
+            offset = add(add(offset, times(fractal, between)), times(place, within))
+    return offset
+
+
+def _divide_with_remainder(value: Affine, size: int) -> tuple[Affine, Affine]:
+    """`size` is a power of two. Terms that are multiples of it, as in `k * 16`, need no code."""
+    whole = tuple((atom, factor // size) for atom, factor in value.terms if factor % size == 0)
+    rest = Affine(value.offset % size, tuple(term for term in value.terms if term[1] % size))
+    quotient = as_affine(operate(">>", [rest, size.bit_length() - 1]))
+    remainder = as_affine(operate("&", [rest, size - 1]))
+    return add(Affine(value.offset // size, whole), quotient), remainder
 
 
 def size_of(value: Value) -> Value:
@@ -173,9 +375,18 @@ def size_of(value: Value) -> Value:
         return value.size
     if not isinstance(value, View):
         raise ExpressionError(f"sizeof takes a type, a buffer or a tensor, not {describe(value)}")
-    buffer, used = value.buffer, len(value.indices)
-    if used == len(buffer.shape):
-        return buffer.element.size
-    if used > _plain_dims(value):
-        raise ExpressionError(f"a row of the {buffer.layout} layout is not in one piece")
-    return padded_size(buffer.layout, buffer.element, buffer.shape[used:], buffer.memory)
+    array, used = value.array, len(value.indices)
+    if not isinstance(array, Buffer):
+        return array_size(array.element, _dims(array)[used:])
+    if used == len(array.shape):
+        return array.element.size
+    if array.layout != "nd" and used == len(array.shape) - 1:
+        raise ExpressionError(f"a row of the {array.layout} layout is not in one piece")
+    return layouts.padded_size(array.layout, array.element, array.shape[used:], array.memory)
+
+
+def array_size(element: ElementType, dims: Sequence[Value]) -> Value:
+    size: Value = element.size
+    for dim in dims:
+        size = operate("*", [size, dim])
+    return size

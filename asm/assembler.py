@@ -1,9 +1,12 @@
 """Source to a Binary. The stages, in order:
 
     lexer, grammar, parser, nesting   text to statements
-    expander, macros, declarations    statements to a draft of each kernel
-    evaluator, instructions           what names and operands mean
-    registers, linker                 register numbers, branch distances and code
+    expander, macros, declarations,   statements to a draft of each kernel: its steps and its names
+        control
+    evaluator, arithmetic,            what names and operands stand for
+        instructions
+    lowering, codegen, hoisting       loops and run-time expressions to scalar instructions
+    registers, layout, linker         register numbers, branch distances and code
 
 Each stage reports its errors and carries on, so one run shows them all.
 """
@@ -29,7 +32,8 @@ from .files import Files
 from .linker import finish
 from .parser import parse_node
 from .source import read_source
-from .symbols import Affine, LaunchExpr, Scope, Value
+from .symbols import Scope
+from .values import Affine, LaunchExpr, Value
 
 Defines = Mapping[str, float | str]
 Folders = Iterable[str | os.PathLike[str]]

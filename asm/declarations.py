@@ -1,5 +1,6 @@
 """The directives that declare what a kernel has: tensors, dims, buffers, registers and so on."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -11,14 +12,16 @@ from ..isa.binary import MAX_DIMS, Argument, Buffer, Dim, Layout, Requirement, R
 from ..isa.elements import ElementType, to_bits
 from ..isa.layouts import DEFAULT_LAYOUTS, LAYOUTS, buffer_size
 from ..isa.machine import BUFFER_ALIGNMENT, MAX_MEMORY_BYTES, Memory
-from .arithmetic import as_launch, describe, is_register
+from .arithmetic import as_launch, describe
 from .binding import bind_directive
 from .diagnostics import Diagnostics
 from .draft import Draft, NamedRegister, UniqueNames
 from .evaluator import LAUNCH_NAMES, Evaluator, errors_at, keyword
 from .limits import MAX_CONST_ELEMENTS
-from .symbols import Affine, Deferred, Label, LaunchExpr, Register, Scope, Value, View
+from .ranges import NOT_NEGATIVE
+from .symbols import Deferred, Label, Scope
 from .syntax import Name, Named, Node, Statement
+from .values import Affine, LaunchExpr, Register, Value, View
 
 M = TypeVar("M", bound=Value)
 
@@ -43,6 +46,7 @@ class Declarations:
         self._evaluator, self._diagnostics, self._charge = evaluator, diagnostics, charge
         self._buffers: list[Deferred[View]] = []
         self._placed = 0
+        self._tensor_positions = itertools.count()
         self._ends = dict.fromkeys(BUFFER_ALIGNMENT, 0)
         self._blocks: Name | None = None
 
@@ -91,21 +95,25 @@ class Declarations:
         name, _ = _unreserved(given["name"], scope)
         role = cast(Role, statement.directive[1:])
 
+        position = next(self._tensor_positions)
+
         def size(node: Node, origin: Scope) -> expression.Expression:
             tree = self._evaluator.launch(node, origin, "the dim")
             if isinstance(tree, int) and tree < 0:
                 raise origin.error(node, f"the dim is {tree}, but cannot be negative")
             return tree
 
-        def tensor() -> Tensor:
+        def view() -> View:
             element, dims, origin = self._array(given["type"], scope)
             shape = tuple(size(dim, origin) for dim in dims)
-            return Tensor(name.text, role, element, shape, scope.location(name))
+            return View(Tensor(name.text, role, element, shape, scope.location(name)), position)
 
-        self._add_tensor(self._define(name, self.draft.scope, tensor))
+        self._add_tensor(self._define(name, self.draft.scope, view))
 
-    def _add_tensor(self, symbol: Deferred[Tensor]) -> None:
-        self.draft.later.append(lambda: self._kernel.tensors.append(symbol.get()))
+    def _add_tensor(self, symbol: Deferred[View]) -> None:
+        self.draft.later.append(
+            lambda: self._kernel.tensors.append(cast(Tensor, symbol.get().array))
+        )
 
     def _const(self, statement: Statement, scope: Scope) -> None:
         if len(statement.operands) < 3:
@@ -113,8 +121,9 @@ class Declarations:
             raise scope.error(statement.head, ".const needs a name, a type and values", fix)
         first, array, *values = statement.operands
         name, home = _unreserved(first, scope)
+        position = next(self._tensor_positions)
 
-        def tensor() -> Tensor:
+        def view() -> View:
             element, shape = self._fixed_array(array, scope)
             count = math.prod(shape)
             if count > MAX_CONST_ELEMENTS:
@@ -125,9 +134,10 @@ class Declarations:
                 raise scope.error(name if home is scope else first, message)
             data = self._data(values, count, element, scope)
             unique = self._unique.of(name, home)
-            return Tensor(unique, "const", element, shape, scope.location(first), data)
+            tensor = Tensor(unique, "const", element, shape, scope.location(first), data)
+            return View(tensor, position)
 
-        self._add_tensor(self._define_storage(name, home, tensor))
+        self._add_tensor(self._define_storage(name, home, view))
 
     def _data(
         self, values: Sequence[Node], count: int, element: ElementType, scope: Scope
@@ -160,7 +170,7 @@ class Declarations:
     def _dim(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)
         name, _ = _unreserved(given["name"], scope)
-        self._define(name, self.draft.scope, lambda: LaunchExpr(name.text))
+        self._define(name, self.draft.scope, lambda: LaunchExpr(name.text, range=NOT_NEGATIVE))
 
         def add() -> None:
             default = None
@@ -289,9 +299,9 @@ class Declarations:
 
         def register() -> Affine:
             if not isinstance(node, Named):
-                return Affine(register=Register())
+                return Affine.of(Register())
             value = self._evaluator.value(node.value, scope)
-            if not (isinstance(value, Affine) and is_register(value)):
+            if not (isinstance(value, Affine) and value.register):
                 raise scope.error(node.value, f"expected a register, but found {describe(value)}")
             return value
 
@@ -307,7 +317,8 @@ class Declarations:
     def _entry(self, statement: Statement, scope: Scope) -> None:
         node = bind_directive(statement, scope)["core"]
         core = keyword(node, scope, "the core", ("cube", "vector"))
-        entry = Label(Name(node.span, core), scope, len(self.draft.instructions))
+        entry = Label(Name(node.span, core), scope)
+        self.draft.place(entry)
         first = self.draft.entries.setdefault(core, entry)
         if first is not entry:
             raise scope.duplicate(entry.name, first.name, ".entry")

@@ -11,11 +11,14 @@ from ..diag.render import escape_controls
 from ..isa.binary import Binary, Buffer, Kernel, Tensor
 from ..isa.elements import ElementType, from_bits, shortest
 from ..isa.encoding import Encoded, EncodingError, Value
-from ..isa.expression import Expression, format_expression
+from ..isa.expression import CONVERSIONS, Expression, format_expression
 from ..isa.instruction import Kind, Operand
 from ..isa.layouts import DEFAULT_LAYOUTS
+from ..isa.machine import tensor_address, tensor_index
 
 _INDENT = " " * 8
+# An argument that the host converts to a type is written as `li` of that type.
+_LOADS = {operator: f"li.{element}" for element, operator in CONVERSIONS.items()}
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", '"': '\\"'}
 
 
@@ -178,6 +181,11 @@ class _Printer:
 
     def _text(self, encoded: Encoded, pc: int) -> str:
         row, suffixes, values = encoded
+        if row.name == "ldarg":
+            match self._kernel.arguments[values["value"].offset].value:
+                case (str(operator), number) if operator in _LOADS:
+                    rd = self._register(values["rd"].register)
+                    return f"{_LOADS[operator]:7} {rd}, {format_expression(number)}"
         texts = {o.name: self._operand(o, encoded, pc) for o in row.operands if o.name in values}
         leading = takewhile(lambda operand: operand.name in values, row.by_position)
         parts = [texts.pop(operand.name) for operand in leading]
@@ -198,7 +206,7 @@ class _Printer:
             return self._register(value.register)
         if operand.kind is Kind.ELEMENT and encoded.suffixes and not value.register:
             return self._element(value.offset, operand.element or encoded.suffixes[-1])
-        return self._affine(value)
+        return self._affine(value, may_name_tensor=operand.kind in (Kind.ADDRESS, Kind.VALUE))
 
     def _string(self, pc: int, operand: Operand) -> str:
         text = self._index.string(pc, operand.name)
@@ -217,12 +225,16 @@ class _Printer:
             self._labels[pc], self.new_labels[name] = name, pc
         return self._labels[pc]
 
-    def _affine(self, value: Value) -> str:
+    def _affine(self, value: Value, may_name_tensor: bool) -> str:
         terms, offset = [], value.offset
+        tensor = tensor_index(offset)
         if value.buffer is not None:
             buffer = self._kernel.buffers[value.buffer]
             terms.append(buffer.name)
             offset -= buffer.address
+        elif may_name_tensor and 0 <= tensor < len(self._kernel.tensors):
+            terms.append(self._kernel.tensors[tensor].name)
+            offset -= tensor_address(tensor)
         if value.register:
             name = self._register(value.register)
             terms.append(name if value.scale == 1 else f"{name} * {value.scale}")

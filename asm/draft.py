@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..isa.binary import Extent, Kernel
-from .instructions import Written
-from .symbols import Label, Register, Scope
+from .steps import Step
+from .symbols import Label, Mark, Scope
 from .syntax import Name
+from .values import Register
 
 
 class NamedRegister(NamedTuple):
@@ -21,12 +22,18 @@ class Draft:
         self.name, self.scope = name, scope
         self.extents: dict[tuple[str, int], Extent] = {}
         self.kernel = Kernel(name.text, scope.location(name), extents=self.extents)
-        self.instructions: list[Written] = []
+        self.steps: list[Step] = []
+        self.last_label = -1  # the position of the latest mark
+        self.calls: list[tuple[Scope, Label]] = []  # where each `call` stands, and its target
         self.labels: list[Label] = []
         self.entries: dict[str, Label] = {}
         self.registers: list[NamedRegister] = []
         # Work that waits until every name is declared, in the order of the source.
         self.later: list[Callable[[], object]] = []
+
+    def place(self, mark: Mark) -> None:
+        """Puts the mark before the next step."""
+        mark.position = self.last_label = len(self.steps)
 
 
 class UniqueNames:

@@ -8,18 +8,35 @@ from typing import TypeVar
 from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Tensor
 from ..isa.elements import TYPES, ElementType
-from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in, tree_extent
+from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in
 from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS
 from . import foreign_syntax
-from .arithmetic import as_launch, at_launch, describe, operate, plain, select, size_of
+from .arithmetic import (
+    array_size,
+    as_condition,
+    as_launch,
+    choose,
+    describe,
+    operate,
+    plain,
+    select,
+    size_of,
+)
 from .diagnostics import SourceError
 from .limits import MAX_EXPRESSION_DEPTH
-from .symbols import MACHINE_REGISTERS, Affine, LaunchExpr, Scope, Value, View
+from .ranges import MOST_BLOCKS
+from .symbols import Scope
 from .syntax import Call, Index, Literal, Name, Node, Operation, Slice
+from .values import MACHINE_REGISTERS, Affine, LaunchExpr, Range, Special, Value, View
 
 T = TypeVar("T")
 
 LAUNCH_NAMES = ("BLOCKS", "CORES")
+_SPECIALS = (
+    Special("block_idx", Range(0, MOST_BLOCKS)),
+    Special("block_num", Range(1, MOST_BLOCKS)),
+    Special("sub_block_idx", Range(0, MOST_BLOCKS)),
+)
 # These give way to the user's names. Those in lower case may be written in any case.
 _BUILT_IN: dict[str, Value] = {
     "inf": math.inf,
@@ -27,12 +44,12 @@ _BUILT_IN: dict[str, Value] = {
     **TYPES,
     **{f"event_id{number}": number for number in range(EVENT_IDS)},
     **{f"{memory.name}_BASE": memory.base for memory in BUFFER_ALIGNMENT},
-    **{name: LaunchExpr(name) for name in LAUNCH_NAMES},
+    **{name: LaunchExpr(name, range=Range(1, MOST_BLOCKS)) for name in LAUNCH_NAMES},
+    **{special.name: Affine.of(special) for special in _SPECIALS},
 }
 # The vendor writes the order within a fractal first, which is the other way round from ours.
 _VENDOR_LAYOUTS = {"nZ": "zn", "zN": "nz"}
 _TOO_DEEP = f"the expression nests deeper than the limit of {MAX_EXPRESSION_DEPTH}"
-LOAD_IT = "load it into a register with ldarg, and use the register"
 
 
 def errors_at(node: Node, scope: Scope, work: Callable[..., T], *arguments: object) -> T:
@@ -80,10 +97,8 @@ class Evaluator:
         """As in C, an operand that is not needed is not looked at."""
         first, *rest = node.operands
         condition = plain(self.value(first, scope))
-        if isinstance(condition, LaunchExpr):
-            return at_launch(node.operator, [condition, *[self.value(n, scope) for n in rest]])
         if not isinstance(condition, int | float):
-            raise ExpressionError(f"a condition cannot be {describe(condition)}")
+            return choose(node.operator, [condition, *[self.value(each, scope) for each in rest]])
         if node.operator == "?:":
             return self.value(rest[0] if condition else rest[1], scope)
         if bool(condition) == (node.operator == "||"):
@@ -96,7 +111,7 @@ class Evaluator:
             fix = did_you_mean(name, known) or f"the functions are {listed(known, 'and')}"
             fix = foreign_syntax.MEMORY_OPERAND if scope.find(node.function.text) else fix
             raise scope.error(node.function, f"{node.function.text} is not a function", fix)
-        count = 1 if name == "sizeof" else 2
+        count = FUNCTIONS.get(name, 1)
         if len(node.arguments) != count:
             raise ExpressionError(f"{name} takes {counted(count, 'argument')}")
         if name == "sizeof":
@@ -105,32 +120,27 @@ class Evaluator:
 
     def _size(self, node: Node, scope: Scope) -> Value:
         value = self.value(node.base if isinstance(node, Index) else node, scope)
-        dims: list[Value]
-        if isinstance(node, Index) and isinstance(value, ElementType):
-            element, dims = value, [self.value(item, scope) for item in node.items]
-        elif isinstance(value, Tensor):
-            skipped = len(node.items) if isinstance(node, Index) else 0
-            element = value.element
-            dims = [
-                d if isinstance(d, int) else LaunchExpr(d, False, *tree_extent(d))
-                for d in value.shape
-            ]
-            dims = dims[skipped:]
-        else:
-            return size_of(self._index(node, scope, value) if isinstance(node, Index) else value)
-        size: Value = element.size
-        for dim in dims:
-            size = operate("*", [size, dim])
-        return size
+        if not isinstance(node, Index):
+            return size_of(value)
+        if isinstance(value, ElementType):
+            return array_size(value, [self.value(item, scope) for item in node.items])
+        if isinstance(value, View) and isinstance(value.array, Tensor):
+            # As ever in C, only the number of the indices matters.
+            return size_of(value._replace(indices=(*value.indices, *[Affine()] * len(node.items))))
+        return size_of(self._index(node, scope, value))
 
     def _index(self, node: Index, scope: Scope, base: Value | None = None) -> View:
         view = self.value(node.base, scope) if base is None else base
         if not isinstance(view, View):
-            fix = "load its address with ldarg" if isinstance(view, Tensor) else ""
-            raise scope.error(node.base, f"only a buffer can be indexed, not {describe(view)}", fix)
+            message = f"only a buffer or a tensor can be indexed, not {describe(view)}"
+            raise scope.error(node.base, message)
         for item in node.items:
             view = errors_at(item, scope, select, view, self.value(item, scope))
         return view
+
+    def condition(self, node: Node, scope: Scope) -> Affine:
+        """An integer that is zero for false. It has no terms if it is known at assembly."""
+        return errors_at(node, scope, as_condition, self.value(node, scope))
 
     def number(self, node: Node, scope: Scope, what: str, launch_fix: str = "") -> float:
         value = plain(self.value(node, scope))
@@ -226,7 +236,7 @@ def keyword(
 def _built_in(name: Name, scope: Scope) -> Value:
     folded = name.text.lower()
     if register := MACHINE_REGISTERS.get(folded):
-        return Affine(register=register)
+        return Affine.of(register)
     value = _BUILT_IN.get(name.text, _BUILT_IN.get(folded))
     if value is None:
         raise _unknown(name, scope)
@@ -245,6 +255,6 @@ def _unknown(name: Name, scope: Scope) -> SourceError:
         fix = "it is private to the caller: pass it as an argument"
     else:
         own = chain.from_iterable(each.names for each in scope.chain())
-        capitals = (word for word in _BUILT_IN if word.isupper())
+        capitals = (word for word in _BUILT_IN if word.isupper() or "block" in word)
         fix = foreign_syntax.register_hint(text) or did_you_mean(text, chain(capitals, own))
     return scope.error(name, f"{text} is not defined", fix, text)

@@ -3,25 +3,32 @@
 Only what steers the walk is worked out on the way. The rest waits until every name is declared.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple
 
-from .arithmetic import describe, plain
+from .arithmetic import as_affine, describe
 from .binding import bind_directive
+from .control import Arm, Control, Walk
 from .declarations import Declarations
 from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .draft import Draft
 from .evaluator import Evaluator
 from .files import Files
-from .instructions import Written
 from .limits import MAX_INCLUDE_DEPTH, MAX_KERNELS, MAX_REPEAT, MAX_STATEMENTS
 from .macros import define_macro, find_callee, open_expansion
-from .symbols import Affine, Deferred, Label, Macro, Scope, Value
+from .steps import Written
+from .symbols import Deferred, Label, Macro, Scope
 from .syntax import LABEL, Name, Node, Statement
+from .values import Affine, Value, View
 
-# A walk yields the walks nested in it instead of calling them, so depth costs no Python stack.
-Walk: TypeAlias = Iterator["Walk"]
+_WALKED_EVEN_IF_BROKEN = (".kernel", ".for", ".while")
+
+
+class _OpenKernel(NamedTuple):
+    draft: Draft
+    declarations: Declarations
+    control: Control
 
 
 class Expander:
@@ -31,7 +38,7 @@ class Expander:
         self.drafts: dict[str, Draft] = {}
         self.later: list[Callable[[], object]] = []  # as in a Draft, for what is outside kernels
         self._files, self._defines, self._diagnostics = files, defines, diagnostics
-        self._kernel: Declarations | None = None
+        self._kernel: _OpenKernel | None = None
         self._including: list[list[Statement]] = []
         self._tables: dict[Statement, None] = {}  # each .const outside a kernel, in order
         self._weight = 0
@@ -41,6 +48,8 @@ class Expander:
             ".equ": self._constant,
             ".default": self._constant,
             ".assert": self._assert,
+            ".break": self._leave,
+            ".continue": self._leave,
             ".macro": lambda statement, scope: None,  # `_walk` has already defined it
         }
         self._nesting = {
@@ -48,6 +57,8 @@ class Expander:
             ".kernel": self._open_kernel,
             ".if": self._if,
             ".rept": self._rept,
+            ".for": self._loop,
+            ".while": self._loop,
             ".include": self._include,
         }
 
@@ -67,7 +78,7 @@ class Expander:
         for statement in statements:
             self._charge(statement.weight, statement.head, scope)
             directive = statement.directive
-            if statement.broken and directive != ".kernel":
+            if statement.broken and directive not in _WALKED_EVEN_IF_BROKEN:
                 self._diagnostics.suppress_names(statement)
                 self._diagnostics.missing_file |= directive == ".include"
             elif directive in self._nesting:
@@ -95,7 +106,7 @@ class Expander:
             message = f"the source expands past the limit of {MAX_STATEMENTS:,} statements"
             raise LimitExceeded(scope.error(node, message, "use a loop instead of unrolling"))
 
-    def _inside(self, statement: Statement, scope: Scope) -> Declarations:
+    def _inside(self, statement: Statement, scope: Scope) -> _OpenKernel:
         """The kernel that a statement needs. Only the first statement outside one is reported."""
         if self._kernel:
             return self._kernel
@@ -111,34 +122,49 @@ class Expander:
         (self._kernel.draft.later if self._kernel else self.later).append(work)
 
     def _scoped(self, statements: list[Statement], scope: Scope) -> Walk:
-        instructions = self._kernel.draft.instructions if self._kernel else []
-        scope.start = len(instructions)
+        steps = self._kernel.draft.steps if self._kernel else []
+        scope.start = len(steps)
         yield self._walk(statements, scope)
-        scope.end = len(instructions)
+        scope.end = len(steps)
 
     def _declare(self, statement: Statement, scope: Scope) -> None:
         if statement.directive == ".const" and scope is self.scope:
             self._tables[statement] = None
         else:
-            self._inside(statement, scope).declare(statement, scope)
+            kernel = self._inside(statement, scope)
+            kernel.control.check_declaration(statement, scope)
+            kernel.declarations.declare(statement, scope)
 
     def _label(self, statement: Statement, scope: Scope) -> None:
-        draft = self._inside(statement, scope).draft
+        draft, _, control = self._inside(statement, scope)
         passed = isinstance(scope.written(statement.head)[0], Name)
         name, home = scope.new_name(statement.head) if passed else (statement.head, scope)
-        label = Label(name, home, len(draft.instructions))
+        label = Label(name, home)
         first = home.labels.setdefault(name.text, label)
         if first is not label:
             raise home.duplicate(name, first.name, "the label")
+        draft.place(label)
         draft.labels.append(label)
+        control.check_label(label)
+
+    def _loop(self, statement: Statement, scope: Scope) -> Walk:
+        self._record_extent(statement)
+        return self._inside(statement, scope).control.loop(statement, scope)
+
+    def _leave(self, statement: Statement, scope: Scope) -> None:
+        self._record_extent(statement)
+        self._inside(statement, scope).control.leave(statement, scope)
+
+    def _record_extent(self, statement: Statement) -> None:
+        if statement.extent and self._kernel:
+            self._kernel.draft.extents[statement.head.span[:2]] = statement.extent
 
     def _instruction(self, statement: Statement, scope: Scope) -> Walk | None:
         callee, suffixes = find_callee(statement.head, scope)
-        if statement.extent and self._kernel:
-            self._kernel.draft.extents[statement.head.span[:2]] = statement.extent
+        self._record_extent(statement)
         if not isinstance(callee, Macro):
             draft = self._inside(statement, scope).draft
-            draft.instructions.append(Written(callee, suffixes, statement, scope))
+            draft.steps.append(Written(callee, suffixes, statement, scope))
             return None
         if suffixes:
             message = f"the macro {callee.name.text} takes no suffix"
@@ -164,11 +190,13 @@ class Expander:
         inner = Scope(scope, scope)
         inner.macro = inner.caller = None  # even from a macro, these are the kernel's own lines
         self.drafts[name.text] = draft = Draft(name, inner)
-        self._kernel = Declarations(draft, self.evaluator, self._diagnostics, self._charge)
+        declarations = Declarations(draft, self.evaluator, self._diagnostics, self._charge)
+        control = Control(draft, self.evaluator, self._diagnostics, self._scoped)
+        self._kernel = _OpenKernel(draft, declarations, control)
         shared = Scope(self.scope, self.scope)
         for table in self._tables:
             self._charge(table.weight, table.head, shared)
-            self._attempt(self._kernel.declare, table, shared)
+            self._attempt(declarations.declare, table, shared)
 
         def walk() -> Walk:
             yield self._scoped(statement.body, inner)
@@ -177,18 +205,31 @@ class Expander:
         return walk()
 
     def _if(self, statement: Statement, scope: Scope) -> Walk | None:
+        """Arms that a constant rules out are dropped. If the first that is left is sure to run,
+        the choice is made here, and otherwise at run time."""
+        arms = []
         for branch in (statement, *statement.branches):
             self._charge(branch.weight - (branch is statement), branch.head, scope)
             if branch.broken:
                 self._diagnostics.suppress_names(statement)
                 return None
-            if branch.directive == ".else":
-                return self._walk(branch.body, scope)
-            condition = bind_directive(branch, scope)["condition"]
-            fix = "to choose at run time, load it with ldarg and branch"
-            if self.evaluator.number(condition, scope, "the condition", fix):
-                return self._walk(branch.body, scope)
-        return None
+            condition = Affine(1)
+            if branch.directive != ".else":
+                node = bind_directive(branch, scope)["condition"]
+                condition = self.evaluator.condition(node, scope)
+            if condition.terms:
+                self._record_extent(branch)
+                arms.append(Arm(branch, condition))
+            elif condition.offset:
+                if not arms:
+                    return self._walk(branch.body, scope)
+                arms.append(Arm(branch, None))
+                break
+        if not arms:
+            return None
+        if not self._kernel:
+            raise scope.error(statement.head, "outside a kernel, a condition must be a constant")
+        return self._kernel.control.branch(statement, arms, scope)
 
     def _rept(self, statement: Statement, scope: Scope) -> Walk:
         given = bind_directive(statement, scope)
@@ -241,7 +282,7 @@ class Expander:
             if statement.directive == ".default" and name.text in self._defines:
                 return self._defines[name.text]
             meaning = self.evaluator.value(given["value"], scope)
-            if isinstance(plain(meaning), Affine):
+            if isinstance(meaning, Affine | View) and any(as_affine(meaning).registers()):
                 message = f"{name.text} must be a constant, but is {describe(meaning)}"
                 raise scope.error(given["value"], message, "name a register with .reg name=x7")
             return meaning

@@ -40,6 +40,8 @@ NESTING_DIRECTIVES = _table({
     ".endmacro": ".endm",
     ".rep .repeat .irp": ".rept",
     ".endrep .endrept .endrepeat": ".endr",
+    ".endf .next": ".endfor",
+    ".endw .wend": ".endwhile",
     ".endkernel .endk": ".end",
 })  # fmt: skip
 

@@ -1,54 +1,36 @@
 """Checks an instruction's operands against its row of the table, and works out their values."""
 
 import re
-from functools import cache, lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
 
-from ..diag.location import Location
 from ..diag.spelling import counted, did_you_mean, listed
-from ..isa.binary import Argument, Kernel, Tensor
+from ..isa.binary import Argument, StaticWarning, Tensor
+from ..isa.constant_range import range_warning
 from ..isa.elements import ElementType, to_bits
-from ..isa.expression import Expression
-from ..isa.instruction import Instruction, Kind, Operand, Suffixes
+from ..isa.expression import ExpressionError
+from ..isa.instruction import Kind, Operand, Suffixes
+from ..isa.machine import tensor_index
 from ..isa.operands import Problem, find_problems
 from ..isa.reference import syntax
-from ..isa.table import BY_NAME, BY_OPCODE
-from .arithmetic import as_affine, describe, is_register, plain
+from ..isa.table import BY_OPCODE
+from .arithmetic import as_affine, as_integer, converted, describe, plain
 from .binding import bind
-from .diagnostics import Diagnostics, SourceError
-from .evaluator import LOAD_IT, Evaluator, errors_at, keyword
-from .symbols import MACHINE_REGISTERS, Affine, Label, LaunchExpr, Parameter, Scope, Value
-from .syntax import Name, Node, Statement
+from .diagnostics import Diagnostics
+from .evaluator import Evaluator, errors_at, keyword
+from .steps import OperandValue, Resolved, Written
+from .symbols import Label, Parameter, Scope
+from .syntax import Name, Node
+from .values import MACHINE_REGISTERS, Affine, LaunchExpr, Register, Value, View
 
 PLACEHOLDERS = ("{}", "{x}", "{f16}", "{bf16}", "{f32}")
-
-
-class Written(NamedTuple):
-    """An instruction as expansion found it. Each suffix keeps the scope it was written in."""
-
-    row: Instruction
-    suffixes: tuple[tuple[Name, Scope], ...]
-    statement: Statement
-    scope: Scope
-
-
-class Resolved(NamedTuple):
-    """An instruction that lacks only register numbers and the distance to its label."""
-
-    row: Instruction
-    suffixes: Suffixes
-    operands: dict[str, Affine]
-    target: Label | None
-    location: Location
+_X0 = MACHINE_REGISTERS["x0"]
 
 
 class Resolver:
-    """Resolves one kernel's instructions, and fills its tables of strings and arguments."""
-
-    def __init__(self, kernel: Kernel, evaluator: Evaluator, diagnostics: Diagnostics):
-        self._kernel, self._evaluator, self._diagnostics = kernel, evaluator, diagnostics
-        self._strings: dict[str, int] = {}
-        self._arguments: dict[str, int] = {}
+    def __init__(self, evaluator: Evaluator, diagnostics: Diagnostics):
+        self.warnings: list[StaticWarning] = []
+        self._evaluator, self._diagnostics = evaluator, diagnostics
 
     def resolve(self, written: Written) -> Resolved | None:
         """Reports each operand's error, and then gives None."""
@@ -60,37 +42,27 @@ class Resolver:
             nodes = bind(statement, scope, *_signature(row.opcode))
         if nodes is None:
             return None
-        values: dict[str, Affine] = {}
+        values: dict[str, OperandValue] = {}
+        needs_code = False
         for operand in row.operands:
             if node := nodes.get(operand.name):
                 with self._diagnostics:
                     if operand.kind is Kind.LABEL:
                         target = _label(node, scope)
                         values[operand.name] = Affine()
-                    elif row.name == "mv" and operand.kind is Kind.VALUE:
-                        values[operand.name] = self._moved(operand, node, scope)
                     else:
-                        values[operand.name] = self._value(operand, node, scope, suffixes)
+                        values[operand.name] = value = self._value(operand, node, scope, suffixes)
+                        needs_code |= not _can_encode(value, operand.kind)
         if suffixes is None:
             return None
-        known = tuple((name, v.offset) for name, v in values.items() if _is_constant(v))
+        known = tuple(_constants(values))
         for name, message in _problems(row.opcode, suffixes, known, tuple(nodes)):
             self._diagnostics.report(scope.error(nodes.get(name, statement.head), message))
         if len(values) < len(nodes):
             return None
         if row.name == "print":
-            text = self._kernel.strings[values["format"].offset]
-            _check_format(text, len(values) - 1, nodes["format"], scope)
-        if row.name == "mv":
-            row, values = _lower_move(row, values)
-        return Resolved(row, suffixes, values, target, scope.location(statement.head))
-
-    def _moved(self, operand: Operand, node: Node, scope: Scope) -> Affine:
-        """`mv` takes whatever a pipe operand may be, so a macro can compute with its arguments."""
-        value = plain(self._evaluator.value(node, scope))
-        if isinstance(value, Affine) and value.register:
-            return value._replace(buffer=None)
-        return self._value(operand, node, scope, ())
+            _check_format(str(values["format"]), len(values) - 1, nodes["format"], scope)
+        return Resolved(row, suffixes, values, target, scope.location(statement.head), needs_code)
 
     def _suffixes(self, written: Written) -> Suffixes:
         row = written.row
@@ -111,52 +83,46 @@ class Resolver:
 
     def _value(
         self, operand: Operand, node: Node, scope: Scope, suffixes: Suffixes | None
-    ) -> Affine:
+    ) -> OperandValue:
+        kind = operand.kind
         if words := operand.keywords:
             word = keyword(node, scope, operand.name, words.words, dict(words.synonyms))
             return Affine(words.words.index(word))
-        if operand.kind is Kind.STRING:
-            return Affine(self._string(self._evaluator.string(node, scope, operand.name)))
-        if operand.kind is Kind.ARGUMENT:
-            return Affine(self._argument(node, scope))
+        if kind is Kind.STRING:
+            return self._evaluator.string(node, scope, operand.name)
+        if kind is Kind.ARGUMENT:
+            return self._argument(node, scope)
         value = self._evaluator.value(node, scope)
-        if isinstance(value, LaunchExpr | Tensor):
-            raise scope.error(node, f"{operand.name} cannot be {describe(value)}", LOAD_IT)
-        if operand.kind in (Kind.INTEGER, Kind.ADDRESS):
-            affine = errors_at(node, scope, as_affine, value)
-            return affine if operand.kind is Kind.ADDRESS else affine._replace(buffer=None)
-        meaning, value = value, plain(value)
-        if isinstance(value, Affine) and is_register(value):
+        if isinstance(value, Affine) and value.register and not value.base:
             return value
-        if operand.kind in (Kind.RESULT, Kind.REGISTER):
-            raise _not_a_register(operand, meaning, node, scope)
-        if operand.kind is Kind.VALUE:
-            return _constant(operand, value, None, node, scope)
-        element = operand.element or (suffixes[-1] if suffixes else None)
-        if element is None and (suffixes is None or operand.optional):
-            return Affine()  # the missing type has a message of its own
-        return _constant(operand, value, element, node, scope)
+        if kind is Kind.RESULT:
+            raise scope.error(node, f"{operand.name} must be a register, but is {describe(value)}")
+        if kind is Kind.ADDRESS:
+            return errors_at(node, scope, _address, value)
+        if kind is Kind.INTEGER:
+            return errors_at(node, scope, as_integer, value, operand.name)
+        if kind is not Kind.VALUE:
+            if element := operand.element or (suffixes[-1] if suffixes else None):
+                if isinstance(value, int | float) and (
+                    warning := range_warning(value, element, scope.location(node))
+                ):
+                    self.warnings.append(warning)
+                return _element(operand, value, element, node, scope)
+            if kind is Kind.ELEMENT and (suffixes is None or operand.optional):
+                return Affine()  # the missing type has a message of its own
+        return _word(operand, value, node, scope)
 
-    def _string(self, text: str) -> int:
-        if text not in self._strings:
-            self._strings[text] = len(self._kernel.strings)
-            self._kernel.strings.append(text)
-        return self._strings[text]
-
-    def _argument(self, node: Node, scope: Scope) -> int:
+    def _argument(self, node: Node, scope: Scope) -> Argument:
         value = self._evaluator.value(node, scope)
-        tree: Expression
-        if isinstance(value, Tensor):
-            tree = value.name
-        elif isinstance(value, LaunchExpr) and isinstance(value.tree, str):
-            tree = value.tree  # a lone scalar gives its bits, so it may be a float
-        else:
-            tree = self._evaluator.launch(node, scope, "a launch expression")
-        arguments = self._kernel.arguments
-        slot = self._arguments.setdefault(repr(tree), len(arguments))
-        if slot == len(arguments):
-            arguments.append(Argument(tree, scope.location(node)))
-        return slot
+        if isinstance(value, View) and isinstance(value.array, Tensor) and not value.indices:
+            return Argument(value.array.name, scope.location(node))
+        if isinstance(value, LaunchExpr) and isinstance(value.tree, str):
+            return Argument(value.tree, scope.location(node))  # a lone scalar may be a float
+        if isinstance(plain(value), Affine):
+            message = f"ldarg takes a tensor or a launch expression, but this is {describe(value)}"
+            raise scope.error(node, message, "use mv, which takes any integer expression")
+        tree = self._evaluator.launch(node, scope, "a launch expression")
+        return Argument(tree, scope.location(node))
 
 
 @cache
@@ -167,7 +133,7 @@ def _signature(opcode: int) -> tuple[list[str], list[str], list[str], str]:
     names = [operand.name for operand in row.operands]
     fix = f"write {syntax(row)}"
     if row.name == "print":
-        fix = f'write print "format", and then up to {len(names) - 1} registers'
+        fix = f'write print "format", and then up to {len(names) - 1} values'
     elif row.by_position != row.operands:
         fix += f"; the other operands go by name: see npu-emu isa {row.name}"
     return [operand.name for operand in row.by_position], required, names, fix
@@ -180,44 +146,62 @@ def _problems(
     return find_problems(BY_OPCODE[opcode], suffixes, dict(known), given)
 
 
-def _lower_move(
-    row: Instruction, values: dict[str, Affine]
-) -> tuple[Instruction, dict[str, Affine]]:
-    """A move of a scaled or offset register is a madd."""
-    value = values["value"]
-    if value.register is None or is_register(value):
-        return row, values
-    terms = {"a": Affine(0, value.register), "b": Affine(value.scale), "c": Affine(value.offset)}
-    return BY_NAME["madd"], {"rd": values["rd"], **terms}
+def _constants(values: Mapping[str, OperandValue]) -> Iterator[tuple[str, int]]:
+    for name, value in values.items():
+        if isinstance(value, Affine) and all(atom is _X0 for atom, _ in value.terms):
+            yield name, value.offset
 
 
-def _is_constant(value: Affine) -> bool:
-    return value.register is None or value.register is MACHINE_REGISTERS["x0"]
+def _can_encode(value: OperandValue, kind: Kind) -> bool:
+    if not isinstance(value, Affine):
+        return True
+    if not value.terms:
+        return kind is not Kind.REGISTER
+    if kind in (Kind.INTEGER, Kind.ADDRESS):
+        return len(value.terms) == 1 and isinstance(value.terms[0][0], Register)
+    return value.register is not None
 
 
-def _not_a_register(operand: Operand, value: Value, node: Node, scope: Scope) -> SourceError:
-    what = operand.name if operand.name.isalpha() else "what is printed"
-    fix = ""
-    if operand.kind is Kind.REGISTER and isinstance(plain(value), int | float | Affine):
-        fix = "put it in one first, with " + ("mv" if isinstance(plain(value), Affine) else "li")
-        if operand.name == "a":
-            fix += "; only the second of two sources may be a constant"
-    return scope.error(node, f"{what} must be a register, but is {describe(value)}", fix)
+def _address(value: Value) -> Affine:
+    """The core learns which tensor an operand names from the window that its constant is in."""
+    address = as_affine(value)
+    base = address.base
+    if base and address.names_tensor and tensor_index(address.offset) != tensor_index(base.address):
+        distance = address.offset - base.address
+        raise ExpressionError(f"this is {distance:,} bytes from {base.name}, far outside it")
+    return address
 
 
-def _constant(
-    operand: Operand, value: Value, element: ElementType | None, node: Node, scope: Scope
+def _word(operand: Operand, value: Value, node: Node, scope: Scope) -> Affine:
+    """Any 64-bit integer."""
+    if isinstance(value, float) or (isinstance(value, LaunchExpr) and value.is_float):
+        what = operand.name if operand.name.isalpha() else "what is printed"
+        shown = value if isinstance(value, float) else "a float"
+        fix = "to load a float's bits, name its type: li.f32 rd, "
+        fix += str(value) if isinstance(value, float) else "VALUE"
+        raise scope.error(node, f"{what} is {shown}, but must be an integer", fix)
+    return errors_at(node, scope, as_affine, value)
+
+
+def _element(
+    operand: Operand, value: Value, element: ElementType, node: Node, scope: Scope
 ) -> Affine:
-    if not isinstance(value, int | float):
-        message = f"{operand.name} must be a register or a constant, but is {describe(value)}"
-        fix = "work it out first, with add, mul or madd" if isinstance(value, Affine) else ""
+    """The bits of a value as an `element`. Only a number or a launch expression is converted."""
+    known = plain(value)
+    if isinstance(known, int | float):
+        return Affine(errors_at(node, scope, lambda: to_bits(known, element, may_overflow=True)))
+    if isinstance(known, LaunchExpr) and (element.kind == "float" or not known.deferred):
+        if known.is_float and element.kind != "float":
+            raise scope.error(node, f"{operand.name} must be {element}, but is {describe(known)}")
+        return Affine.of(errors_at(node, scope, converted, known, element))
+    if element.size == 8:
+        return _word(operand, value, node, scope)._replace(base=None)
+    integer = errors_at(node, scope, as_integer, value, operand.name)
+    if element.kind == "float":
+        message = f"{operand.name} must be {element}, but is an integer known only at run time"
+        fix = f"convert it first, as in cvt.{element}.s64 rd, VALUE, and give that register"
         raise scope.error(node, message, fix)
-    if element:
-        return Affine(errors_at(node, scope, partial(to_bits, may_overflow=True), value, element))
-    if isinstance(value, float):
-        fix = f"to load a float's bits, name its type: li.f32 rd, {value}"
-        raise scope.error(node, f"{operand.name} is {value}, but must be an integer", fix)
-    return Affine(value)
+    return integer
 
 
 def _label(node: Node, scope: Scope) -> Label:
@@ -232,12 +216,12 @@ def _label(node: Node, scope: Scope) -> Label:
     raise scope.error(node, f"there is no label {node.text}", fix, node.text)
 
 
-def _check_format(text: str, registers: int, node: Node, scope: Scope) -> None:
+def _check_format(text: str, values: int, node: Node, scope: Scope) -> None:
     fields = [f for f in re.findall(r"\{\{|\}\}|\{[^{}]*\}|[{}]", text) if f not in ("{{", "}}")]
     for field in fields:
         if field not in PLACEHOLDERS:
             fix = f"use {listed(PLACEHOLDERS)}; double a brace to print it"
             raise scope.error(node, f"{field} is not a placeholder", fix)
-    if len(fields) != registers:
-        given = counted(registers, "register")
+    if len(fields) != values:
+        given = counted(values, "value")
         raise scope.error(node, f"the format has {counted(len(fields), 'placeholder')} for {given}")

@@ -1,19 +1,22 @@
-"""Finishes a kernel: resolves its instructions, lays them out and encodes them."""
+"""Finishes a kernel: resolves and lowers its steps, numbers its registers and encodes its code."""
 
-import struct
-from collections.abc import Sequence
-from itertools import accumulate, count, islice
+from collections.abc import Iterator
+from itertools import groupby, islice
 
-from ..isa.binary import MAX_CODE_WORDS, Kernel, RegisterName
-from ..isa.encoding import Encoded, Value, encode
-from .diagnostics import Diagnostics
+from ..isa.binary import MAX_CODE_WORDS, Argument, Kernel, RegisterName
+from ..isa.encoding import Encoded, Value
+from .diagnostics import Diagnostics, SourceError
 from .draft import Draft, UniqueNames
 from .evaluator import Evaluator
-from .instructions import Resolved, Resolver
-from .registers import allocate
-from .symbols import Affine, Parameter, Scope
+from .hoisting import Policy
+from .instructions import Resolver
+from .layout import Placed, lay_out
+from .lowering import Lowered, lower
+from .registers import Allocation, Cores
+from .steps import OperandValue, Written
+from .symbols import Label, Parameter, Scope
+from .values import Affine, Register
 
-_EXACT_PASSES = 8
 _MOST_CONSTANTS = 2048
 
 
@@ -27,38 +30,111 @@ def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kern
         message = f"a kernel with .entry {core} needs the other .entry too"
         fix = "a kernel for one kind of core needs neither"
         diagnostics.report(entry.scope.error(entry.name, message, fix))
-    resolver = Resolver(draft.kernel, evaluator, diagnostics)
-    resolved: dict[int, Resolved] = {}
-    for position, written in enumerate(draft.instructions):
-        with diagnostics:
-            if instruction := resolver.resolve(written):
-                resolved[position] = instruction
+    resolver = Resolver(evaluator, diagnostics)
+    for position, step in enumerate(draft.steps):
+        if isinstance(step, Written):
+            with diagnostics:
+                if resolved := resolver.resolve(step):
+                    draft.steps[position] = resolved
+                    if resolved.row.name == "call" and isinstance(resolved.target, Label):
+                        draft.calls.append((step.scope, resolved.target))
+    draft.kernel.warnings += dict.fromkeys(resolver.warnings)
     with diagnostics:
-        allocate(draft, resolved)
+        lowered, allocation = _lower_and_allocate(draft, diagnostics)
         if not diagnostics:
-            _emit(draft, list(resolved.values()))
+            _emit(draft, lowered, allocation)
     return draft.kernel
 
 
-def _emit(draft: Draft, instructions: Sequence[Resolved]) -> None:
+def _lower_and_allocate(draft: Draft, diagnostics: Diagnostics) -> tuple[Lowered, Allocation]:
+    """Each attempt keeps fewer values in registers than the one before, until all fit."""
+    policy = Policy()
+    while True:
+        lowered = lower(draft, policy, diagnostics)
+        try:
+            allocation = Allocation(draft, lowered)
+        except SourceError:
+            if not policy.reuses_values:
+                raise
+            policy.reuses_values = False
+            continue
+        if not allocation.evicted:
+            return lowered, allocation
+        policy.withdraw(lowered.hoisted, allocation.evicted)
+
+
+def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
     kernel = draft.kernel
-    code = _encode(instructions)
-    pcs = [0, *accumulate(map(len, code))]
+    placed = _place(kernel, lowered)
+    kernel.code, pcs = lay_out(placed)
     if pcs[-1] >= MAX_CODE_WORDS:
         message = f"the kernel's code is past the limit of {MAX_CODE_WORDS:,} words"
         raise draft.scope.error(draft.name, message)
-    kernel.code = struct.pack(f"<{pcs[-1]}I", *(word for words in code for word in words))
-    kernel.locations = {pc: each.location for pc, each in zip(pcs, instructions, strict=False)}
+    kernel.locations = {pc: each.location for pc, each in zip(pcs, placed, strict=False)}
     unique = UniqueNames(draft.scope, set(draft.scope.labels))
-    kernel.labels = {unique.of(name, scope): pcs[at] for name, scope, at in draft.labels}
-    kernel.constants = _constants(draft.scope)
-    kernel.entries = {core: pcs[entry.position] for core, entry in draft.entries.items()}
+    kernel.labels = {
+        unique.of(label.name, label.scope): pcs[lowered.index_of(label)] for label in draft.labels
+    }
+    kernel.entries = {core: pcs[lowered.index_of(entry)] for core, entry in draft.entries.items()}
     kernel.registers = [
-        RegisterName(name.text, register.number or 0, pcs[scope.start], pcs[scope.end])
-        for name, scope, register, _ in sorted(
-            draft.registers, key=lambda n: (n.scope.start, -n.scope.end)
-        )
+        name._replace(start=pcs[name.start], end=pcs[name.end])
+        for name in _register_names(draft, lowered, allocation)
     ]
+    kernel.requirements += lowered.requirements
+    kernel.constants = _constants(draft.scope)
+
+
+def _place(kernel: Kernel, lowered: Lowered) -> list[Placed]:
+    """Also fills the kernel's tables of strings and arguments, in the order of the code."""
+    strings: dict[str, int] = {}
+    arguments: dict[str, int] = {}
+
+    def encoded(value: OperandValue) -> Value:
+        if isinstance(value, Affine):
+            return _encoded_affine(value)
+        if isinstance(value, Argument):
+            index = arguments.setdefault(repr(value.value), len(arguments))
+            if index == len(kernel.arguments):
+                kernel.arguments.append(value)
+            return Value(index)
+        return Value(strings.setdefault(value, len(strings)))
+
+    placed = []
+    for row, suffixes, operands, target, location, _ in lowered.code:
+        values = {name: encoded(value) for name, value in operands.items()}
+        index = lowered.index_of(target) if target else None
+        placed.append(Placed(Encoded(row, suffixes, values), index, location))
+    kernel.strings = list(strings)
+    return placed
+
+
+def _encoded_affine(value: Affine) -> Value:
+    buffer = value.base.buffer if value.base else None
+    for register, scale in value.terms:
+        assert isinstance(register, Register)
+        if register.number:
+            return Value(value.offset, register.number, scale, buffer)
+    return Value(value.offset, 0, 1, buffer)
+
+
+def _register_names(
+    draft: Draft, lowered: Lowered, allocation: Allocation
+) -> Iterator[RegisterName]:
+    """`start` and `end` count instructions. In a mixed kernel, a name holds only in the code of the
+    cores that use it."""
+    cores = allocation.cores
+    for name, scope, register, _ in sorted(
+        draft.registers, key=lambda named: (named.scope.start, -named.scope.end)
+    ):
+        start, end = lowered.starts[scope.start], lowered.starts[scope.end]
+        users = allocation.users[register]
+        if not cores or users is Cores.ALL:
+            yield RegisterName(name.text, register.number or 0, start, end)
+            continue
+        for reaching, run in groupby(range(start, end), cores.__getitem__):
+            if reaching & users:
+                indices = list(run)
+                yield RegisterName(name.text, register.number or 0, indices[0], indices[-1] + 1)
 
 
 def _constants(scope: Scope) -> dict[str, float]:
@@ -67,36 +143,3 @@ def _constants(scope: Scope) -> dict[str, float]:
     symbols = ((name, scope.find(name)) for name in islice(names, _MOST_CONSTANTS))
     values = ((name, s.get()) for name, s in symbols if s and not isinstance(s, Parameter))
     return {name: value for name, value in values if isinstance(value, int | float)}
-
-
-def _encode(instructions: Sequence[Resolved]) -> list[list[int]]:
-    """Branches start short, and those that do not reach grow until none has to."""
-    code = [encode(_encoded(each)) for each in instructions]
-    targets = {at: each.target.position for at, each in enumerate(instructions) if each.target}
-    far: set[int] = set()
-    for attempt in count():
-        if attempt == _EXACT_PASSES:  # each growth is causing another: settle it at once
-            far.update(targets)
-        pcs = [0, *accumulate(map(len, code))]
-        settled = True
-        for at, target in targets.items():
-            branch = _encoded(instructions[at])
-            branch.operands["label"] = Value(pcs[target] - pcs[at])
-            words = encode(branch, at in far)
-            if len(words) != len(code[at]):
-                far.add(at)
-                settled = False
-            code[at] = words
-        if settled:
-            break
-    return code
-
-
-def _encoded(instruction: Resolved) -> Encoded:
-    operands = {name: _value(value) for name, value in instruction.operands.items()}
-    return Encoded(instruction.row, instruction.suffixes, operands)
-
-
-def _value(operand: Affine) -> Value:
-    number = (operand.register and operand.register.number) or 0
-    return Value(operand.offset, number, operand.scale if number else 1, operand.buffer)

@@ -67,10 +67,8 @@ def _is_callable(name: Name, scope: Scope) -> bool:
     return word.lower() in BY_NAME or scope.find_macro(word) is not None
 
 
-def _is_inside(macro: Macro, scope: Scope | None) -> bool:
-    while scope and scope.macro is not macro:
-        scope = scope.outer
-    return scope is not None
+def _is_inside(macro: Macro, scope: Scope) -> bool:
+    return any(each.macro is macro for each in scope.outwards())
 
 
 def open_expansion(
@@ -79,7 +77,7 @@ def open_expansion(
     """A scope that holds the arguments. It sees the kernel's names, but not the caller's own."""
     if caller.depth == MAX_MACRO_DEPTH:
         message = f"macros nest deeper than the limit of {MAX_MACRO_DEPTH}"
-        raise LimitExceeded(caller.error(call.head, message, "end the recursion with an .if"))
+        raise LimitExceeded(caller.error(call.head, message, "end it with an .if on a constant"))
     names = list(macro.parameters)
     required = [name for name, (_, default) in macro.parameters.items() if default is None]
     shown = ", ".join(name if name in required else f"[{name}]" for name in names)

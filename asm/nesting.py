@@ -29,13 +29,22 @@ USAGE = {
     ".rept": "count, [index]",
     ".if": "condition",
     ".elif": "condition",
+    ".for": "name, start, stop, [step]",
+    ".while": "condition",
     ".include": "file",
     ".assert": "condition, [message]",
 }
-_CLOSERS = {".kernel": ".end", ".macro": ".endm", ".rept": ".endr", ".if": ".endif"}
+_CLOSERS = {
+    ".kernel": ".end",
+    ".macro": ".endm",
+    ".rept": ".endr",
+    ".if": ".endif",
+    ".for": ".endfor",
+    ".while": ".endwhile",
+}
 _OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
 _BRANCHES = (".elif", ".else")
-_BARE = (".else", *_OPENERS)
+_BARE = (".else", ".break", ".continue", *_OPENERS)
 _KNOWN = frozenset((*USAGE, *_BARE, LABEL, ""))
 
 
@@ -69,7 +78,7 @@ def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statemen
             close(matches[-1] + 1)
             branches = opened[-1].branches
             if directive in _OPENERS:
-                opened.pop()
+                opened.pop().closer = statement.head
                 continue
             if branches and branches[-1].directive == ".else":
                 report(statement, f"{directive} cannot follow .else")

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ..isa.binary import Extent
-from ..isa.expression import Expression, ExpressionError
 from ..isa.table import BY_NAME
 from . import foreign_syntax
 from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .grammar import Grammar, Unexpected
 from .lexer import Lexer, Token
-from .limits import MAX_EXPRESSION_DEPTH, MAX_STATEMENT_TOKENS, MAX_STATEMENTS
+from .limits import MAX_STATEMENT_TOKENS, MAX_STATEMENTS
 from .nesting import nest
-from .syntax import LABEL, Call, Index, Literal, Name, Named, Node, Operation, Slice, Statement
+from .syntax import LABEL, Name, Named, Node, Statement
 
 _HEADS = ("NAME", "DIRECTIVE", "MACRO")
 _VALUES = ("NAME", "NUMBER", "STRING")
@@ -168,39 +167,3 @@ def parse_node(text: str) -> Node:
         fix = "compare with '=='" if len(operands) == 1 else ""
         raise SourceError.at(tokens[-1].value.span, "expected one expression", fix)
     return operands[0]
-
-
-def parse_expression(text: str) -> Expression:
-    """An expression as a tree for `isa.expression.evaluate`. Raises ExpressionError.
-
-    Registers stay names. `xs[i, a:b]` gives ("[]", "xs", "i", (":", "a", "b", ())): a part
-    that is left out of a slice is the empty tuple.
-    """
-
-    def tree(node: Node | None, depth: int) -> Expression:
-        if depth > MAX_EXPRESSION_DEPTH:
-            raise ExpressionError(f"the expression nests deeper than {MAX_EXPRESSION_DEPTH}")
-        parts: Sequence[Node | None]
-        match node:
-            case None:
-                return ()
-            case Literal(_, int(value) | float(value)):
-                return value
-            case Name(_, name):
-                return name
-            case Operation(_, operator, parts):
-                pass
-            case Call(_, function, parts):
-                operator = function.text.lower()
-            case Index(_, base, items):
-                operator, parts = "[]", (base, *items)
-            case Slice(_, parts):
-                operator = ":"
-            case _:
-                raise ExpressionError("a string has no value")
-        return (operator, *(tree(part, depth + 1) for part in parts))
-
-    try:
-        return tree(parse_node(text), 0)
-    except SourceError as error:
-        raise ExpressionError("; ".join(filter(None, (error.message, error.fix)))) from None

@@ -14,8 +14,9 @@ from .diagnostics import SourceError
 from .evaluator import Evaluator
 from .limits import MAX_EXPRESSION_DEPTH
 from .parser import parse_node
-from .symbols import MACHINE_REGISTERS, Affine, Deferred, LaunchExpr, Scope, Value, View
+from .symbols import Deferred, Scope
 from .syntax import Call, Index, Name, Node, Operation, Slice, Span
+from .values import MACHINE_REGISTERS, Affine, LaunchExpr, Value, View
 
 
 class KernelScope:
@@ -35,10 +36,10 @@ class KernelScope:
         self._kernel, self._values = kernel, values
         self._registers, self._variables = registers, variables
         arrays: dict[str, Value] = {b.name: View(b, i) for i, b in enumerate(kernel.buffers)}
-        arrays |= {tensor.name: tensor for tensor in kernel.tensors}
+        arrays |= {tensor.name: View(tensor, i) for i, tensor in enumerate(kernel.tensors)}
         self._arrays = arrays.keys() - registers.keys()
         names: dict[str, Value] = {**values, **kernel.constants, **arrays}
-        names |= {n: Affine(register=MACHINE_REGISTERS[f"x{r}"]) for n, r in registers.items()}
+        names |= {n: Affine.of(MACHINE_REGISTERS[f"x{r}"]) for n, r in registers.items()}
         self._scope = Scope()
         for name, value in names.items():
             self._define(name, value)

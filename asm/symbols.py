@@ -5,58 +5,15 @@ argument is such a declaration too: it keeps the caller's scope, so no name is e
 """
 
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ..diag.findings import Related
 from ..diag.location import Location
-from ..isa.binary import Buffer, Tensor
-from ..isa.elements import ElementType
-from ..isa.expression import Expression
-from ..isa.machine import REGISTERS
 from .diagnostics import SourceError
 from .syntax import Name, Node, Statement
+from .values import MACHINE_REGISTERS, Value
 
 T = TypeVar("T", covariant=True)
-
-
-class Register:
-    """`number` is None until a `.reg` name has been given a register."""
-
-    def __init__(self, number: int | None = None):
-        self.number = number
-
-
-MACHINE_REGISTERS = {f"x{number}": Register(number) for number in range(REGISTERS)}
-MACHINE_REGISTERS |= {"ra": MACHINE_REGISTERS["x1"], "sp": MACHINE_REGISTERS["x2"]}
-
-
-class Affine(NamedTuple):
-    """`register * scale + offset`, perhaps inside the kernel's `buffer`-th buffer."""
-
-    offset: int = 0
-    register: Register | None = None
-    scale: int = 1
-    buffer: int | None = None
-
-
-class View(NamedTuple):
-    """The kernel's `position`-th buffer, or the part of it that `indices` select."""
-
-    buffer: Buffer
-    position: int
-    indices: tuple[Affine, ...] = ()
-
-
-class LaunchExpr(NamedTuple):
-    """A value that the host works out at launch."""
-
-    tree: Expression
-    is_float: bool = False
-    size: int = 1
-    depth: int = 1
-
-
-Value: TypeAlias = int | float | str | ElementType | Affine | View | LaunchExpr | Tensor
 
 
 class Deferred(Generic[T]):
@@ -91,10 +48,15 @@ class Parameter(Deferred[Value]):
         self.node, self.origin = node, origin
 
 
-class Label(NamedTuple):
-    name: Name
-    scope: "Scope"
-    position: int  # of the instruction that follows
+class Mark:
+    """A place in the code: `offset` instructions into those of the step at `position`."""
+
+    position = offset = 0
+
+
+class Label(Mark):
+    def __init__(self, name: Name, scope: "Scope"):
+        self.name, self.scope = name, scope
 
 
 class Macro(NamedTuple):
@@ -105,14 +67,16 @@ class Macro(NamedTuple):
 
 
 class Scope:
-    """The file, a kernel, one expansion of a macro, or one pass of a `.rept`.
+    """The file, a kernel, one expansion of a macro, one pass of a `.rept`, or a run-time body.
 
     Names are looked up through `parent`. `outer` is the scope whose text led here.
     Labels and macros have their own tables, so they never clash with other names.
     """
 
-    def __init__(self, parent: "Scope | None" = None, outer: "Scope | None" = None):
-        self.parent, self.outer = parent, outer
+    def __init__(
+        self, parent: "Scope | None" = None, outer: "Scope | None" = None, is_run_time: bool = False
+    ):
+        self.parent, self.outer, self.is_run_time = parent, outer, is_run_time
         self.names: dict[str, Deferred[Value]] = {}
         # In a kernel: the buffers and tables that other scopes declare. None, if several do.
         self.offered: dict[str, Deferred[Value] | None] = {}
@@ -121,13 +85,20 @@ class Scope:
         self.macro: Macro | None = outer.macro if outer else None
         self.caller: Location | None = outer.caller if outer else None
         self.depth: int = outer.depth if outer else 0
-        self.start = self.end = 0  # the positions of its instructions in the kernel
+        self.start = self.end = 0  # the positions of its steps in the kernel
 
     def chain(self) -> "Iterator[Scope]":
         scope: Scope | None = self
         while scope:
             yield scope
             scope = scope.parent
+
+    def outwards(self) -> "Iterator[Scope]":
+        """This scope, and each whose text led to it."""
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.outer
 
     def find(self, name: str) -> Deferred[Value] | None:
         scope: Scope | None = self

@@ -69,13 +69,26 @@ class Named(NamedTuple):
 Node: TypeAlias = Literal | Name | Operation | Call | Index | Slice | Named
 
 LABEL = ":"
-_DECLARE_NOTHING = ("", ".if", ".elif", ".rept", ".assert", ".require", ".blocks", ".entry")
+_DECLARE_NOTHING = (
+    *("", ".if", ".elif", ".rept", ".while"),
+    *(".assert", ".require", ".blocks", ".entry"),
+)
 
 
 class Statement:
     """A label, a directive, or an instruction or macro call."""
 
-    __slots__ = ("body", "branches", "broken", "directive", "extent", "head", "operands", "weight")
+    __slots__ = (
+        "body",
+        "branches",
+        "broken",
+        "closer",
+        "directive",
+        "extent",
+        "head",
+        "operands",
+        "weight",
+    )
 
     def __init__(
         self, head: Name, operands: Sequence[Node] = (), directive: str = "", tokens: int = 0
@@ -87,6 +100,7 @@ class Statement:
         self.broken = False  # its error is reported; `operands` holds just the names on the line
         self.extent: Extent | None = None  # None for one line with no label before it
         self.body: list[Statement] = []  # of a directive that has a closing one
+        self.closer = head  # the directive that ends the body
         self.branches: list[Statement] = []  # the .elif and .else of an .if
 
     def walk(self) -> "Iterator[Statement]":

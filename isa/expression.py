@@ -3,14 +3,17 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TypeAlias
 
-from .elements import to_signed
+from .elements import TYPES, ElementType, to_bits, to_signed
 
 # A number, a name, or an operator or function followed by its operands: ("+", "n", 1).
 Expression: TypeAlias = "int | float | str | tuple[Expression, ...]"
 
-FUNCTIONS = ("min", "max", "ceil_div", "align_up")
+FUNCTIONS = {"min": 2, "max": 2, "ceil_div": 2, "align_up": 2, "sqrt": 1}  # and their arity
+# Operators that give the bits of a number as an element. Source has `li.f16 rd, value` for them.
+CONVERSIONS = {element: f"as_{name}" for name, element in TYPES.items()}
 MAX_TREE_SIZE, MAX_TREE_DEPTH = 4096, 64
 
 
@@ -30,6 +33,13 @@ def _shift_count(count: int) -> int:
     return count
 
 
+def _convert(element: ElementType, value: float) -> int:
+    try:
+        return to_bits(value, element, may_overflow=True)
+    except ValueError as error:
+        raise ExpressionError(str(error)) from None
+
+
 _ON_NUMBERS: dict[tuple[str, int], Callable[..., float]] = {
     ("+", 1): operator.pos,
     ("-", 1): operator.neg,
@@ -46,6 +56,8 @@ _ON_NUMBERS: dict[tuple[str, int], Callable[..., float]] = {
     ("!=", 2): operator.ne,
     ("min", 2): lambda a, b: type(a + b)(min(a, b)),
     ("max", 2): lambda a, b: type(a + b)(max(a, b)),
+    ("sqrt", 1): lambda a: math.sqrt(a) if a >= 0 else math.nan,
+    **{(name, 1): partial(_convert, element) for element, name in CONVERSIONS.items()},
 }
 _ON_INTEGERS: dict[tuple[str, int], Callable[..., float]] = {
     ("~", 1): operator.invert,

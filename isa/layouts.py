@@ -6,6 +6,7 @@ count whole matrices. Offsets are in elements. Indices and offsets may be NumPy 
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from .binary import Layout
@@ -81,6 +82,21 @@ def element_index(
     axis, step, _ = outermost
     index[axis] = index[axis] + offset * step
     return tuple(index)
+
+
+@lru_cache(maxsize=256)
+def axis_strides(
+    layout: Layout, element: ElementType, shape: tuple[int, ...], memory: Memory | None = None
+) -> list[tuple[int, int, int]]:
+    """For each dim, (size, between, within): index i is `i // size * between + i % size * within`
+    elements along. `size` is the fractal's, and 1 for a dim outside the fractals."""
+    strides: dict[tuple[int, int], int] = {}
+    stride = 1
+    for axis, step, count in reversed(_digits(layout, element, shape, memory)):
+        strides[axis, step] = stride
+        stride *= count
+    sizes = [max(step for own, step in strides if own == axis) for axis in range(len(shape))]
+    return [(size, strides[axis, size], strides[axis, 1]) for axis, size in enumerate(sizes)]
 
 
 def _digits(

@@ -19,6 +19,4 @@
     ldarg x5, n / 0         ; error: division by zero
 .assert n > 0               ; error: check dims and scalars with .require
 .assert 1 > 2, "too small"  ; error at 1 > 2: too small
-.if n                       ; error at n: load it with ldarg and branch
-.endif
 .end

@@ -1,9 +1,8 @@
 .kernel k
-    print "{} {}", x5       ; error: 2 placeholders for 1 register
-    print "none", x5        ; error: 0 placeholders for 1 register
+    print "{} {}", x5       ; error: 2 placeholders for 1 value
+    print "none", x5        ; error: 0 placeholders for 1 value
     print "{d}", x5         ; error: {d} is not a placeholder
     print "{"               ; error: double a brace
-    print "{}", 5           ; error at 5: must be a register
     print "\q"              ; error at \q: is not an escape
     print "open             ; error: no closing quote
 .end
