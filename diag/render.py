@@ -38,9 +38,6 @@ def escape_controls(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\t\u3000" else _visible(c) for c in text)
 
 
-harmless = escape_controls  # until its last callers are renamed
-
-
 def _as_utf8(text: str) -> str:
     try:
         return text.encode(errors="surrogateescape").decode()

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Unpack
 
 from . import asm
 from .asm.limits import MAX_SOURCE_BYTES
-from .asm.source import UnreadableSource, decode_source
+from .asm.source import UnreadableSource, decode_source, read_source
 from .diag.errors import AssemblyError
 from .diag.findings import Finding
 from .errors import KernelError
 from .host.files import PathLike, write_whole
-from .isa.binary import Binary
+from .isa.binary import ELF_MAGIC, Binary
 from .result import Result
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 # Found by path: importing that package would load NumPy, for the kernels' references.
 EXAMPLES = Path(asm.__file__).parent.with_name("programs")
+LIBRARY = EXAMPLES / "include"
 MAX_BINARY_BYTES = 256 << 20
-_ELF_MAGIC = b"\x7fELF"  # also in isa.elf, which a run from source never imports
 Defines = Mapping[str, float | str]
 
 
@@ -116,10 +116,17 @@ class Program:
 
 
 def load(
-    path: PathLike, defines: Defines | None = None, include_dirs: Iterable[PathLike] = ()
+    path: PathLike,
+    defines: Defines | None = None,
+    include_dirs: Iterable[PathLike] = (),
+    *,
+    encoding: str | None = None,
 ) -> Program:
-    """Assembles a source file, or opens a binary. Raises AssemblyError."""
-    return Program(load_binary(path, defines, include_dirs))
+    """Assembles a source file, or opens a binary. Raises AssemblyError.
+
+    `encoding` is that of the source and of your own includes. It is detected unless it is given.
+    """
+    return Program(load_binary(path, defines, include_dirs, encoding=encoding))
 
 
 def assemble(
@@ -134,22 +141,34 @@ def assemble(
 
 
 def _assemble(
-    text: str, name: str, defines: Defines | None, include_dirs: Iterable[PathLike]
+    text: str,
+    name: str,
+    defines: Defines | None,
+    include_dirs: Iterable[PathLike],
+    encoding: str | None = None,
 ) -> Binary:
     from .asm.assembler import assemble_text  # running a binary does not need the assembler
 
-    return assemble_text(text, name=name, defines=defines, include_dirs=search_path(include_dirs))
+    def read(path: Path) -> str:
+        return read_source(path, "utf-8" if path.parent == LIBRARY else encoding)
+
+    folders = search_path(include_dirs)
+    return assemble_text(text, name=name, defines=defines, include_dirs=folders, read=read)
 
 
 def load_binary(
-    path: PathLike, defines: Defines | None = None, include_dirs: Iterable[PathLike] = ()
+    path: PathLike,
+    defines: Defines | None = None,
+    include_dirs: Iterable[PathLike] = (),
+    *,
+    encoding: str | None = None,
 ) -> Binary:
     """Tells a binary from source by its first bytes, not by its name."""
     name = os.fspath(path)
     data = _read_program(name)
     try:
-        if not data.startswith(_ELF_MAGIC):
-            return _assemble(decode_source(data), name, defines, include_dirs)
+        if not data.startswith(ELF_MAGIC):
+            return _assemble(decode_source(data, encoding), name, defines, include_dirs, encoding)
     except UnreadableSource as error:
         raise _unreadable(name, error) from None
     if defines:
@@ -163,14 +182,14 @@ def is_binary_file(path: PathLike) -> bool:
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as file:
-        return file.read(len(_ELF_MAGIC)) == _ELF_MAGIC
+        return file.read(len(ELF_MAGIC)) == ELF_MAGIC
 
 
 def _read_program(name: str) -> bytes:
     try:
         with Path(name).open("rb") as file:
             head = file.read(4)
-            limit = MAX_BINARY_BYTES if head == _ELF_MAGIC else MAX_SOURCE_BYTES
+            limit = MAX_BINARY_BYTES if head == ELF_MAGIC else MAX_SOURCE_BYTES
             return head + file.read(limit)
     except (OSError, ValueError) as error:
         stem = Path(name).stem
@@ -201,4 +220,4 @@ def example_files() -> dict[str, Path]:
 
 def search_path(include_dirs: Iterable[PathLike]) -> list[Path]:
     folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
-    return [*map(Path, folders), EXAMPLES / "include"]
+    return [*map(Path, folders), LIBRARY]

@@ -14,6 +14,7 @@ from .machine import Memory
 Role = Literal["in", "out", "inout", "workspace", "const"]
 Layout = Literal["nd", "zz", "zn", "nz"]
 
+ELF_MAGIC = b"\x7fELF"  # here, so that a run from source need not import `elf.py`
 MAX_DIMS = 16
 MAX_CODE_WORDS = 1 << 22  # of a kernel: as far as a branch of two words reaches
 

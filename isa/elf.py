@@ -8,14 +8,13 @@ import struct
 from itertools import accumulate
 from typing import NamedTuple
 
-from .binary import Binary
+from .binary import ELF_MAGIC, Binary
 from .dwarf import Placed, c_string, debug_sections
 from .sections import FORMAT_VERSION, BinaryFormatError, pack_sections, unpack_sections
 
 __all__ = ["FORMAT_VERSION", "BinaryFormatError", "is_elf", "read_elf", "write_elf"]
 
-_MAGIC = b"\x7fELF"
-_IDENTITY = _MAGIC + bytes((2, 1, 1))  # 64 bits, little-endian, ELF version 1
+_IDENTITY = ELF_MAGIC + bytes((2, 1, 1))  # 64 bits, little-endian, ELF version 1
 _HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _SECTION = struct.Struct("<IIQQQQIIQQ")
@@ -51,7 +50,7 @@ class _Strings:
 
 
 def is_elf(data: bytes) -> bool:
-    return data.startswith(_MAGIC)
+    return data.startswith(ELF_MAGIC)
 
 
 def write_elf(binary: Binary) -> bytes:

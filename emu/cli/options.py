@@ -32,7 +32,7 @@ def add_json_argument(parser: ArgumentParser) -> None:
 
 
 def add_source_arguments(parser: ArgumentParser, grid: bool = False) -> None:
-    """FILE, -D and -I."""
+    """FILE, -D, -I and --encoding."""
     parser.add_argument("file", metavar="FILE", help="a source file or a binary")
     parser.add_argument(
         "-D",
@@ -49,6 +49,9 @@ def add_source_arguments(parser: ArgumentParser, grid: bool = False) -> None:
         default=[],
         metavar="DIR",
         help="look for .include files here too",
+    )
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="of source files and scripts (default: detected)"
     )
 
 
@@ -121,7 +124,7 @@ def executor_from(args: Namespace) -> "AbstractContextManager[Executor | None]":
 
 
 def binary_from(args: Namespace) -> Binary:
-    return load_binary(args.file, defines_from(args), args.include_dirs)
+    return load_binary(args.file, defines_from(args), args.include_dirs, encoding=args.encoding)
 
 
 def defines_from(args: Namespace) -> dict[str, str]:

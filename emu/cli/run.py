@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 from dataclasses import replace
 
-from ..diag.render import harmless
+from ..diag.render import escape_controls
 from ..engine.machine import Machine
 from ..errors import UsageError
 from ..host.files import all_or_none, check_writable, is_standard_output
@@ -78,7 +78,7 @@ def _run_showing_prints(launch: Launch, wanted: list[str], quiet: bool) -> Resul
         nonlocal shown
         if len(lines) > shown and not quiet:
             progress.hide()
-            print(*map(harmless, "\n".join(lines[shown:]).split("\n")), sep="\n", flush=True)
+            print(*map(escape_controls, "\n".join(lines[shown:]).split("\n")), sep="\n", flush=True)
             shown = len(lines)
 
     def follow(machine: Machine) -> None:

@@ -71,6 +71,7 @@ def _search(args: Namespace, chip: Chip) -> list[Variant]:
             arguments_from(args),
             defines=_grid(args),
             include_dirs=args.include_dirs,
+            encoding=args.encoding,
             expect=pairs(args.expect, "--expect NAME=FILE"),
             rtol=args.rtol,
             atol=args.atol,

@@ -2,10 +2,10 @@
 
 import itertools
 import math
-import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..launch import limits
 from ..launch.inputs import receive, receive_arguments
 from ..launch.options import DEFAULTS, allowed_checks
 from ..launch.prepare import open_chip, select_kernel
-from ..program import load_binary, search_path
+from ..program import Defines, load_binary, search_path
 from ..report.compare import Tolerance
 from .variant import Variant, Workload, try_variant
 
@@ -45,6 +45,7 @@ def tune(
     defines: Mapping[str, float | str | Iterable[float | str]] | None = None,
     blocks: int | Iterable[int] | None = None,
     include_dirs: Iterable[PathLike] = (),
+    encoding: str | None = None,
     expect: Mapping[str, object] | None = None,
     rtol: float = 0.0,
     atol: float = 0.0,
@@ -72,7 +73,8 @@ def tune(
     variants = _grid(defines or {}, blocks)
     report = progress or (lambda done, total: None)
 
-    binaries = _assemble(path, search_path(include_dirs), variants, report)
+    load = partial(load_binary, path, include_dirs=search_path(include_dirs), encoding=encoding)
+    binaries = _assemble(load, variants, report)
     if not binaries:
         return variants
     sample = next(iter(binaries.values()))
@@ -105,7 +107,7 @@ def _values(name: str, given: Any) -> list[Any]:
 
 
 def _assemble(
-    path: PathLike, folders: Iterable[os.PathLike[str]], variants: list[Variant], report: Progress
+    load: Callable[[Defines], Binary], variants: list[Variant], report: Progress
 ) -> dict[int, Binary]:
     """The binaries by variant. Those that do not assemble get their findings instead."""
     binaries, failure = {}, None
@@ -113,7 +115,7 @@ def _assemble(
         report(0, len(variants))
         indices = list(group)
         try:
-            binaries.update(dict.fromkeys(indices, load_binary(path, defines, folders)))
+            binaries.update(dict.fromkeys(indices, load(defines)))
         except FindingsError as error:
             failure = failure or error
             for index in indices:

@@ -2,10 +2,12 @@
 
 import pytest
 
+import npu_emu
 from npu_emu.asm.assembler import assemble_text
 from npu_emu.diag.errors import AssemblyError
 from npu_emu.diag.text_files import decode_text
 from npu_emu.program import EXAMPLES, load_binary
+from support import cli
 
 CLEAN = '; 向量加法\n.kernel k\n    li x5, 1 ; 表示\\\n    print "你好 {}", x5\n    halt\n.end\n'
 
@@ -63,3 +65,43 @@ def test_every_shipped_source_is_read_in_every_encoding(encoding, comment):
     for path in [*EXAMPLES.glob("*.s"), *EXAMPLES.glob("include/*")]:
         for text in (f"{comment}\n{path.read_text()}", f"{path.read_text()}{comment}"):
             assert decode_text(text.encode(encoding)).text == text, path
+
+
+PRINTS = '.include "sync.inc"\n.include "own.inc"\n.kernel k\nprint "{}"\nsay\nhalt\n.end\n'
+
+
+def save(folder, word, encoding, tail=b""):
+    (folder / "own.inc").write_bytes(f'.macro say\nprint "{word}"\n.endm'.encode(encoding))
+    (folder / "k.s").write_bytes(PRINTS.format(word).encode(encoding) + tail)
+    return folder / "k.s"
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_a_given_encoding_holds_for_the_users_files_and_not_for_the_library(tmp_path, encoding):
+    path = save(tmp_path, "状态", encoding)  # whose GBK bytes are valid UTF-8 too
+    assert npu_emu.load(path, encoding=encoding).run().prints == ["状态", "状态"]
+    assert cli("run", path, "--encoding", encoding).stdout.startswith("状态\n状态\n")
+
+
+def test_a_stray_byte_in_a_comment_is_kept_and_does_no_harm(tmp_path):
+    path = save(tmp_path, "结果正确", "utf-8", b"; caf\xe9s\n")
+    program = npu_emu.load(path, encoding="utf-8")
+    assert program.run().prints == ["结果正确", "结果正确"]
+    program.save(tmp_path / "k.elf")
+    assert npu_emu.load(tmp_path / "k.elf").run().prints == ["结果正确", "结果正确"]
+    file = decode_text(path.read_bytes(), "utf-8")
+    assert file.encode(file.text) == path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "expected"),
+    [
+        ("utf-8", "the string holds bytes that are not text in this encoding"),
+        ("utf-32", "it is not text in utf-32"),
+        ("klingon", "'klingon' is not an encoding"),
+        ("hex", "'hex' is not an encoding"),
+    ],
+)
+def test_a_wrong_encoding_is_an_error(tmp_path, encoding, expected):
+    with pytest.raises(AssemblyError, match=expected):
+        npu_emu.load(save(tmp_path, "结果正确", "gbk"), encoding=encoding)
