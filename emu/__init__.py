@@ -25,10 +25,12 @@ __all__ = [
     "Program",
     "Result",
     "SequenceProfile",
+    "SystolicResult",
     "Variant",
     "__version__",
     "assemble",
     "load",
+    "systolic",
     "tune",
 ]
 
@@ -46,9 +48,11 @@ _HOMES = {
     "Program": ".program",
     "Result": ".result",
     "SequenceProfile": ".profile",
+    "SystolicResult": ".systolic_array",
     "Variant": ".tuning",
     "assemble": ".program",
     "load": ".program",
+    "systolic": ".systolic_array",
     "tune": ".tuning",
 }
 
@@ -62,6 +66,7 @@ if TYPE_CHECKING:
     from .profile import Profile, SequenceProfile
     from .program import Program, assemble, load
     from .result import Result
+    from .systolic_array import SystolicResult, systolic
     from .tuning import Variant, tune
 else:
 
