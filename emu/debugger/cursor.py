@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..diag.findings import Finding
+from ..diag.location import Location
 from ..engine.records import Site
 from ..engine.search import ANY_CORE, END, START, Hit, Moment, Search, Trigger
 from ..isa.expression import Expression
@@ -121,9 +122,8 @@ class Cursor:
             self._snapshot(self._first, max(self._first.core, 0)), "start", messages
         )
 
-    def go_to_cycle(self, cycle: int, reason: StopReason = "goto") -> Stop:
-        moment = min(Moment(max(cycle, 0)), END)
-        return self._go(moment if reason == "interrupt" else self.navigator.clamp(moment), reason)
+    def go_to_cycle(self, cycle: int) -> Stop:
+        return self._go(self.navigator.clamp(min(Moment(max(cycle, 0)), END)), "goto")
 
     def go_to(self, site: Site | None) -> Stop:
         if site is None:
@@ -180,13 +180,11 @@ class Cursor:
         probes, triggers = [probe for probe, _ in armed], [trigger for _, trigger in armed]
         search = Search([*triggers, *goals], start, followed_core=core)
         while True:
-            cut_before = navigator.full.last_cut
             try:
                 moment, hit = navigator.forward(search, stopping)
             except KeyboardInterrupt:
-                cut = navigator.full.last_cut
-                if cut != cut_before and cut > search.after:  # the run has got somewhere
-                    self.go_to_cycle(cut.cycle, "interrupt")
+                if navigator.searched > start:  # the run has got somewhere
+                    self._go(navigator.searched, "interrupt")
                 raise
             if hit and (stop := self._confirm(hit, probes)):
                 return stop
@@ -223,11 +221,30 @@ class Cursor:
             return self._go(self.navigator.clamp(moment), "start", ["No earlier instruction"])
         return self._go(moment, "step")
 
-    def step_over(self) -> Stop:
+    def step_over(self, line: Location | None = None) -> Stop:
+        """Runs the rest of a line: by default the stop's, or another of its macro chain."""
         pc = self.snapshot.pc
-        statement = self.index.statement(pc)
-        is_macro_call = statement != self.index.location(pc)
-        return self._leave(self.index.expansion(pc, statement) if is_macro_call else range(0))
+        code = self.index.expansion(pc, line or self.index.statement(pc))
+        # One instruction is one step, even if it jumps to itself.
+        return self._leave(code if len(code) > 1 else range(0))
+
+    def step_back_over(self, line: Location | None = None) -> Stop:
+        """Goes back to the start of the line before, without entering a macro."""
+        chain = (line or self.index.statement(self.snapshot.pc)).chain
+        stop = self.step_back(1)
+        if stop.reason == "start":
+            return stop
+        core, pc = self.snapshot.core, self.snapshot.pc
+        # The outermost line that has changed, or else the one at the same depth as before.
+        earlier = self.index.location(pc).chain[: len(chain)]
+        left = next((at for at in earlier if at not in chain), earlier[-1])
+        code = self.index.expansion(pc, left)
+        if len(code) <= 1:
+            return stop
+        outside = Trigger(core=core, condition=_outside(code))
+        hit = self.navigator.last_hit([outside], self.snapshot.moment)
+        entered = hit.moment.instructions + 1 if hit else 0
+        return self._go(self.navigator.instruction_moment(core, entered), "step")
 
     def step_out(self) -> Stop:
         if call := self.index.statement(self.snapshot.pc).caller:
@@ -242,8 +259,7 @@ class Cursor:
     def _leave(self, code: range) -> Stop:
         """Runs until the core has returned, or is outside `code` and not in a call made since."""
         snapshot = self.snapshot
-        outside: Expression = ("||", ("<", "<pc>", code.start), (">=", "<pc>", code.stop))
-        condition = ("||", ("<", "<depth>", 0), ("&&", ("==", "<depth>", 0), outside))
+        condition = ("||", ("<", "<depth>", 0), ("&&", ("==", "<depth>", 0), _outside(code)))
         count = snapshot.state.instructions
         goal = Trigger(core=snapshot.core, instructions=count + 1, condition=condition)
         # Calls are counted from the start of this instruction, which may be under way.
@@ -251,3 +267,7 @@ class Cursor:
         if after.core != snapshot.core and snapshot.state.active:
             after = self.navigator.instruction_moment(snapshot.core, count)
         return self.forward([goal], after)
+
+
+def _outside(code: range) -> Expression:
+    return ("||", ("<", "<pc>", code.start), (">=", "<pc>", code.stop))

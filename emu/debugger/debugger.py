@@ -11,6 +11,7 @@ import numpy as np
 from ..analysis.kernel import FIXED_REGISTERS
 from ..asm.disassembler import format_instruction
 from ..diag.findings import Finding
+from ..diag.location import Location
 from ..engine.records import Site
 from ..engine.search import END, START
 from ..host.files import PathLike
@@ -149,7 +150,7 @@ class Debugger:
         return list({probe.owner.number: probe.owner for probe in self._cursor.probes}.values())
 
     def break_at(self, place: int | str, condition: str = "") -> Breakpoint:
-        """Stops any core at a LINE, FILE:LINE or LABEL."""
+        """Stops any core at a LINE, FILE:LINE, LABEL or *PC."""
         location, pcs = find_code(self._cursor.index, str(place))
         target = f"{location.file}:{location.line}"
         point = Breakpoint(self._last_number + 1, "breakpoint", target, condition)
@@ -175,11 +176,14 @@ class Debugger:
         return self._cursor.step(_count(count))
 
     @_atomic
-    def next(self, count: int = 1) -> Stop:
-        """Like `step`, but a call or a macro counts as one."""
+    def next(self, count: int = 1, *, frame: Frame | None = None) -> Stop:
+        """Runs lines of the selected core, with the calls and macros in them.
+
+        `frame` says which of the macros around the instruction the first line is in.
+        """
         prints = []
-        for _ in range(_count(count)):
-            stop = self._cursor.step_over()
+        for number in range(_count(count)):
+            stop = self._cursor.step_over(self._line_of(frame) if number == 0 else None)
             prints += stop.prints
             if stop.reason != "step":
                 break
@@ -215,6 +219,15 @@ class Debugger:
     @_atomic
     def reverse_step(self, count: int = 1) -> Stop:
         return self._cursor.step_back(_count(count))
+
+    @_atomic
+    def reverse_next(self, count: int = 1, *, frame: Frame | None = None) -> Stop:
+        """Like `next`, backwards. It steps over macros, but into a subroutine that has returned."""
+        for number in range(_count(count)):
+            stop = self._cursor.step_back_over(self._line_of(frame) if number == 0 else None)
+            if stop.reason != "step":
+                break
+        return stop
 
     @_atomic
     def reverse_continue(self) -> Stop:
@@ -341,6 +354,11 @@ class Debugger:
         # Going back would change the machine's own tensors.
         result.outputs.update({name: array.copy() for name, array in result.outputs.items()})
         return result
+
+    def _line_of(self, frame: Frame | None) -> Location | None:
+        if frame and frame.pc != self.snapshot.pc:
+            raise DebuggerError("that is not a frame of this instruction; `finish` leaves a call")
+        return frame.location if frame else None
 
     def _placed(self, finding: Finding) -> PlacedFinding:
         for placed in (*self._cursor.navigator.findings, *self._cursor.passed.values()):

@@ -55,6 +55,7 @@ class Navigator:
         self.timing: Replay | None = None
         self.findings: list[PlacedFinding] = []
         self.explored = START  # the findings are those of the run up to here
+        self.searched = START  # the motion under way has met nothing to stop for up to here
         self.cycles: int | None = None  # of the whole run, once its end is known
         self.faulted = False
         self._timing_budget = 0 if launch.options.timing_only else budget // 4
@@ -154,6 +155,7 @@ class Navigator:
         def first_finding() -> Moment:
             return earliest(stopping(), self.moment_of) or END
 
+        self.searched = search.after
         while True:
             limit, known = first_finding(), self.findings
             if limit <= search.after:
@@ -178,18 +180,29 @@ class Navigator:
                 hit = self.without_data(lambda replay: replay.first_hit(known))
             if hit or is_all_explored:
                 return hit
-        hit = self.full.first_hit(search, give_up=self._take_findings)
+
+        def has_new_findings() -> bool:
+            if self._take_findings():
+                return True
+            if search.after < self.full.last_cut < search.before:
+                self.searched = self.full.last_cut
+            return False
+
+        hit = self.full.first_hit(search, give_up=has_new_findings)
         self._take_findings()
         return hit
 
     def backward(self, triggers: Sequence[Trigger], before: Moment) -> tuple[Moment, Hit | None]:
         """The last hit or finding before a moment, or else START."""
-        search = Search(triggers, before=self.within_run(before))
-        hit = self.without_data(lambda replay: replay.last_hit(search)) if triggers else None
+        hit = self.last_hit(triggers, before) if triggers else None
         last_finding = latest(self.findings_around(before).before, self.moment_of) or START
         if hit and hit.moment >= last_finding:
             return hit.moment, hit
         return last_finding, None
+
+    def last_hit(self, triggers: Sequence[Trigger], before: Moment) -> Hit | None:
+        search = Search(triggers, before=self.within_run(before))
+        return self.without_data(lambda replay: replay.last_hit(search))
 
     def prepare_to_step_back(self, core: int) -> None:
         """At the end of the run, leaves a checkpoint just before a core's last instructions."""

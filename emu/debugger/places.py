@@ -1,4 +1,4 @@
-"""The places that a user names: LINE, FILE:LINE and LABEL."""
+"""The places that a user names: LINE, FILE:LINE, LABEL and *PC."""
 
 from pathlib import PurePath
 
@@ -10,8 +10,8 @@ from .errors import DebuggerError, unknown
 def find_line(index: KernelIndex, place: str) -> tuple[str, int]:
     """A bare LINE is one of the kernel's own file."""
     kernel = index.kernel
-    if place in kernel.labels:
-        location = index.statement(kernel.labels[place])
+    if (pc := _exact_pc(index, place)) is not None:
+        location = index.statement(pc)
         return location.file, location.line
     name, _, number = place.rpartition(":")
     if not (number.isascii() and number.isdigit() and len(number) < 10):
@@ -26,8 +26,8 @@ def find_line(index: KernelIndex, place: str) -> tuple[str, int]:
 def find_code(index: KernelIndex, place: str) -> tuple[Location, list[int]]:
     """The first line with code at or after a place, and each pc at which that line starts."""
     kernel = index.kernel
-    if place in kernel.labels:
-        return index.statement(kernel.labels[place]), [kernel.labels[place]]
+    if (exact := _exact_pc(index, place)) is not None:
+        return index.statement(exact), [exact]
     file, line = find_line(index, place)
     starts: dict[int, list[int]] = {}
     for pc in index.pcs:
@@ -38,6 +38,16 @@ def find_code(index: KernelIndex, place: str) -> tuple[Location, list[int]]:
     if not starts:
         raise DebuggerError(f"kernel {kernel.name} has no instruction at or after {file}:{line}")
     return Location(file, min(starts)), starts[min(starts)]
+
+
+def _exact_pc(index: KernelIndex, place: str) -> int | None:
+    """Of a LABEL or a *PC."""
+    if not place.startswith("*"):
+        return index.kernel.labels.get(place)
+    pcs = {f"*{pc}": pc for pc in index.instructions}
+    if place not in pcs:
+        raise DebuggerError(f"no instruction starts at pc {place[1:]}; see `disassemble all`")
+    return pcs[place]
 
 
 def _find_file(index: KernelIndex, name: str) -> str:

@@ -46,6 +46,7 @@ class Replay:
         self.position: Moment | None = START  # None while some cores have run ahead of others
         self._checkpoints: list[Checkpoint] = []
         self._in_lockstep = False
+        self._settled: tuple[Moment, int] | None = None  # the moment and the core
         self._unsaved_effort = 0  # since the last checkpoint
 
     def _on_advance(self) -> None:
@@ -70,11 +71,19 @@ class Replay:
         if self._unsaved_effort and self.position == cut:
             self._save()
 
-    def settle(self, core: int) -> None:
-        """Lets a core's pipes finish all that they can. The next `seek` undoes that."""
+    def seek_settled(self, moment: Moment, core: int) -> None:
+        """Goes there, and lets a core's pipes finish all that they can. `seek` undoes that."""
+        if self.position is None and self._settled == (moment, core):
+            return
+        self.seek(moment)
+        if not self.machine.is_drained(core):
+            self._settle(core)
+            self._settled = (moment, core)
+
+    def _settle(self, core: int) -> None:
         if self._unsaved_effort > self._checkpoint_cost():
             self._save()
-        self.position = None
+        self.position = self._settled = None
         self.machine.settle(core)
 
     def _replay_to(self, moment: Moment) -> None:
@@ -177,7 +186,7 @@ class Replay:
             self.seek(Moment(moment.cycle))
             with self._entering_cycle(moment, search._replace(before=END)) as found:
                 if settled_core is not None:
-                    self.settle(settled_core)
+                    self._settle(settled_core)
                 if writer := found.writer:
                     return writer
         for after, before in self._intervals_back_from(Moment(moment.cycle)):
@@ -251,7 +260,8 @@ class Replay:
 
     def _run(self, until: int, lockstep: bool) -> Status:
         self.interrupts.check()
-        self.position, self._in_lockstep = None, lockstep
+        self.position = self._settled = None
+        self._in_lockstep = lockstep
         self.machine.set_lockstep(lockstep)
         effort = min(max(self.budget // BUDGET_PER_EFFORT, 100_000), EFFORT)
         while (status := self.machine.run(until, effort)) is Status.PAUSED:

@@ -40,16 +40,10 @@ class Snapshot:
         self.new_prints: list[str] = machine.print_log.lines[printed:]
 
     def _bring_here(self, replay: Replay) -> None:
-        replay.seek(self.moment)
-        if self.settled and not replay.machine.is_drained(self.core):
-            replay.settle(self.core)
-
-    def of_core(self, core: int) -> "Snapshot":
-        """The same moment as another core sees it."""
-        if core == self.core:
-            return self
-        with self._navigator.interrupts.held():
-            return Snapshot(self._navigator, self.moment, core, self.settled, self.printed)
+        if self.settled:
+            replay.seek_settled(self.moment, self.core)
+        else:
+            replay.seek(self.moment)
 
     @cached_property
     def expressions(self) -> Expressions:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from ..asm.disassembler import format_instruction
 from ..diag.spelling import counted, listed
+from ..engine.inspection import Queued
 from ..engine.records import Activity
 from ..engine.waits import Wait, follow
 from ..isa.machine import Pipe, flag_name
+from ..isa.table import BY_OPCODE
 from .snapshot import Snapshot
 
 _MOST_LINES = 3
@@ -25,6 +28,14 @@ def pipe_status(snapshot: Snapshot, pipe: Pipe) -> str:
     until = f" until cycle {first.done}" if first.done else ""
     behind = f", {len(others)} behind it" if others else ""
     return f"running {snapshot.index.mnemonic(first.site.pc)} of {line}{until}{behind}"
+
+
+def queued_text(snapshot: Snapshot, entry: Queued) -> str:
+    """A flag is given as it was resolved, since its register may have changed."""
+    row = BY_OPCODE[entry.opcode]
+    if row.form == "flag":
+        return f"{row.name} {Pipe(entry.flag[0])}, {Pipe(entry.flag[1])}, {entry.flag[2]}"
+    return format_instruction(snapshot.launch.kernel, entry.site.pc)
 
 
 def _awaited(snapshot: Snapshot, wait: Wait) -> str:

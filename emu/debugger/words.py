@@ -17,8 +17,20 @@ def element_text(value: Any, element: ElementType) -> str:
     return format_float(float(value), element) if element.kind == "float" else str(int(value))
 
 
-def marked_element(contents: Contents, element: ElementType, at: tuple[int, ...] = ()) -> str:
-    text = "undefined" if contents.undefined[at] else element_text(contents.values[at], element)
+def element_bits(contents: Contents, element: ElementType, at: tuple[int, ...]) -> str:
+    """In hexadecimal digits."""
+    return f"{int(contents.values.view(f'u{element.size}')[at]):0{2 * element.size}x}"
+
+
+def marked_element(
+    contents: Contents, element: ElementType, at: tuple[int, ...] = (), hexadecimal: bool = False
+) -> str:
+    if contents.undefined[at]:
+        text = "undefined"
+    elif hexadecimal:
+        text = f"0x{element_bits(contents, element, at)}"
+    else:
+        text = element_text(contents.values[at], element)
     return f"{text} (a write is in flight)" if contents.unfinished[at] else text
 
 
@@ -39,6 +51,15 @@ def core_kind(core: CoreView) -> str:
     if not core.has(Pipe.V):
         return "cube"
     return "coupled" if core.has(Pipe.M) else "vector"
+
+
+def number_text(launch: Launch, value: float, hexadecimal: bool = False) -> str:
+    """An address is followed by what it points to."""
+    if not isinstance(value, int):
+        return repr(value)
+    digits = hex(value % 2**64) if hexadecimal else str(value)
+    target = launch.addresses.name_pointer(value)
+    return f"{digits} <{target}>" if target else digits
 
 
 def register_text(launch: Launch, value: int) -> str:

@@ -67,6 +67,29 @@ def test_frames_name_macros_and_subroutines():
     assert frames == [("twice", True), ("inner", False), ("outer", False), ("calls", False)]
 
 
+def test_reverse_next_retraces_next_over_macros():
+    debugger = npu_emu.Debugger(KERNELS / "calls.s")
+    trail = [debugger.stop, debugger.next(), debugger.next()]
+    assert debugger.next().line == line_of("calls.s", "call    outer")
+    back = [debugger.reverse_next() for _ in trail]
+    assert [(s.line, s.cycle) for s in back] == [(s.line, s.cycle) for s in trail[::-1]]
+
+
+def test_next_moves_by_the_lines_of_a_frame():
+    debugger = npu_emu.Debugger(KERNELS / "calls.s")
+    debugger.until("again")
+    assert debugger.next(frame=debugger.frames[0]).line == line_of("calls.s", "twice   r")
+    assert debugger.next(frame=debugger.frames[-1]).line == line_of("calls.s", "call    outer")
+
+
+def test_a_breakpoint_can_name_an_instruction():
+    debugger = tiles()
+    debugger.break_at(f"*{debugger.evaluate('tile')}")
+    assert debugger.resume().line == line_of("tiles.s", "tile:")
+    with pytest.raises(DebuggerError, match="no instruction starts"):
+        debugger.break_at("*9999")
+
+
 def test_another_thread_interrupts_an_endless_run():
     debugger = debug_source(".kernel k\nspin: add x5, x5, 1\nj spin\n.end")
     assert not debugger.interrupt()

@@ -201,7 +201,7 @@ def test_display_prints_at_every_stop():
     ("command", "message"),
     [
         ("stpe", "there is no command 'stpe'; did you mean step?"),
-        ("re", "'re' could be reverse-step or reverse-continue"),
+        ("re", "'re' could be reverse-step, reverse-next or reverse-continue"),
         ("/x", "there is no command"),
         ("p lfet", "did you mean left?"),
         ("p", "usage: print EXPR"),

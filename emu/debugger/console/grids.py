@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.addresses import indexed
 from ...launch import Array
 from ..arrays import Contents, Selection
-from ..words import element_text
+from ..words import element_bits, element_text
 
 SHOWN_WHOLE = 256  # elements
 EDGE_ROWS, EDGE_COLUMNS, EDGE_MATRICES = 4, 8, 1
@@ -50,7 +50,7 @@ class Grid(NamedTuple):
         values, undefined, unfinished = self.contents
         element = self.selection.element
         if self.hexadecimal:
-            text = f"{int(values.view(f'u{element.size}')[at]):0{2 * element.size}x}"
+            text = element_bits(self.contents, element, at)
             text = "?" * len(text) if undefined[at] else text
         else:
             text = "?" if undefined[at] else element_text(values[at], element)

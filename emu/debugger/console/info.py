@@ -2,14 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from ...asm.disassembler import format_instruction
-from ...engine.inspection import Queued
 from ...engine.records import Activity
 from ...isa.machine import Pipe, tensor_address
-from ...isa.table import BY_OPCODE
 from ...launch.tensors import describe
 from .. import waits
-from ..debugger import Snapshot
 from ..flags import flag_rows
 from ..words import core_kind
 from .display import clipped, table
@@ -39,21 +35,13 @@ def pipes(session: Session) -> Iterator[str]:
             (
                 f"by {entry.done}" if entry.done else "queued",
                 snapshot.index.line_name(entry.site.pc),
-                _queued_text(snapshot, entry),
+                waits.queued_text(snapshot, entry),
             )
             for entry in queue[:MOST_QUEUED]
         ]
         yield from (clipped(row, session.width) for row in table(rows, indent=8))
         if len(queue) > MOST_QUEUED:
             yield f"        and {len(queue) - MOST_QUEUED} more"
-
-
-def _queued_text(snapshot: Snapshot, entry: Queued) -> str:
-    """A flag is given as it was resolved, since its register may have changed."""
-    row = BY_OPCODE[entry.opcode]
-    if row.form == "flag":
-        return f"{row.name} {Pipe(entry.flag[0])}, {Pipe(entry.flag[1])}, {entry.flag[2]}"
-    return format_instruction(snapshot.launch.kernel, entry.site.pc)
 
 
 def flags(session: Session) -> Iterator[str]:

@@ -16,9 +16,11 @@ def plain(motion: Callable[[Debugger], Stop]) -> Handler:
 
 
 def counted(motion: Callable[[Debugger, int], Stop]) -> Handler:
-    return lambda session, text: session.move(
-        lambda: motion(session.debugger, session.integer(text or "1"))
-    )
+    def move(session: Session, text: str) -> None:
+        count = session.integer(text or "1")
+        session.move(lambda: motion(session.debugger, count))
+
+    return move
 
 
 def until(session: Session, text: str) -> None:

@@ -111,7 +111,7 @@ GROUPS = {
             "next [N]",
             "n",
             moving.counted(Debugger.next),
-            "step over a call or a macro",
+            "run one line, with its calls and macros",
             repeats=True,
         ),
         Command(
@@ -142,6 +142,13 @@ GROUPS = {
             "rs",
             moving.counted(Debugger.reverse_step),
             "go back one instruction, or N",
+            repeats=True,
+        ),
+        Command(
+            "reverse-next [N]",
+            "rn",
+            moving.counted(Debugger.reverse_next),
+            "go back one line, over a macro",
             repeats=True,
         ),
         Command(

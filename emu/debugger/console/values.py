@@ -10,7 +10,7 @@ from ..arrays import Contents
 from ..debugger import Snapshot
 from ..errors import DebuggerError
 from ..expressions import is_array
-from ..words import array_type, element_text, marked_element
+from ..words import array_type, element_text, marked_element, number_text
 from .grids import Grid
 
 
@@ -48,10 +48,8 @@ def value_lines(snapshot: Snapshot, text: str, width: int) -> Iterator[str]:
     if selection.shape:
         yield f"{text} = {array_type(selection)}"
         yield from grid.lines()
-    elif grid.hexadecimal and not contents.undefined:
-        yield f"{text} = 0x{grid.cell(()).strip()}"
     else:
-        yield f"{text} = {marked_element(contents, selection.element)}"
+        yield f"{text} = {marked_element(contents, selection.element, (), grid.hexadecimal)}"
     yield from skipped_note(snapshot, contents)
 
 
@@ -61,10 +59,6 @@ def skipped_note(snapshot: Snapshot, contents: Contents) -> Iterator[str]:
 
 
 def _number(snapshot: Snapshot, value: float, style: Format) -> str:
-    if not isinstance(value, int):
-        return repr(value)
-    if style.element:
+    if style.element and isinstance(value, int):
         return element_text(from_bits(value, style.element), style.element)
-    digits = hex(value % 2**64) if "x" in style.letters else str(value)
-    target = snapshot.launch.addresses.name_pointer(value)
-    return f"{digits} <{target}>" if target else digits
+    return number_text(snapshot.launch, value, "x" in style.letters)
