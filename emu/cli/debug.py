@@ -25,7 +25,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-ex", dest="script", action="append", default=[], metavar="COMMAND", help="run a command")
     add("-x", dest="script", action="append", type=Path, metavar="FILE", help="run those in a file")
     add("--batch", action="store_true", help="exit after the commands, without a prompt")
-    add(
+    add_history_argument(parser)
+
+
+def add_history_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
         "--history-mb",
         type=whole_number,
         default=HISTORY_MB,
@@ -35,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    commands = [line for item in args.script for line in _commands(item)]
+    commands = [line for item in args.script for line in _commands(item, args.encoding)]
     is_terminal = sys.stdin is not None and sys.stdin.isatty()
     shell = Shell(*open_debugger(args))
     shell.show_stop()
@@ -64,9 +68,9 @@ def open_debugger(args: Namespace) -> tuple[Debugger, list[str]]:
     return Debugger.from_trace(args.file, history_mb=args.history_mb), [args.file]
 
 
-def _commands(item: str | Path) -> list[str]:
+def _commands(item: str | Path, encoding: str | None) -> list[str]:
     try:
-        return (read_source(item) if isinstance(item, Path) else item).splitlines()
+        return (read_source(item, encoding) if isinstance(item, Path) else item).splitlines()
     except UnreadableSource as error:
         raise FileError.saying(f"cannot read {item}: {error}") from None
 

@@ -1,0 +1,1 @@
+"""What editors talk to: `lsp` is the language server, and `dap` the debug adapter."""
