@@ -7,7 +7,9 @@ from functools import cached_property
 
 from ..diag.location import Location
 from ..isa.binary import Kernel, RegisterName
+from ..isa.elements import S64, ElementType
 from ..isa.encoding import Encoded, EncodingError, decode
+from ..isa.expression import CONVERSIONS
 from ..isa.instruction import Kind, Operand
 from ..isa.machine import REGISTERS
 from ..isa.table import form_fields
@@ -102,6 +104,18 @@ class KernelIndex:
         strings = self.kernel.strings
         return strings[value.offset] if value and 0 <= value.offset < len(strings) else None
 
+    @cached_property
+    def argument_types(self) -> list[ElementType]:
+        """What `ldarg` gives for each argument. An address or a dim is an s64."""
+        scalars = {scalar.name: scalar.element for scalar in self.kernel.scalars}
+        conversions = {name: element for element, name in CONVERSIONS.items()}
+        return [
+            conversions.get(str(tree[0]), S64)
+            if isinstance(tree, tuple)
+            else scalars.get(str(tree), S64)
+            for tree, _ in self.kernel.arguments
+        ]
+
     # ---- Lines
 
     @cached_property
@@ -113,6 +127,14 @@ class KernelIndex:
     def files(self) -> dict[str, list[str]]:
         """The lines of each source file."""
         return {name: text.removesuffix("\n").split("\n") for name, text in self.sources.items()}
+
+    @cached_property
+    def line_numbers(self) -> "array[int]":
+        """For each pc, a number that the instructions from one place in the source share."""
+        numbers, seen = array("I", bytes(4 * len(self.words))), dict[Location, int]()
+        for pc, location in self.kernel.locations.items():
+            numbers[pc] = seen.setdefault(location, len(seen))
+        return numbers
 
     def location(self, pc: int) -> Location:
         return self.kernel.location_at(pc)

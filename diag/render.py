@@ -3,6 +3,7 @@
 import re
 import textwrap
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from .findings import Edit, Finding, Related
@@ -19,15 +20,25 @@ _STYLES = {
     "place": "bold",
 }
 _WORD = re.compile(r"[\w.]+|.")
+_MOST_OF_A_KIND = 10
 _CUT = "..."
 
 
 def render_findings(
     findings: Iterable[Finding], sources: Mapping[str, str], color: bool = False
 ) -> str:
-    """The text has no final newline."""
+    """Only the first few of each kind of check are shown. The text has no final newline."""
     renderer = _Renderer(sources, color)
-    return "\n".join(line for finding in findings for line in renderer.finding(finding))
+    lines: list[str] = []
+    counts: Counter[str] = Counter()
+    for finding in findings:
+        counts[finding.kind] += 1
+        if counts[finding.kind] <= _MOST_OF_A_KIND or finding.kind == "assembly":
+            lines += renderer.finding(finding)
+    for kind, count in counts.items():
+        if count > _MOST_OF_A_KIND and kind != "assembly":
+            lines.append(f"... and {count - _MOST_OF_A_KIND:,} more [{kind}]; --json has them all")
+    return "\n".join(lines)
 
 
 def escape_controls(text: str) -> str:

@@ -9,6 +9,8 @@ from .diag.findings import Finding
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from .analysis.coverage import LineRange
+
 Status = Literal["ok", "error"]
 
 
@@ -23,6 +25,7 @@ class Result:
     `outputs` holds the `.out` and `.inout` tensors, unless the run faulted or was timing-only.
     `calibrated` is false if the chip's rates are nominal, not fitted to measurements.
     `launch` is the `launch=` that was used, or "device" for a launch on a Device.
+    `unreached` has the source lines that a finished run never came to.
     """
 
     schema: ClassVar[int] = 1
@@ -40,6 +43,7 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     launch: str = field(default="cold", kw_only=True)
     notes: list[str] = field(default_factory=list, repr=False, kw_only=True)
+    unreached: "list[LineRange]" = field(default_factory=list, repr=False, kw_only=True)
     outputs: "dict[str, NDArray[Any]]" = field(default_factory=dict, repr=False)
 
     @property

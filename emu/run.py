@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from .analysis.coverage import unreached_lines
 from .engine.machine import Machine, Progress
 from .engine.records import Status
 from .launch import Launch
@@ -24,7 +25,8 @@ def run_launch(
 
 def result_of(machine: Machine, wanted: Collection[str] = ()) -> Result:
     launch, totals, usage = machine.launch, machine.totals(), machine.usage()
-    computed = machine.status is Status.FINISHED and not launch.options.timing_only
+    finished = machine.status is Status.FINISHED
+    computed = finished and not launch.options.timing_only
     outputs = [t.name for t in launch.kernel.tensors if t.role in OUTPUT_ROLES or t.name in wanted]
     return Result(
         kernel=launch.kernel.name,
@@ -39,5 +41,6 @@ def result_of(machine: Machine, wanted: Collection[str] = ()) -> Result:
         pipes=usage.pipes,
         findings=launch.options.judge(read_findings(machine)),
         launch=machine.launch_kind,
+        unreached=unreached_lines(launch.index, machine.reached()) if finished else [],
         outputs={name: machine.tensors[name] for name in outputs if computed},
     )

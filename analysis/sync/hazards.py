@@ -28,11 +28,9 @@ class Hazard(NamedTuple):
 
     @classmethod
     def of(cls, raw: Any) -> Self:
-        # The scalar unit's loads have a strand after those of the pipes.
-        later, earlier = (Pipe(strand % len(Pipe)) for strand in raw.values[0:2])
         return cls(
-            Access(raw.other.pc, earlier, raw.other_operand, raw.other_writes),
-            Access(raw.site.pc, later, raw.operand, raw.writes),
+            Access(raw.other.pc, raw.other_pipe, raw.other_operand, raw.other_writes),
+            Access(raw.site.pc, raw.pipe, raw.operand, raw.writes),
         )
 
     @property

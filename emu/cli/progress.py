@@ -1,4 +1,4 @@
-"""A progress bar that appears only on a terminal, and only once the work has proved long."""
+"""Shows that long work is alive: with a bar on a terminal, and elsewhere with a rare line."""
 
 import sys
 import time
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ..engine.machine import Machine
 
 QUIET_SECONDS = 0.5
+FIRST_LINE_SECONDS, LONGEST_SILENCE = 10.0, 60.0
 
 
 class ProgressBar:
@@ -18,6 +19,7 @@ class ProgressBar:
     def __init__(self, title: str):
         self._title = title
         self._started = time.monotonic()
+        self._line_due = FIRST_LINE_SECONDS
         self._display: Progress | None = None
 
     def __enter__(self) -> Self:
@@ -34,10 +36,15 @@ class ProgressBar:
 
     def update(self, done: int, total: int | None, detail: str) -> None:
         seconds = time.monotonic() - self._started
-        if seconds < QUIET_SECONDS or not sys.stderr.isatty():
+        if seconds < QUIET_SECONDS:
+            return
+        detail = f"{detail}, {seconds:.0f} s"
+        if not sys.stderr.isatty():
+            if seconds >= self._line_due:
+                print(f"{self._title}: still running; {detail}", file=sys.stderr, flush=True)
+                self._line_due = seconds + min(seconds, LONGEST_SILENCE)
             return
         display = self._display or self._show()
-        detail = f"{detail}, {seconds:.0f} s"
         display.update(display.task_ids[0], completed=done, total=total, detail=detail)
         display.refresh()
 

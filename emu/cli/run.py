@@ -63,7 +63,7 @@ def run(args: Namespace) -> int:
         _save(launch, result, saves, args.trace)
         if args.json:
             counts = {name: comparison.count for name, comparison in comparisons.items()}
-            print_json(result.to_json() | {"mismatches": counts})
+            print_json(result.to_json() | ({"mismatches": counts} if expected else {}))
         else:
             print_findings(result.findings, launch.binary.sources)
             print(summarize(launch, result, comparisons))
@@ -97,4 +97,7 @@ def _save(launch: Launch, result: Result, saves: Saves, trace: str | None) -> No
         if trace is not None:
             from ..launch.trace import save_trace
 
+            # A replay does not look for endless loops, so it must be told where this run ended.
+            if any(finding.kind == "timeout" for finding in result.findings):
+                launch = replace(launch, options=replace(launch.options, max_cycles=result.cycles))
             save_trace(trace, launch, result.cycles)

@@ -1,8 +1,10 @@
 // Builds a machine for a launch, and takes it down.
+#include "check/register_types.h"
 #include "control/memo.h"
 #include "control/scalar_access.h"
 #include "data/batch.h"
-#include "data/undefined.h"
+#include "data/origins.h"
+#include "replay/replay.h"
 
 #include <stdlib.h>
 
@@ -111,9 +113,13 @@ static bool create_checks(Machine *machine) {
   if ((checks(machine, NPU_RACE) || checks(machine, NPU_MISSING_BARRIER)) &&
       !(machine->races = races_create(machine)))
     return false;
-  if (checks(machine, NPU_LAYOUT_MISMATCH) && machine->code.pipes >> PIPE_M & 1 &&
-      !(machine->pitches = pitches_create(machine)))
-    return false;
+  bool uses_cube = machine->code.pipes >> PIPE_M & 1;
+  if (uses_cube && checks(machine, NPU_LAYOUT_MISMATCH)) {
+    machine->pitches = pitches_create(machine);
+    machine->sources = sources_create(machine);
+  }
+  if (uses_cube && checks(machine, NPU_LOST_RESULT)) machine->results = results_create(machine);
+  if (machine->arena.exhausted) return false;
   return !checks(machine, NPU_SCALAR_CACHE) || machine->chip.dcache.coherent ||
          !machine->code.scalar_sites || (machine->coherence = coherence_create(machine));
 }
@@ -155,11 +161,17 @@ NpuMachine *npu_create(const NpuChip *chip, const NpuLaunch *launch, const NpuOp
   return NULL;
 }
 
+void npu_describe_source(Machine *machine, const uint32_t *lines, const uint8_t *argument_types) {
+  machine->lines = lines;
+  if (checks(machine, NPU_TYPE_MISMATCH)) stamp_instructions(&machine->code, argument_types);
+}
+
 void npu_destroy(NpuMachine *machine) {
   if (!machine) return;
   if (machine->debug) debug_free(machine->debug);
   if (machine->profiler) profile_free(machine->profiler);
   if (machine->history) history_free(machine->history);
+  replay_free(machine->replay);
   batch_destroy(machine->batch);
   code_free(&machine->code);
   footprint_free(&machine->footprint);

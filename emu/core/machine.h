@@ -5,6 +5,7 @@
 #include "control/clock.h"
 #include "control/code.h"
 #include "memory/space.h"
+#include "npu_replay.h"
 #include "timing/timing.h"
 
 #include <pthread.h>
@@ -14,6 +15,10 @@ enum { PIPES = 7, PRINT_CAPACITY = 1024 };
 typedef struct Machine Machine;
 typedef struct Races Races;
 typedef struct Pitches Pitches;
+typedef struct Sources Sources;
+typedef struct Results Results;
+typedef struct Owners Owners;
+typedef struct Replay Replay;
 typedef struct Coherence Coherence;
 typedef struct Findings Findings;
 typedef struct Batch Batch;
@@ -35,6 +40,7 @@ typedef struct {
   bool moves_data;
   bool uses_gm, uses_writable_gm;
   bool early_set; // a set_flag dispatched before the wait for the previous one
+  Tag scalar_tag; // in a replay: of the register that gave its float operand
   Op op;
   Cost cost;
 } Entry;
@@ -73,6 +79,7 @@ typedef enum {
 
 typedef struct {
   int64_t x[DISCARD + 1];
+  uint32_t stamps[DISCARD + 1]; // of each register's last writer; see check/register_types.h
   const Insn *next;
   Cycle cycle;
   uint64_t instructions;
@@ -143,7 +150,10 @@ struct Machine {
   Space *tensors; // in the arena: the launch's, then the argument block
   GmModel *gm;
   Races *races;
+  Owners *owners;
   Pitches *pitches;
+  Sources *sources;
+  Results *results;
   Coherence *coherence;
   Origins *origins;
   Batch *batch;
@@ -151,6 +161,10 @@ struct Machine {
   History *history;
   Debug *debug;
   Profiler *profiler;
+  Replay *replay;
+  NpuReach *reaches;     // by pc, while Python looks for an endless loop
+  const uint32_t *lines; // by pc
+  atomic_bool sum_gave_infinity;
   Guard *guards;        // by pc, while `debug` is set
   pthread_mutex_t lock; // for what the data threads share
   Footprint footprint;  // the control thread's
@@ -172,6 +186,12 @@ struct Machine {
 
 static inline bool checks(const Machine *machine, NpuKind kind) {
   return machine->options.checks >> kind & 1;
+}
+
+static inline void note_reach(Machine *machine, uint32_t pc, Span bytes) {
+  NpuReach *reach = &machine->reaches[pc];
+  reach->low = reach->high ? min_u64(reach->low, bytes.low) : bytes.low;
+  reach->high = max_u64(reach->high, bytes.high);
 }
 
 // The memory or tensor in whose window an address lies, or NULL.

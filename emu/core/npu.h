@@ -107,6 +107,11 @@ NpuSimd npu_best_simd(void);
 NpuMachine *npu_create(const NpuChip *chip, const NpuLaunch *launch, const NpuOptions *options);
 void npu_destroy(NpuMachine *machine);
 
+// What the checks need to know of the source. `lines` has, for each word of the code, a number that
+// the instructions of one source line share; the caller keeps it alive. `argument_types` has the
+// TYPE_* of each argument.
+void npu_describe_source(NpuMachine *machine, const uint32_t *lines, const uint8_t *argument_types);
+
 // ---- Running
 
 typedef enum {
@@ -131,9 +136,14 @@ typedef struct {
   uint32_t findings;
   uint64_t prints;
   uint64_t l2_fills;
+  bool sum_gave_infinity; // an f16 sum had inf among its results
 } NpuTotals;
 
 void npu_totals(const NpuMachine *machine, NpuTotals *totals);
+
+// A byte for each word of the code: whether some core has come to an instruction that starts there.
+typedef enum { NPU_EVER = 1, NPU_RECENTLY = 2 } NpuReached;
+const uint8_t *npu_reached(const NpuMachine *machine);
 
 // One execution of one instruction.
 typedef struct {
@@ -174,13 +184,19 @@ typedef enum {
   NPU_OPERAND_OVERLAP,
   NPU_LAYOUT_MISMATCH,
   NPU_SCALAR_CACHE,
+  NPU_NON_FINITE, // only hinted at, by NpuTotals; a replay finds it (npu_replay.h)
+  NPU_COUNTER_OVERFLOW,
+  NPU_TYPE_MISMATCH,
+  NPU_LOST_RESULT,
+  NPU_UNSORTED_INPUT,
+  NPU_KINDS,
 } NpuKind;
 
 // Tells the cases of one kind apart.
 typedef enum {
   NPU_PLAIN,
   NPU_ZERO_DIVISOR,     // bad-operand
-  NPU_COUNTER_OVERFLOW, // bad-operand
+  NPU_COUNTER_FULL,     // bad-operand
   NPU_GATHER_OFFSET,    // a fault or undefined data that comes from a gather's offsets
   NPU_PAST_THE_END,     // bad-instruction
   NPU_BAD_TARGET,       // bad-instruction: a jump to where no instruction starts
@@ -197,7 +213,16 @@ typedef enum {
   NPU_SHARED_LINE,      // scalar-cache
   NPU_STALE_LINE,       // scalar-cache
   NPU_LATE_DCCI,        // scalar-cache
+  NPU_ORIGIN_UNKNOWN,   // undefined-data: there are too many origins to tell them apart
+  NPU_ALONG_DEPTH,      // layout-mismatch: in an operand of an mmad, along k
+  NPU_ALONG_LINES,      // layout-mismatch: likewise, along m or n
+  NPU_LEFT_OUT,         // any check: stands for all of its kind past NPU_MAX_FINDINGS
 } NpuReason;
+
+// A fractal's first element, as a row and a column of the matrix that was copied to L1.
+typedef struct {
+  int32_t row, column;
+} NpuFractal;
 
 // The earliest occurrence of one kind of trouble at one instruction, or pair of them.
 typedef struct {
@@ -210,11 +235,35 @@ typedef struct {
   uint8_t operand, other_operand; // the address operands concerned
   bool writes, other_writes;      // whether those accesses write
   uint64_t address, length;       // the bytes concerned
-  uint32_t given;                 // by operand, if `values` holds the instruction's operands
-  int64_t values[NPU_MAX_FORM_SIZE];
+  // Each of the rest serves only the kinds that its comment names.
+  uint32_t given;                      // faults: a bit for each of `operands`, if they are known
+  int64_t operands[NPU_MAX_FORM_SIZE]; // faults
+  uint32_t buffer;                     // buffer-overrun: the index of the one that is overrun
+  uint8_t pipe, other_pipe;            // race, missing-barrier
+  uint64_t missing_bytes;              // unwritten-output, whose `address` is the first gap
+  struct {
+    uint8_t src, dst, id; // a cross-core counter has only an id
+    uint32_t sets;        // of a flag, or the signals that a counter holds
+    uint32_t core;        // that owns a counter
+  } flag;                 // the findings about flags and counters
+  struct {
+    uint32_t written, used; // in rows
+  } pitch;                  // layout-mismatch in L0C
+  struct {
+    NpuFractal before, found, expected;
+    uint32_t load_pc; // `other` is the copy
+  } misplaced;        // layout-mismatch before L0C
+  struct {
+    int64_t value;
+    uint8_t reg, given, used; // the last two are TYPE_*
+  } typed;                    // type-mismatch
+  struct {
+    uint32_t record; // the first that is out of order, in the list `operand`
+    float score, previous;
+  } order; // unsorted-input
 } NpuFinding;
 
-// Further checks' findings are dropped.
+// Of each kind.
 #define NPU_MAX_FINDINGS 4096
 
 // Copies out up to `capacity` findings in no special order, and returns how many. With NULL for

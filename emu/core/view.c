@@ -8,10 +8,13 @@ void npu_totals(const NpuMachine *machine, NpuTotals *totals) {
                         .cores = machine->core_count,
                         .findings = npu_findings(machine, NULL, UINT32_MAX),
                         .prints = state->prints,
-                        .l2_fills = gm_l2_fills(machine->gm)};
+                        .l2_fills = gm_l2_fills(machine->gm),
+                        .sum_gave_infinity = machine->sum_gave_infinity};
   for (uint32_t index = 0; index < machine->core_count; index++)
     totals->instructions += machine->cores[index].scalar.instructions;
 }
+
+const uint8_t *npu_reached(const NpuMachine *machine) { return machine->code.reached; }
 
 uint32_t npu_take_prints(NpuMachine *machine, NpuPrint *prints, uint32_t capacity) {
   uint32_t count = min_u64(capacity, machine->print_count);

@@ -1,5 +1,6 @@
 """One run of a launch on the C core."""
 
+import itertools
 import os
 import time
 from collections.abc import Callable
@@ -10,12 +11,13 @@ from .._core import ffi, lib
 from ..errors import LaunchError
 from ..host.resources import out_of_memory
 from ..isa.machine import Pipe
+from ..isa.operands import TYPE_CODES
 from ..launch import Launch
 from ..launch.gm import DeviceState
 from ..launch.on_device import arrays_on, undefine_outputs
 from .arguments import CLaunch, c_chip, private_tensors
 from .prints import PrintLog
-from .records import CoreView, FindingKind, RawFinding, Status, Totals
+from .records import CoreView, EndlessLoop, FindingKind, RawFinding, Status, Totals
 
 NEVER = 2**64 - 1
 SIMD_PATHS = tuple(
@@ -26,6 +28,9 @@ SIMD_PATHS = tuple(
 SLICE_SECONDS = 0.05
 EFFORT = 25_000_000
 _PRINT_BATCH = 1024
+# A run is probed for an endless loop after so many calls, and again whenever they have doubled.
+FIRST_PROBE = 32
+_SAMPLES_PER_CALL, _MOST_PROBED_CALLS = 40, 128
 
 Progress = Callable[["Machine"], None]
 
@@ -61,6 +66,10 @@ class Machine:
         if handle == ffi.NULL:
             raise out_of_memory(f"the state of {launch.cores} cores and the checks does not fit")
         self.handle: Any = ffi.gc(handle, lib.npu_destroy)
+        self.endless_loop: EndlessLoop | None = None  # why `run_to_end` gave up, if it did
+        self._lines = ffi.from_buffer("uint32_t[]", launch.index.line_numbers)
+        types = bytes(TYPE_CODES[element.name] for element in launch.index.argument_types)
+        lib.npu_describe_source(handle, self._lines, types)
 
     def __enter__(self) -> Self:
         return self
@@ -96,13 +105,34 @@ class Machine:
     def run_to_end(self, progress: Progress | None = None) -> None:
         """Runs until the kernel finishes or faults, calling `progress` now and then."""
         due = time.monotonic() + SLICE_SECONDS
-        while True:
+        next_probe = FIRST_PROBE
+        for calls in itertools.count(1):
             self.run()
+            if calls == next_probe and not self.ended:
+                self._end_if_endless(_SAMPLES_PER_CALL * min(calls, _MOST_PROBED_CALLS))
+                next_probe *= 2
             if self.ended:
                 return
             if progress and time.monotonic() >= due:
                 progress(self)
                 due = time.monotonic() + SLICE_SECONDS
+
+    def _end_if_endless(self, samples: int) -> None:
+        from .endless import find_endless_loop
+
+        def advance(effort: int) -> bool:
+            self.run(effort=effort)
+            return self.ended
+
+        self.endless_loop = find_endless_loop(
+            self.launch, self.handle, advance, self.view_core, samples
+        )
+        if self.endless_loop:
+            lib.npu_time_out(self.handle)
+
+    def reached(self) -> bytes:
+        """For each pc, whether some core has come to it."""
+        return bytes(ffi.buffer(lib.npu_reached(self.handle), len(self.launch.index.words)))
 
     def totals(self) -> Totals:
         totals = ffi.new("NpuTotals *")
@@ -175,9 +205,9 @@ def _pipe_totals(cores: list[Any]) -> dict[str, dict[str, int]]:
 
 
 def _c_options(launch: Launch) -> Any:
-    options = launch.options
+    options, checks = launch.options, launch.options.checks
     fields = {
-        "checks": sum(1 << FindingKind.named(kind) for kind in options.checks),
+        "checks": sum(1 << kind for kind in FindingKind if str(kind) in checks),
         "timing_only": options.timing_only,
         "shuffle": options.shuffle is not None,
         "shuffle_seed": options.shuffle or 0,

@@ -5,7 +5,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from .._core import lib
+from ..isa.elements import TYPES, ElementType
 from ..isa.machine import Pipe
+from ..isa.operands import TYPE_CODES
+
+_TYPES = {TYPE_CODES[name]: element for name, element in TYPES.items()}
 
 
 class Status(IntEnum):
@@ -38,14 +42,15 @@ class FindingKind(IntEnum):
     OPERAND_OVERLAP = lib.NPU_OPERAND_OVERLAP
     LAYOUT_MISMATCH = lib.NPU_LAYOUT_MISMATCH
     SCALAR_CACHE = lib.NPU_SCALAR_CACHE
+    NON_FINITE = lib.NPU_NON_FINITE
+    COUNTER_OVERFLOW = lib.NPU_COUNTER_OVERFLOW
+    TYPE_MISMATCH = lib.NPU_TYPE_MISMATCH
+    LOST_RESULT = lib.NPU_LOST_RESULT
+    UNSORTED_INPUT = lib.NPU_UNSORTED_INPUT
 
     def __str__(self) -> str:
         """As users see it, such as `out-of-bounds`."""
         return self.name.lower().replace("_", "-")
-
-    @classmethod
-    def named(cls, text: str) -> "FindingKind":
-        return cls[text.upper().replace("-", "_")]
 
     @property
     def is_fault(self) -> bool:
@@ -58,7 +63,7 @@ class Reason(IntEnum):
 
     PLAIN = lib.NPU_PLAIN
     ZERO_DIVISOR = lib.NPU_ZERO_DIVISOR
-    COUNTER_OVERFLOW = lib.NPU_COUNTER_OVERFLOW
+    COUNTER_FULL = lib.NPU_COUNTER_FULL
     GATHER_OFFSET = lib.NPU_GATHER_OFFSET
     PAST_THE_END = lib.NPU_PAST_THE_END
     BAD_TARGET = lib.NPU_BAD_TARGET
@@ -75,6 +80,10 @@ class Reason(IntEnum):
     SHARED_LINE = lib.NPU_SHARED_LINE
     STALE_LINE = lib.NPU_STALE_LINE
     LATE_DCCI = lib.NPU_LATE_DCCI
+    ORIGIN_UNKNOWN = lib.NPU_ORIGIN_UNKNOWN
+    ALONG_DEPTH = lib.NPU_ALONG_DEPTH
+    ALONG_LINES = lib.NPU_ALONG_LINES
+    LEFT_OUT = lib.NPU_LEFT_OUT
 
 
 class Activity(IntEnum):
@@ -96,6 +105,7 @@ class Totals(NamedTuple):
     findings: int
     prints: int
     l2_fills: int
+    sum_gave_infinity: bool
 
     @classmethod
     def of(cls, raw: Any) -> Self:
@@ -117,6 +127,26 @@ class Site(NamedTuple):
         return cls(raw.core, raw.block, raw.pc, getattr(raw, "pass"), raw.order, raw.cycle)
 
 
+class FlagDetails(NamedTuple):
+    src: int
+    dst: int
+    id: int
+    sets: int
+    core: int
+
+
+class Fractal(NamedTuple):
+    row: int
+    column: int
+
+
+class TypedValue(NamedTuple):
+    value: int
+    register: int
+    given: ElementType | None
+    used: ElementType | None
+
+
 class RawFinding(NamedTuple):
     """A finding in numbers. The package `report` turns it into words."""
 
@@ -132,11 +162,25 @@ class RawFinding(NamedTuple):
     other_writes: bool
     address: int
     length: int
-    given: int  # a bit for each position, if `values` holds the instruction's operands
-    values: tuple[int, ...]
+    # Each of the rest serves only some kinds.
+    operands: dict[int, int]  # by position, those that the instruction gave, if they are known
+    buffer: int
+    pipe: Pipe
+    other_pipe: Pipe
+    missing_bytes: int
+    flag: FlagDetails
+    pitch: tuple[int, int]  # as written, and as used
+    misplaced: tuple[Fractal, Fractal, Fractal, int]  # before, found, expected, the load's pc
+    typed: TypedValue
+    order: tuple[int, float, float]  # the record, its score, and the score before it
 
     @classmethod
     def of(cls, raw: Any) -> Self:
+        flag, places, typed = raw.flag, raw.misplaced, raw.typed
+        before, found, expected = (
+            Fractal(each.row, each.column)
+            for each in (places.before, places.found, places.expected)
+        )
         return cls(
             kind=FindingKind(raw.kind),
             reason=Reason(raw.reason),
@@ -150,9 +194,28 @@ class RawFinding(NamedTuple):
             other_writes=raw.other_writes,
             address=raw.address,
             length=raw.length,
-            given=raw.given,
-            values=tuple(raw.values),
+            operands={at: value for at, value in enumerate(raw.operands) if raw.given >> at & 1},
+            buffer=raw.buffer,
+            pipe=Pipe(raw.pipe),
+            other_pipe=Pipe(raw.other_pipe),
+            missing_bytes=raw.missing_bytes,
+            flag=FlagDetails(flag.src, flag.dst, flag.id, flag.sets, flag.core),
+            pitch=(raw.pitch.written, raw.pitch.used),
+            misplaced=(before, found, expected, places.load_pc),
+            typed=TypedValue(
+                typed.value, typed.reg, _TYPES.get(typed.given), _TYPES.get(typed.used)
+            ),
+            order=(raw.order.record, raw.order.score, raw.order.previous),
         )
+
+
+class EndlessLoop(NamedTuple):
+    core: int
+    block: int
+    pc: int  # at which the state came back
+    registers: dict[int, int]  # the control state there
+    pcs: frozenset[int]  # the loop's instructions
+    loads: tuple[int, ...]  # those among them that load what its branches test
 
 
 class PipeView(NamedTuple):

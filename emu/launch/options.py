@@ -23,7 +23,7 @@ FAULTS = (
     "timeout",
     "deadlock",
 )
-CHECKS = (
+ERRORS = (
     "race",
     "missing-barrier",
     "buffer-overrun",
@@ -32,9 +32,18 @@ CHECKS = (
     "undefined-data",
     "unwritten-output",
     "operand-overlap",
+)
+WARNINGS = (
     "layout-mismatch",
     "scalar-cache",
+    "non-finite",
+    "counter-overflow",
+    "type-mismatch",
+    "lost-result",
+    "constant-range",
+    "unsorted-input",
 )
+CHECKS = (*ERRORS, *WARNINGS)
 # What a launch finds: empty caches, those of the same launch before it, or a chip yet to start.
 LAUNCHES = ("cold", "warm", "first")
 

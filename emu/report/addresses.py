@@ -49,7 +49,7 @@ def _registers(raw: RawFinding, context: Context) -> str:
 
 def out_of_bounds(raw: RawFinding, context: Context) -> Finding:
     # The operand picks the memory; strides and offsets may lead far out of its window.
-    pointer = raw.values[raw.operand] if raw.given else raw.address
+    pointer = raw.operands.get(raw.operand, raw.address)
     memory, notes = memory_of(pointer), []
     if tensor := context.addresses.tensor_at(pointer):
         name, size = tensor.name, context.addresses.size(tensor)
@@ -136,7 +136,7 @@ def misaligned(raw: RawFinding, context: Context) -> Finding:
 
 
 def read_only(raw: RawFinding, context: Context) -> Finding:
-    pointer = raw.values[raw.operand] if raw.given else raw.address
+    pointer = raw.operands.get(raw.operand, raw.address)
     start = f"{context.index.mnemonic(raw.site.pc)} writes to"
     tensor = context.addresses.tensor_at(pointer)
     if not tensor:
@@ -150,7 +150,7 @@ def read_only(raw: RawFinding, context: Context) -> Finding:
 
 
 def buffer_overrun(raw: RawFinding, context: Context) -> Finding:
-    buffer = context.kernel.buffers[raw.values[0]]
+    buffer = context.kernel.buffers[raw.buffer]
     notes: list[Related] = [context.declaration(buffer)]
     end = buffer.address + buffer.size
     before = raw.address < buffer.address

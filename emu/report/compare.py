@@ -1,7 +1,7 @@
 """Compares a run's outputs with what the user expects."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,15 +10,20 @@ import numpy as np
 from ..diag.findings import Finding, Related
 from ..diag.location import Location
 from ..engine.prints import format_float
+from ..engine.replays import last_writers
 from ..errors import LaunchError
 from ..isa.elements import BF16, F16, F32
+from ..isa.machine import tensor_address
 from ..launch import Array, Launch
 from ..launch.inputs import receive
 from ..launch.tensors import conform
 from ..result import Result
+from .context import aside, note_at
+from .patterns import describe_indices, describe_pattern
 
 _CHUNK = 1 << 18  # elements at a time, so that comparing takes no memory to speak of
 _LISTED = 5
+_WATCHED = 1 << 16
 _FLOATS = {"float16": F16, "bfloat16": BF16, "float32": F32}
 
 
@@ -70,8 +75,6 @@ class Comparison:
         return self.count == 0 or self.count / self.found.size <= self.tolerance.max_mismatch
 
     def mismatch(self, name: str, location: Location, *writers: Related) -> Finding:
-        from .patterns import describe_pattern
-
         places = np.flatnonzero(self.wrong)
         first = places[:_LISTED].tolist()
         tolerance = f" ({self.tolerance})" if str(self.tolerance) else ""
@@ -119,11 +122,31 @@ class Expectations:
             if name in result.outputs
         }
         findings = [
-            comparison.mismatch(name, self._launch.output(name).location)
+            comparison.mismatch(
+                name, self._launch.output(name).location, *self._writers(name, comparison)
+            )
             for name, comparison in comparisons.items()
             if not comparison.matches
         ]
         return Verdict(comparisons, findings)
+
+    def _writers(self, name: str, comparison: Comparison) -> Iterator[Related]:
+        """Notes on what wrote the wrong elements, from a replay that watches a sample of them."""
+        launch, tensor = self._launch, self._launch.output(name)
+        places = np.flatnonzero(comparison.wrong)
+        places = places[np.linspace(0, places.size - 1, min(places.size, _WATCHED), dtype=int)]
+        base = tensor_address(launch.kernel.tensors.index(tensor))
+        sites = last_writers(launch, (base + places * tensor.element.size).tolist())
+        element = name + comparison.subscript(int(places[0]))
+        if first := sites[0]:
+            message = f"this {launch.index.mnemonic(first.pc)} wrote {element}"
+            yield note_at(launch, first.pc, message + aside(launch, first))
+        else:
+            yield Related("", 0, f"nothing wrote {element}")
+        blocks = sorted({site.block for site in sites if site})
+        if comparison.count > 1 and 0 < len(blocks) < launch.blocks:
+            which = describe_indices(blocks, "block")
+            yield Related("", 0, f"of the {launch.blocks} blocks, they come from {which}")
 
 
 def _differences(found: Array, expected: Array, tolerance: Tolerance) -> tuple[Array, Array]:

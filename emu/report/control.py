@@ -1,7 +1,8 @@
 """Faults of the program's course: bad operands and instructions, traps and endless loops."""
 
 from ..diag.findings import Finding
-from ..engine.records import RawFinding, Reason
+from ..diag.spelling import listed
+from ..engine.records import EndlessLoop, RawFinding, Reason
 from ..isa.machine import Pipe
 from ..isa.operands import find_problems
 from ..isa.table.sync import CROSS_MODES
@@ -15,10 +16,10 @@ def bad_operand(raw: RawFinding, context: Context) -> Finding:
         register = operands["b"].register
         cause = f": {context.index.register_names(pc)[register]} is 0" if register else ""
         return context.describe(raw, f"{row.name} divides by zero{cause}")
-    if raw.reason == Reason.COUNTER_OVERFLOW:
+    if raw.reason == Reason.COUNTER_FULL:
         return context.describe(
             raw,
-            f"cross-core counter {raw.values[0]} would pass 15, the most that it holds",
+            f"cross-core counter {raw.flag.id} would pass 15, the most that it holds",
             fix="let the receiver signal back, so that the sender cannot run this far ahead",
         )
     values = context.operand_values(raw)
@@ -68,7 +69,26 @@ def trap(raw: RawFinding, context: Context) -> Finding:
     return context.describe(raw, text or "the kernel reached a trap")
 
 
+def _endless(loop: EndlessLoop, raw: RawFinding, context: Context) -> Finding:
+    index, flow = context.index, context.index.flow
+    jumps = {pc: flow.target(pc) for pc in loop.pcs if flow.name(pc) != "call"}
+    backward = {pc: pc - to for pc, to in jumps.items() if to in loop.pcs and to <= pc}
+    latch = max(backward, key=backward.__getitem__, default=loop.pc)
+    names = index.register_names(loop.pc)
+    values = [f"{names[number]} = {value}" for number, value in loop.registers.items()]
+    message = "this loop never ends: nothing that its branches test can change"
+    if values:
+        message = f"this loop never ends: it keeps coming back with {listed(values, 'and')}"
+    notes = [context.note(pc, "nothing writes what this loads") for pc in loop.loads[:3]]
+    notes.append(context.note(min(loop.pcs), "the loop starts here"))
+    site = raw.site._replace(pc=latch, core=loop.core, block=loop.block, passes=0)
+    fix = "change what the branch tests inside the loop; `.for` keeps the counter for you"
+    return context.describe(raw._replace(site=site), message, *notes, fix=fix)
+
+
 def timeout(raw: RawFinding, context: Context) -> Finding:
+    if context.machine.endless_loop:
+        return _endless(context.machine.endless_loop, raw, context)
     pc = raw.site.pc
     innermost_first = [loop for loop in reversed(context.index.flow.loops) if loop.holds(pc)]
     where = "it is in the loop that this jump closes"

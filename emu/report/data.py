@@ -2,7 +2,7 @@
 
 from ..diag.findings import Finding
 from ..engine.records import RawFinding, Reason
-from ..isa.machine import tensor_address
+from ..isa.machine import tensor_address, tensor_index
 from .context import Context
 
 _PADDING_CURES = {
@@ -25,7 +25,7 @@ def undefined(raw: RawFinding, context: Context) -> Finding:
         "write those bytes first, or keep them out of the result; check lengths, strides and "
         "the flag that should come between the write and the read"
     )
-    if raw.values[0]:
+    if raw.reason == Reason.ORIGIN_UNKNOWN:
         return context.describe(raw, message, fix=fix)
     origin = raw.other.pc if raw.has_other else pc
     if raw.has_other and raw.other_writes:
@@ -47,17 +47,17 @@ def _is_atomic(pc: int, context: Context) -> bool:
 
 
 def unwritten(raw: RawFinding, context: Context) -> Finding:
-    index = raw.site.pc
+    index = tensor_index(raw.address)
     tensor = context.kernel.tensors[index]
     size, total = tensor.element.size, context.addresses.size(tensor)
-    if raw.values[0] == total:
+    if raw.missing_bytes == total:
         message = f"nothing was written to {tensor.name}"
         fix = f"store the result through a register that `ldarg` has pointed at {tensor.name}"
     else:
         gap = context.addresses.name_bytes(raw.address, raw.length)
-        missed = f"{-(-raw.values[0] // size):,} of the {total // size:,} elements"
+        missed = f"{-(-raw.missing_bytes // size):,} of the {total // size:,} elements"
         message = f"{missed} of {tensor.name} were never written: {gap}"
-        if raw.length < raw.values[0]:
+        if raw.length < raw.missing_bytes:
             message += " and more"
         fix = "check the strides of the stores, and that the blocks' shares leave no gaps"
         if raw.address + raw.length == tensor_address(index) + total:

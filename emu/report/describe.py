@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from ..diag.findings import Finding
 from ..engine.machine import Machine
-from ..engine.records import FindingKind, RawFinding
-from . import addresses, control, data, device, flags
+from ..engine.records import FindingKind, RawFinding, Reason
+from . import addresses, control, cube, data, device, flags, values
 from .context import Context
+from .selection import select
 
 _DESCRIBERS: dict[FindingKind, Callable[[RawFinding, Context], Finding]] = {
     FindingKind.OUT_OF_BOUNDS: addresses.out_of_bounds,
@@ -26,11 +27,18 @@ _DESCRIBERS: dict[FindingKind, Callable[[RawFinding, Context], Finding]] = {
     FindingKind.UNDEFINED_DATA: data.undefined,
     FindingKind.UNWRITTEN_OUTPUT: data.unwritten,
     FindingKind.SKIPPED_DATA: data.skipped,
+    FindingKind.LAYOUT_MISMATCH: cube.layout_mismatch,
+    FindingKind.LOST_RESULT: cube.lost_result,
+    FindingKind.COUNTER_OVERFLOW: flags.counter_overflow,
+    FindingKind.TYPE_MISMATCH: values.type_mismatch,
+    FindingKind.UNSORTED_INPUT: values.unsorted_input,
 }
 
 
 def describe_findings(machine: Machine, raws: list[RawFinding]) -> list[tuple[Finding, RawFinding]]:
     context, state = Context(machine), machine.device
+    left_out = [(_left_out(raw, context), raw) for raw in raws if raw.reason == Reason.LEFT_OUT]
+    raws = select([raw for raw in raws if raw.reason != Reason.LEFT_OUT], context.index)
     if state:
         raws = [device.in_own_tensor(raw, context, state) for raw in raws]
     described = [
@@ -42,7 +50,13 @@ def describe_findings(machine: Machine, raws: list[RawFinding]) -> list[tuple[Fi
         described += describe_all(paired, context)
     if state:
         described = [(device.with_notes(f, raw, context, state), raw) for f, raw in described]
-    return _one_for_each_line(sorted(described, key=lambda each: _order(each[1])))
+    return _one_for_each_line(sorted([*described, *left_out], key=lambda each: _order(each[1])))
+
+
+def _left_out(raw: RawFinding, context: Context) -> Finding:
+    message = f"too many findings of this kind: {raw.occurrences:,} more occurrences were left out"
+    finding = context.finding(raw.site, str(raw.kind), f"{message}, such as one on this line")
+    return replace(finding, fix="mend those above, and run again", count=raw.occurrences)
 
 
 def _order(raw: RawFinding) -> tuple[object, ...]:

@@ -118,7 +118,7 @@ def _ever_awaited(context: Context) -> set[tuple[int, int, int]]:
 
 
 def double_set(raw: RawFinding, context: Context) -> Finding:
-    src, dst, event = raw.values[0:3]
+    src, dst, event = raw.flag.src, raw.flag.dst, raw.flag.id
     return context.describe(
         raw,
         f"flag {flag_name(src, dst, event)} is set again before the wait for its last set",
@@ -130,18 +130,31 @@ def double_set(raw: RawFinding, context: Context) -> Finding:
 
 def left_set(raw: RawFinding, context: Context) -> Finding:
     if raw.reason == Reason.PLAIN:
-        src, dst, event, sets = raw.values[0:4]
+        src, dst, event, sets, _ = raw.flag
         message = (
             f"flag {flag_name(src, dst, event)} is still up when the block ends: it was set "
             f"{_times(sets)}, with {counted(sets - 1, 'wait')}"
         )
         fix = f"add `wait_flag {Pipe(src)}, {Pipe(dst)}, {event}` before halt"
         return context.describe(raw, message, fix=f"{fix}, or it would fool the next kernel")
-    event, count, core = raw.values[0:3]
+    event, count, core = raw.flag.id, raw.flag.sets, raw.flag.core
     if raw.reason == Reason.CROSS_COUNTER:
         message = f"cross-core counter {event} of core {core} is still {count} when its block ends"
         fix = f"give that core a `cross_wait_flag {event}` for each signal"
     else:
         message = f"{counted(count, 'signal')} on cross-core counter {event} found no partner"
         fix = "every core that takes part in this mode must signal equally often"
+    return context.describe(raw, message, fix=fix)
+
+
+def counter_overflow(raw: RawFinding, context: Context) -> Finding:
+    event, signal = raw.flag.id, raw.flag.sets
+    message = (
+        f"cross-core counter {event} of core {raw.flag.core} counts to 15, but nothing orders its "
+        f"signal {signal} after that core's wait {signal - 15}: it overflows if that core is late"
+    )
+    fix = (
+        "let the receiver signal back on another id, and wait for that here, "
+        "at least once in every 15 signals"
+    )
     return context.describe(raw, message, fix=fix)

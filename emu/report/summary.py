@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.coverage import describe_lines
 from ..diag.render import escape_controls
 from ..diag.spelling import counted
 from ..isa.elements import ElementType
@@ -102,6 +103,8 @@ def _pipes(result: Result) -> Iterator[str]:
 
 
 def _verdict(launch: Launch, result: Result) -> Iterator[str]:
+    if result.unreached:
+        yield f"never ran, so not checked: {escape_controls(describe_lines(result.unreached))}"
     severities = [finding.severity for finding in result.findings]
     counts = [counted(severities.count(s), s) for s in ("error", "warning") if s in severities]
     options = launch.options

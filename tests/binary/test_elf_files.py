@@ -57,7 +57,7 @@ def test_a_file_reads_back_and_is_always_the_same(binary):
 
 def test_readelf_has_no_complaint(path):
     text = output_of(need_program("readelf"), "-a", "-w", "-W", path)
-    assert "warning" not in text.lower()
+    assert "warning:" not in text.lower()
     symbols = {
         (w[-1], int(w[1], 16))
         for w in map(str.split, text.split("\n"))

@@ -1,8 +1,8 @@
 // The accesses that one block has made on one core, or that all past blocks made in GM.
 //
-//   Log -> a Ledger for each memory and tensor
-//       -> a tree of Trails for each strand's reads, and one for its writes
-//       -> in each Trail, the Series that is still growing and a tree of Records of earlier ones
+//   Log -> a SpaceLog for each memory and tensor
+//       -> a tree of UseLogs for each strand's reads, and one for its writes
+//       -> in each UseLog, the Series that is still growing and a tree of Records of earlier ones
 //
 // Nothing is forgotten, except that an access replaces an earlier one of the same instruction to
 // the same bytes: whatever races with the earlier one from then on races with the later one too.
@@ -17,7 +17,7 @@ typedef struct {
   Series series;
 } Record;
 
-// What all the accesses of a trail have in common.
+// What all the accesses of a use log have in common.
 typedef struct {
   uint32_t pc;
   uint32_t space; // see space_number
@@ -27,27 +27,32 @@ typedef struct {
   uint8_t atomic; // zero, or the operation and its type
 } Use;
 
-typedef struct Trail {
+typedef struct UseLog {
   Node node;
   Link link;
   Use use;
   Series open;
   Node *records;
-  uint64_t pitch;     // of the records' columns
-  struct Trail *next; // in the log
-} Trail;
+  // Past the first records, small ones in GM are noted in owners.h and kept apart. Those that
+  // share no byte with an earlier one wait in a list, linked by `parent`, until a search needs
+  // them.
+  Node *owned, *waiting;
+  uint32_t record_count;
+  uint64_t pitch;      // of the records' columns
+  struct UseLog *next; // in the log
+} UseLog;
 
 typedef struct {
-  uint8_t strands[2];       // [writes]: bit s if that tree has a trail
-  Node *trails[2][STRANDS]; // [writes][strand]
-} Ledger;
+  uint8_t strands[2];         // [writes]: bit s if that tree has a use log
+  Node *use_logs[2][STRANDS]; // [writes][strand]
+} SpaceLog;
 
 // All zeros is an empty log.
 typedef struct {
-  Ledger **ledgers; // by space_number; NULL until used
+  SpaceLog **spaces; // by space_number; NULL until used
   Table table;
-  Trail *trails;
-  Spare *spare_trails, *spare_records;
+  UseLog *use_logs;
+  Spare *spare_use_logs, *spare_records;
   uint64_t insertions;
 } Log;
 
@@ -56,8 +61,8 @@ static inline uint32_t space_number(uint64_t address) {
   return is_gm(address) ? MEMORIES + tensor_index(address) : window_index(address);
 }
 
-static inline const Ledger *log_ledger(const Log *log, uint32_t space) {
-  return log->ledgers ? log->ledgers[space] : NULL;
+static inline const SpaceLog *log_of_space(const Log *log, uint32_t space) {
+  return log->spaces ? log->spaces[space] : NULL;
 }
 
 // A series with fewer members is logged member by member: any two accesses form a series by
@@ -67,5 +72,7 @@ enum { SHORTEST_SERIES = 4 };
 // Each of these gives up quietly if the arena is exhausted, which ends the run.
 void log_access(Log *log, Machine *machine, Use use, const Actor *actor, const Access *access);
 void log_series(Log *log, Machine *machine, Use use, const Series *series);
+// Moves the records that are waiting into the tree `owned`.
+void log_sort_waiting(Log *log, UseLog *use_log);
 // Empties a log, and moves its accesses to GM into `past`.
 void log_retire(Log *log, Machine *machine, Log *past);

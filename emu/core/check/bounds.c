@@ -4,7 +4,7 @@
 
 NpuFinding finding_with_operands(NpuKind kind, const Op *op) {
   NpuFinding finding = {kind, .given = op->given};
-  memcpy(finding.values, op->operands, ROWS[op->opcode].form_size * sizeof *op->operands);
+  memcpy(finding.operands, op->operands, ROWS[op->opcode].form_size * sizeof *op->operands);
   return finding;
 }
 
@@ -90,8 +90,9 @@ static int32_t find_overrun(const Machine *machine, int32_t named, Span bytes, S
 
 Span check_buffer(Machine *machine, int32_t named, NpuFinding finding) {
   Span bytes = {finding.address, finding.address + finding.length}, safe;
-  finding.values[0] = find_overrun(machine, named, bytes, &safe);
-  if (finding.values[0] == NO_BUFFER) return safe;
+  int32_t buffer = find_overrun(machine, named, bytes, &safe);
+  if (buffer == NO_BUFFER) return safe;
+  finding.buffer = buffer;
   report(machine, &finding);
   return bytes;
 }

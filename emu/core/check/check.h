@@ -41,6 +41,18 @@ void pitches_start_block(Machine *machine, Core *core);
 // For each mmad and each copy out of L0C.
 void pitches_check(Machine *machine, Core *core, const Actor *actor);
 
+Sources *sources_create(Machine *machine);
+void sources_start_block(Machine *machine, Core *core);
+// For every instruction of a pipe that may touch L1 or L0.
+void sources_check(Machine *machine, Core *core, const Actor *actor, const Footprint *footprint);
+
+// ---- lost-result
+
+Results *results_create(Machine *machine);
+void results_start_block(Machine *machine, Core *core);
+// For each mmad and each copy out of L0C.
+void results_check(Machine *machine, Core *core, const Actor *actor, const Footprint *footprint);
+
 // ---- scalar-cache: only on a chip whose scalar cache is not coherent, for kernels with ld or st
 
 Coherence *coherence_create(Machine *machine);

@@ -6,5 +6,3 @@
 // Counts `finding.count` occurrences (one if that is zero) of its kind and reason at its pair of
 // pcs, in either order, and keeps the details of the earliest. Any thread may call it.
 void report(Machine *machine, const NpuFinding *finding);
-// Whether `report` now keeps no more new findings of the checks.
-bool findings_are_full(Machine *machine);

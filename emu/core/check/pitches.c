@@ -90,7 +90,7 @@ void pitches_check(Machine *machine, Core *core, const Actor *actor) {
                                   .other_writes = true,
                                   .address = address,
                                   .length = ROW_BYTES,
-                                  .values = {other->pitch, matrix.pitch}});
+                                  .pitch = {other->pitch, matrix.pitch}});
 
   // Adding to a single group leaves it part of whatever matrix it was in.
   if (!writes || (reads && matrix.groups == 1)) return;

@@ -1,12 +1,15 @@
 // race and missing-barrier: each access searches the logs for earlier ones that share a byte with
 // it and are not known to have finished, and is then logged itself.
 #include "access_log.h"
+#include "owners.h"
 
 enum {
   ALL_STRANDS = (1 << STRANDS) - 1,
   SCALAR_STRANDS = 1 << PIPE_S | 1 << STRAND_LOADS,
   SCALAR_ADDRESS = 1, // the operand of ld and st
   LAST_PART = 7,
+  MOST_RIVALS = 12,
+  NODE_EFFORT = 20,
 };
 
 struct Races {
@@ -15,10 +18,16 @@ struct Races {
 };
 
 // What one instruction has found so far, so that it counts once against each other instruction.
+// In unrolled code it can race with thousands. Past the first few, only the latest of each strand
+// is reported: whatever orders the instruction after that one orders it after them all.
 typedef struct {
   uint32_t count;
-  uint64_t keys[32];
+  uint64_t keys[MOST_RIVALS];
+  uint32_t latest_tick; // of the tree that is being searched; 0 if `latest` is not set
+  NpuFinding latest;
 } Found;
+
+enum { NOT_LOOKED_UP = -1 };
 
 typedef struct {
   Machine *machine;
@@ -27,12 +36,14 @@ typedef struct {
   const Access *access;
   Use use;
   Found *found;
-  bool silent; // find, but do not report
+  bool silent;   // find, but do not report
+  int owners[2]; // [writes]: of the access's bytes, or NOT_LOOKED_UP
   // The tree that is being searched.
+  Log *log;
   unsigned strand;
   uint32_t known;         // its ticks up to here come before the access
   const NpuSite *foreign; // any site in it, if cross-core flags might order it
-  Span columns;           // of the access, by the current trail's pitch
+  Span columns;           // of the access, by the current use log's pitch
 } Search;
 
 Races *races_create(Machine *machine) {
@@ -61,25 +72,26 @@ static NpuReason reason_for(const NpuSite *later, const NpuSite *earlier) {
   return later->pc > earlier->pc ? NPU_PLAIN : NPU_BACKWARD;
 }
 
-static bool is_news(Found *found, uint32_t pc, NpuReason reason) {
+static bool is_new_rival(Found *found, uint32_t pc, NpuReason reason) {
   uint64_t key = (uint64_t)reason << 32 | pc;
   for (uint32_t index = 0; index < found->count; index++)
     if (found->keys[index] == key) return false;
-  if (found->count < COUNT_OF(found->keys)) found->keys[found->count++] = key;
+  if (found->count < MOST_RIVALS) found->keys[found->count++] = key;
   return true;
 }
 
-// Returns whether the trail may also hold a race the other way round, which needs a fix of its own:
-// that is so if the logged access was dispatched later, and overtook this one.
+// Returns whether the use log may also hold a race the other way round, which needs a fix of its
+// own: that is so if the logged access was dispatched later, and overtook this one.
 static bool report_pair(const Search *search, const Use *logged, const Series *member,
                         Span shared) {
   const NpuSite *own = &search->actor->site, *site = &member->site;
   bool swap = comes_later(site, own), overtaken = swap && same_run(own, site);
   const Use *later = swap ? logged : &search->use, *earlier = swap ? &search->use : logged;
   NpuReason reason = swap ? reason_for(site, own) : reason_for(own, site);
-  bool is_new = is_news(search->found, logged->pc, reason);
-  bool hides =
-      overtaken && member->replaced.count && is_news(search->found, logged->pc, NPU_MAYBE_REVERSED);
+  bool has_room = search->found->count < MOST_RIVALS;
+  bool is_new = is_new_rival(search->found, logged->pc, reason);
+  bool hides = overtaken && member->replaced.count &&
+               is_new_rival(search->found, logged->pc, NPU_MAYBE_REVERSED);
   if (search->silent || !(is_new || hides)) return overtaken;
   bool one_pipe = same_run(own, site) && later->strand == earlier->strand;
   NpuFinding finding = {.kind = one_pipe ? NPU_MISSING_BARRIER : NPU_RACE,
@@ -95,7 +107,12 @@ static bool report_pair(const Search *search, const Use *logged, const Series *m
                         .other_writes = earlier->writes,
                         .address = shared.low,
                         .length = shared.high - shared.low,
-                        .values = {later->strand, earlier->strand}};
+                        .pipe = later->strand % PIPES,
+                        .other_pipe = earlier->strand % PIPES};
+  if (!has_room) {
+    if (is_new) search->found->latest = finding, search->found->latest_tick = member->tick;
+    return overtaken;
+  }
   if (is_new) report(search->machine, &finding);
   finding.reason = NPU_MAYBE_REVERSED;
   if (hides) report(search->machine, &finding);
@@ -105,7 +122,7 @@ static bool report_pair(const Search *search, const Use *logged, const Series *m
 // ---- Searching
 
 static inline bool is_ordered(const Search *search, uint32_t tick) {
-  if (tick <= search->known) return true;
+  if (tick <= search->known || tick <= search->found->latest_tick) return true;
   return search->foreign &&
          cross_knows(search->machine, search->core, search->actor->clock, search->foreign->core,
                      search->foreign->block, search->strand, tick);
@@ -115,8 +132,8 @@ static inline bool may_race(const Search *search, const Reach *reach) {
   return spans_meet(reach->bytes, search->access->bounds) && !is_ordered(search, reach->tick);
 }
 
-// These return whether the search of the trail is over.
-static bool search_series(const Search *search, const Trail *trail, const Series *series) {
+// These return whether the search of the use log is over.
+static bool search_series(const Search *search, const UseLog *use_log, const Series *series) {
   const Region *region = &search->access->region;
   uint32_t first, end;
   series_near(series, search->access->bounds, &first, &end);
@@ -128,44 +145,55 @@ static bool search_series(const Search *search, const Trail *trail, const Series
     Series member = series_member(series, end);
     Span shared;
     if (regions_meet(&member.shape, region, &shared) &&
-        !report_pair(search, &trail->use, &member, shared))
+        !report_pair(search, &use_log->use, &member, shared))
       return true;
   }
   return false;
 }
 
-static bool search_records(const Search *search, const Trail *trail, const Node *node) {
+static bool search_records(const Search *search, const UseLog *use_log, const Node *node) {
   for (; node && spans_meet(node->subtree.columns, search->columns) &&
          may_race(search, &node->subtree);
        node = node->children[0]) {
+    search->machine->effort -= NODE_EFFORT;
     if (spans_meet(node->own.columns, search->columns) && may_race(search, &node->own) &&
-        search_series(search, trail, &((const Record *)node)->series))
+        search_series(search, use_log, &((const Record *)node)->series))
       return true;
-    if (search_records(search, trail, node->children[1])) return true;
+    if (search_records(search, use_log, node->children[1])) return true;
   }
   return false;
 }
 
-// One witness is enough for a trail, so a very racy loop costs no more than a clean one.
-static void search_trail(Search *search, const Trail *trail) {
-  if (trail->use.atomic && trail->use.atomic == search->use.atomic) return;
-  if (search_series(search, trail, &trail->open)) return;
-  if (!trail->records || !may_race(search, &trail->records->subtree)) return;
-  search->columns = region_columns(&search->access->region, trail->pitch);
-  search_records(search, trail, trail->records);
+// Whether the records that are noted in owners.h may share a byte with the access.
+static bool may_own(Search *search, const UseLog *use_log) {
+  Use use = use_log->use;
+  int *owner = &search->owners[use.writes];
+  if (*owner == NOT_LOOKED_UP)
+    *owner = owners_find(search->machine, use.space - MEMORIES, use.writes, search->access);
+  if (*owner == NOBODY) return false;
+  return *owner == SEVERAL || search->log == &search->machine->races->past ||
+         *owner == (int)owner_number(use_log->open.site.core);
 }
 
-// In unrolled code one access can race with thousands of instructions, more than a run reports.
-static inline bool has_found_enough(const Search *search) {
-  return UNLIKELY(search->found->count == COUNT_OF(search->found->keys)) &&
-         findings_are_full(search->machine);
+// One witness is enough for a use log, so a very racy loop costs no more than a clean one.
+static void search_use_log(Search *search, UseLog *use_log) {
+  if (use_log->use.atomic && use_log->use.atomic == search->use.atomic) return;
+  if (search_series(search, use_log, &use_log->open)) return;
+  if (!use_log->records) return;
+  bool in_records = may_race(search, &use_log->records->subtree);
+  bool in_owned = (use_log->owned || use_log->waiting) && may_own(search, use_log);
+  if (!in_records && !in_owned) return;
+  search->columns = region_columns(&search->access->region, use_log->pitch);
+  if (in_records && search_records(search, use_log, use_log->records)) return;
+  if (!in_owned) return;
+  log_sort_waiting(search->log, use_log);
+  search_records(search, use_log, use_log->owned);
 }
 
-static void search_trails(Search *search, const Node *node) {
+static void search_use_logs(Search *search, Node *node) {
   for (; node && may_race(search, &node->subtree); node = node->children[0]) {
-    if (has_found_enough(search)) return;
-    if (may_race(search, &node->own)) search_trail(search, (const Trail *)node);
-    if (node->children[1]) search_trails(search, node->children[1]);
+    if (may_race(search, &node->own)) search_use_log(search, (UseLog *)node);
+    if (node->children[1]) search_use_logs(search, node->children[1]);
   }
 }
 
@@ -199,29 +227,32 @@ static inline unsigned rival_strands(const Search *search, bool writes) {
 
 typedef enum { OWN_LOG, OTHER_CORE_LOG, PAST_LOG } Whose;
 
-ALWAYS_INLINE void search_log(Search *search, const Log *log, Whose whose) {
-  const Ledger *ledger = log_ledger(log, search->use.space);
-  if (!ledger) return;
+ALWAYS_INLINE void search_log(Search *search, Log *log, Whose whose) {
+  const SpaceLog *space_log = log_of_space(log, search->use.space);
+  if (!space_log) return;
   for (int writes = !search->use.writes; writes < 2; writes++) {
-    unsigned strands = ledger->strands[writes];
+    unsigned strands = space_log->strands[writes];
     if (whose == OWN_LOG) strands &= rival_strands(search, writes);
     for (; strands; strands &= strands - 1) {
       unsigned strand = __builtin_ctz(strands);
-      const Node *root = ledger->trails[writes][strand];
+      Node *root = space_log->use_logs[writes][strand];
       uint32_t known = whose == OWN_LOG ? search->actor->clock->ticks[strand] : 0;
       if (root->subtree.tick <= known && whose == OWN_LOG) continue;
       if (!spans_meet(root->subtree.bytes, search->access->bounds)) continue;
       bool crossed = whose == OTHER_CORE_LOG && search->actor->clock->heard;
-      search->strand = strand, search->known = known;
-      search->foreign = crossed ? &((const Trail *)root)->open.site : NULL;
-      search_trails(search, root);
+      search->log = log, search->strand = strand, search->known = known;
+      search->foreign = crossed ? &((const UseLog *)root)->open.site : NULL;
+      search_use_logs(search, root);
+      if (UNLIKELY(search->found->latest_tick)) report(search->machine, &search->found->latest);
+      search->found->latest_tick = 0;
     }
   }
 }
 
 static void search_all(Search *search) {
   const Machine *machine = search->machine;
-  const Races *races = machine->races;
+  Races *races = machine->races;
+  search->owners[0] = search->owners[1] = NOT_LOOKED_UP;
   search_log(search, &races->cores[search->core->index], OWN_LOG);
   if (search->use.space < MEMORIES || !checks(machine, NPU_RACE)) return;
   for (uint32_t core = 0; core < machine->core_count; core++)
@@ -249,7 +280,7 @@ static inline Use use_of(const Actor *actor, const Access *access, uint32_t inde
 static void check_accesses(Machine *machine, Core *core, const Actor *actor, const Access *accesses,
                            uint32_t count) {
   Found found;
-  found.count = 0;
+  found.count = found.latest_tick = 0;
   Search search = {machine, core, actor, .found = &found};
   for (uint32_t index = 0; index < count; index++)
     if (can_race(machine, &accesses[index])) {
@@ -286,7 +317,7 @@ static bool log_clean_run(Machine *machine, Core *core, const Actor *actor, cons
                      ? region_run(whole.bounds.low, bytes)
                      : region_strided(whole.bounds.low, run->size, run->count, stride);
   Found found;
-  found.count = 0;
+  found.count = found.latest_tick = 0;
   Search search = {machine, core, actor, &whole, use_of(actor, &first, 0), &found, .silent = true};
   search_all(&search);
   if (found.count) return false;

@@ -11,6 +11,7 @@ static void reset_scalar(const Machine *machine, Core *core, Cycle cycle) {
   const NpuLaunch *launch = &machine->launch;
   uint32_t entry = core->kind == CORE_CUBE ? launch->cube_entry : launch->vector_entry;
   memset(scalar->x, 0, sizeof scalar->x);
+  memset(scalar->stamps, 0, sizeof scalar->stamps);
   memset(scalar->passes, 0, machine->code.counters * sizeof *scalar->passes);
   scalar->x[SP] = core->memories[MEMORY_STACK].base + STACK_BYTES;
   scalar->next = code_at(&machine->code, launch->placement == NPU_ON_GROUP ? entry : 0);
@@ -38,6 +39,8 @@ void start_block(Machine *machine, Core *core, uint32_t block, Cycle cycle) {
   }
   if (machine->races) races_start_block(machine, core);
   if (machine->pitches) pitches_start_block(machine, core);
+  if (machine->sources) sources_start_block(machine, core);
+  if (machine->results) results_start_block(machine, core);
   wake_scalar(machine, core, cycle);
 }
 

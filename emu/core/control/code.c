@@ -1,6 +1,8 @@
 // Decodes the words once. isa/encoding.py describes the format.
 #include "code.h"
 
+#include "../units/floats.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -133,6 +135,10 @@ static Template *make_template(const Insn *insn, const Decoded *operands) {
       template->buffers[value.operand] = operands[index].buffer;
       template->may_use_gm |= row->memories[value.operand] >> MEMORY_GM & 1;
     }
+    uint8_t type = row->form == FORM_FIXPIPE ? TYPE_F32 : op->src_type;
+    if (row->operands[index].kind == KIND_ELEMENT && operands[index].given && is_float(type))
+      template->float_operand = value.operand, template->float_type = type,
+      template->float_register = value.reg;
     if (value.reg) template->variables[template->variable_count++] = value;
   }
   route(template, row);
@@ -210,6 +216,7 @@ static bool decode_next(Code *code, const NpuChip *chip, Reader *reader, Insn *i
     uint64_t index = operands[1].value.offset;
     reader->malformed = index >= reader->launch->argument_count;
     if (!reader->malformed) operands[1].value.offset = reader->launch->arguments[index];
+    insn->second = index;
   }
   if (reader->malformed) {
     insn->kind = RUN_UNDECODABLE;
@@ -237,7 +244,8 @@ bool code_decode(Code *code, const NpuChip *chip, const NpuLaunch *launch) {
   code->words = launch->code_words;
   code->insns = calloc(code->words + 1ull, sizeof *code->insns);
   code->index_of = malloc((code->words + 1ull) * sizeof *code->index_of);
-  if (!code->insns || !code->index_of) return false;
+  code->reached = calloc(code->words + 1ull, 1);
+  if (!code->insns || !code->index_of || !code->reached) return false;
   memset(code->index_of, 0xFF, (code->words + 1ull) * sizeof *code->index_of);
   Reader reader = {launch, 0, false};
   while (reader.next < code->words) {
@@ -250,7 +258,7 @@ bool code_decode(Code *code, const NpuChip *chip, const NpuLaunch *launch) {
   code->insns[code->count] = (Insn){.kind = RUN_PAST_THE_END, .pc = code->words};
   code->counters = code->scalar_sites;
   for (Insn *insn = code->insns; insn <= code->insns + code->count; insn++) {
-    insn->run = insn->kind;
+    insn->run = RUN_FIRST_TIME;
     insn->line = insn->pc * 4ull / chip->icache.line;
     if (has_template(insn) || insn->kind == OP_DCCI) insn->counter = code->counters++;
     if (has_label(insn)) insn->target = code_at(code, insn->pc + (uint64_t)insn->second);
@@ -263,4 +271,5 @@ void code_free(Code *code) {
     if (has_template(&code->insns[index])) free((void *)code->insns[index].template);
   free(code->insns);
   free(code->index_of);
+  free(code->reached);
 }

@@ -19,18 +19,28 @@ typedef struct {
   uint8_t pipe;                   // whose queue takes it; S for none
   uint8_t pipes_named;            // bit p: the core must have pipe p
   bool may_use_gm;
+  // Its operand that is a float, such as `scalar`. The type is TYPE_NONE if it has none.
+  uint8_t float_operand, float_type, float_register;
   uint32_t variable_count;
   Affine variables[];
 } Template;
 
 // What the scalar unit's loop jumps on: an opcode, or one of these.
-enum { RUN_HOOK = 256, RUN_PROFILED, RUN_UNDECODABLE, RUN_PAST_THE_END, RUN_KINDS };
+enum {
+  RUN_HOOK = 256,
+  RUN_FIRST_TIME,
+  RUN_PROFILED,
+  RUN_REPLAYED,
+  RUN_UNDECODABLE,
+  RUN_PAST_THE_END,
+  RUN_KINDS
+};
 
 // Writes to x0 go to this register instead.
 enum { DISCARD = 32 };
 
 typedef struct Insn {
-  uint16_t run; // `kind`, RUN_HOOK or RUN_PROFILED
+  uint16_t run; // `kind`, or a RUN_* that does something first
   uint16_t kind;
   uint8_t rd, a, b, c; // operand b is x[b] + constant, and c is x[c] + second
   uint8_t dst_type, src_type;
@@ -39,10 +49,11 @@ typedef struct Insn {
   uint32_t line;    // in the I-cache
   uint32_t counter; // its index in a core's `passes`; ld and st come first
   int32_t buffer;   // that the address of ld or st names
+  uint32_t stamp;   // for the register that it writes; see check/register_types.h
   union {
     struct {
       int64_t constant; // of an address, the offset
-      int64_t second;   // of an address, the scale of x[a]
+      int64_t second;   // of an address, the scale of x[a]; of ldarg, the argument's index
     };
     uint8_t printed[16]; // the registers of a print
   };
@@ -57,6 +68,7 @@ typedef struct {
   uint32_t count;
   uint32_t words;
   uint32_t *index_of; // by pc; UINT32_MAX inside an instruction
+  uint8_t *reached;   // by pc; see npu_reached
   uint32_t counters, scalar_sites;
   uint8_t pipes;    // bit p: something may be queued on pipe p
   uint8_t memories; // bit m: some instruction may address memory m

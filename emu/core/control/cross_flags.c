@@ -22,6 +22,9 @@ struct Cross {
   Signals counters[CROSS_IDS];
   Signals heard; // each includes those before it
   Signal *spare;
+  // For each counter: the waits so far in this block, and the scalar unit's tick after the latest.
+  uint32_t waits[CROSS_IDS];
+  uint32_t wait_ticks[CROSS_IDS][COUNTER_LIMIT + 1];
 };
 
 // Without mode `all`, a core hears only of its own block's cores.
@@ -104,8 +107,26 @@ static void find_parties(Machine *machine, Core *core, int mode, Party *senders,
 
 static void overflow(Core *core, const Entry *entry) {
   raise_fault(core, core->now,
-              (NpuFinding){NPU_BAD_OPERAND, NPU_COUNTER_OVERFLOW, .site = entry->site,
-                           .values = {entry->op.cross.id}});
+              (NpuFinding){NPU_BAD_OPERAND, NPU_COUNTER_FULL, .site = entry->site,
+                           .flag.id = entry->op.cross.id});
+}
+
+// counter-overflow: signal k + 15 must come after the receiver's wait k, whatever the timing is.
+static void check_room(Machine *machine, const Core *sender, const Entry *entry, Party receivers,
+                       const Signal *signal) {
+  unsigned id = entry->op.cross.id;
+  uint32_t undelivered = sender->cross->sent[entry->op.cross.mode][id].count;
+  for (const Core *core = receivers.first; core < receivers.end; core++) {
+    const Cross *cross = core->cross;
+    uint32_t waits = cross->waits[id], number = waits + cross->counters[id].count + undelivered;
+    if (core->kind != receivers.kind || number <= COUNTER_LIMIT) continue;
+    uint32_t needed = number - COUNTER_LIMIT;
+    uint32_t known = signal->ticks[core->index % audience(machine)][STRAND_LOADS];
+    if (needed <= waits && known >= cross->wait_ticks[id][needed % (COUNTER_LIMIT + 1)]) continue;
+    report(machine, &(NpuFinding){NPU_COUNTER_OVERFLOW, .site = entry->site,
+                                  .flag = {.id = id, .sets = number, .core = core->index}});
+    return;
+  }
 }
 
 static void deliver(Machine *machine, Core *sender, const Entry *entry, Party receivers,
@@ -138,6 +159,7 @@ void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe) {
 
   Party senders, receivers;
   find_parties(machine, core, mode, &senders, &receivers);
+  if (checks(machine, NPU_COUNTER_OVERFLOW)) check_room(machine, core, entry, receivers, news);
   for (Core *other = senders.first; other < senders.end; other++)
     if (other->kind == senders.kind && !other->cross->sent[mode][id].count) return;
   // This core was the last to signal, so `news` is the only one that it has waiting.
@@ -154,7 +176,7 @@ void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe) {
 }
 
 // Drops what was heard before the oldest unfinished instruction was dispatched.
-static void forget_old_news(Core *core) {
+static void forget_old_signals(Core *core) {
   uint32_t oldest = core->scalar.clock.heard;
   for (int pipe = PIPE_V; pipe < PIPES; pipe++) {
     const Queue *queue = &core->queues[pipe];
@@ -176,7 +198,9 @@ Cycle cross_wait(Machine *machine, Core *core, unsigned id) {
   news->heard = ++clock->heard;
   push(&cross->heard, news);
   join_ticks(clock->ticks, news->ticks[core->index % audience(machine)]);
-  forget_old_news(core);
+  // The scalar unit counts the wait itself as a dispatch, just after this call.
+  cross->wait_ticks[id][++cross->waits[id] % (COUNTER_LIMIT + 1)] = clock->ticks[STRAND_LOADS] + 1;
+  forget_old_signals(core);
   return at;
 }
 
@@ -187,7 +211,7 @@ unsigned cross_counter(const Core *core, unsigned id) {
 static void report_left(Machine *machine, Core *core, Signals *signals, NpuReason reason, int id) {
   if (signals->count && checks(machine, NPU_FLAG_LEFT_SET))
     report(machine, &(NpuFinding){NPU_FLAG_LEFT_SET, reason, .site = signals->last->site,
-                                  .values = {id, signals->count, core->index}});
+                                  .flag = {.id = id, .sets = signals->count, .core = core->index}});
   while (signals->count)
     discard(core->cross, pop(signals));
 }
@@ -195,6 +219,7 @@ static void report_left(Machine *machine, Core *core, Signals *signals, NpuReaso
 void cross_end_block(Machine *machine, Core *core) {
   Cross *cross = core->cross;
   for (int id = 0; id < CROSS_IDS; id++) {
+    cross->waits[id] = 0;
     report_left(machine, core, &cross->counters[id], NPU_CROSS_COUNTER, id);
     for (int mode = 0; mode < CROSS_MODES; mode++)
       report_left(machine, core, &cross->sent[mode][id], NPU_CROSS_UNMATCHED, id);

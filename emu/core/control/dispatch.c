@@ -1,6 +1,8 @@
 // The scalar unit's side of a pipe instruction: resolve it, check it and queue it. Flags and
 // barriers on pipe S are carried out here.
 #include "../check/bounds.h"
+#include "../check/register_types.h"
+#include "../replay/replay.h"
 #include "control.h"
 #include "memo.h"
 #include "shuffle.h"
@@ -56,6 +58,11 @@ static Outcome prepare_data(Machine *machine, Core *core, const Insn *insn, Entr
     entry->op = memo->op, entry->cost = memo->cost;
   else if (examine(machine, core, insn->template, entry, memo) != DONE)
     return NOT_YET;
+  unsigned reg = insn->template->float_register, type = insn->template->float_type;
+  if (UNLIKELY(may_mismatch(core->scalar.stamps[reg], type)))
+    check_register_type(machine, core, reg, type);
+  if (UNLIKELY(machine->replay))
+    entry->scalar_tag = replay_scalar_tag(machine, core, insn->template);
   if (machine->options.shuffle) shuffle_cost(machine, core, insn->template->pipe, &entry->cost);
   return DONE;
 }

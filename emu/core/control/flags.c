@@ -28,7 +28,7 @@ bool flag_set(Machine *machine, Core *core, const Op *op, const NpuSite *site, b
       checks(machine, NPU_FLAG_DOUBLE_SET)) {
     report(machine, &(NpuFinding){NPU_FLAG_DOUBLE_SET, .site = *site, .has_other = true,
                                   .other = flag->set_site,
-                                  .values = {op->flag.src, op->flag.dst, op->flag.id}});
+                                  .flag = {op->flag.src, op->flag.dst, op->flag.id}});
     *early = false;
   }
   if (up) return false;
@@ -59,7 +59,7 @@ void flags_end_block(Machine *machine, Core *core) {
         const Flag *flag = &core->flags[src][dst][id];
         if (flag->sets != flag->waits)
           report(machine, &(NpuFinding){NPU_FLAG_LEFT_SET, .site = flag->set_site,
-                                        .values = {src, dst, id, flag->sets}});
+                                        .flag = {src, dst, id, flag->sets}});
       }
 }
 

@@ -2,6 +2,7 @@
 // reads and writes its data at the moment it completes.
 #include "../check/bounds.h"
 #include "../data/batch.h"
+#include "../replay/replay.h"
 #include "control.h"
 
 // The first cycle at which the pipe could start its next entry, if no flag held it.
@@ -157,6 +158,16 @@ static bool add_indirect_reads(Machine *machine, Core *core, const Entry *entry)
   return false;
 }
 
+static void note_writes(Machine *machine, const Entry *entry, const Footprint *footprint) {
+  footprint = without_aliases(machine, footprint);
+  for (uint32_t index = 0; index < footprint->count; index++) {
+    const Access *access = &footprint->items[index];
+    if (!(access->mode & ACCESS_WRITE)) continue;
+    if (machine->replay) replay_note_write(machine, &entry->site, &access->region);
+    if (machine->reaches) note_reach(machine, entry->site.pc, access->bounds);
+  }
+}
+
 static void take_effect(Machine *machine, Core *core, int pipe, const Entry *entry) {
   const Op *op = &entry->op;
   const Footprint *footprint = footprint_of(machine, op);
@@ -166,8 +177,12 @@ static void take_effect(Machine *machine, Core *core, int pipe, const Entry *ent
   Actor actor = {entry->site, &entry->clock, pipe, entry->tick, op};
   if (machine->races) races_check(machine, core, &actor, without_aliases(machine, footprint));
   if (faults) return;
-  if (machine->pitches && (op_row(op)->form == FORM_MMAD || op_row(op)->form == FORM_FIXPIPE))
-    pitches_check(machine, core, &actor);
+  if (op_row(op)->form == FORM_MMAD || op_row(op)->form == FORM_FIXPIPE) {
+    if (machine->pitches) pitches_check(machine, core, &actor);
+    if (machine->results) results_check(machine, core, &actor, footprint);
+  }
+  if (machine->sources && pipe != PIPE_V) sources_check(machine, core, &actor, footprint);
+  if (UNLIKELY(machine->replay || machine->reaches)) note_writes(machine, entry, footprint);
   if (machine->coherence && entry->uses_writable_gm)
     coherence_copy(machine, core, &actor, without_aliases(machine, footprint));
   batch_add(machine, core, entry, footprint);

@@ -1,5 +1,8 @@
 // The scalar unit: a threaded interpreter over the decoded code.
 #include "../units/scalar.h"
+#include "../check/register_types.h"
+#include "../replay/replay.h"
+#include "../units/floats.h"
 #include "scalar_access.h"
 
 enum { RA = 1, LONGEST_SLICE = 1 << 30 };
@@ -89,8 +92,17 @@ static inline uint16_t bad_marks(const CheckedRange *range, uint64_t offset, uns
   } while (0)
 
 #define RESULT(value)                                                                              \
-  x[insn->rd] = (value);                                                                           \
+  x[insn->rd] = (value), scalar->stamps[insn->rd] = insn->stamp;                                   \
   GO_TO(insn + 1, insn->cycles)
+
+#define CHECK_TYPE(reg)                                                                            \
+  if (UNLIKELY(may_mismatch(scalar->stamps[reg], insn->src_type)))                                 \
+  SAVE(), check_register_type(machine, core, reg, insn->src_type)
+
+#define FROM_FLOATS(value)                                                                         \
+  CHECK_TYPE(insn->a);                                                                             \
+  CHECK_TYPE(insn->b);                                                                             \
+  RESULT(value)
 
 #define QUOTIENT(value)                                                                            \
   if (UNLIKELY(!B)) goto zero_divisor;                                                             \
@@ -124,7 +136,9 @@ static void run_slice(Machine *machine, Core *core, Cycle stop) {
 #define LABEL_OF(opcode, label) [opcode] = &&label,
       SCALAR_LABELS(LABEL_OF) // one for each row of the instruction table
           [RUN_HOOK] = &&hook,
+      [RUN_FIRST_TIME] = &&first_time,
       [RUN_PROFILED] = &&profiled,
+      [RUN_REPLAYED] = &&replayed,
       [RUN_UNDECODABLE] = &&undecodable,
       [RUN_PAST_THE_END] = &&past_the_end,
   };
@@ -169,21 +183,20 @@ sltu:     RESULT(A < B);
 min:      RESULT(min_i64(A, B));
 max:      RESULT(max_i64(A, B));
 madd:     RESULT(A * B + x[insn->c] + insn->second);
-mv:       RESULT(B);
 getspr:   SAVE(); RESULT(special_register(machine, core, insn->constant));
 nop:      GO_TO(insn + 1, insn->cycles);
 
-fadd:     RESULT(f32_result_bits(FLOAT_A + FLOAT_B));
-fsub:     RESULT(f32_result_bits(FLOAT_A - FLOAT_B));
-fmul:     RESULT(f32_result_bits(FLOAT_A * FLOAT_B));
-fdiv:     RESULT(f32_result_bits(FLOAT_A / FLOAT_B));
-fmin:     RESULT(f32_result_bits(min_f32(FLOAT_A, FLOAT_B)));
-fmax:     RESULT(f32_result_bits(max_f32(FLOAT_A, FLOAT_B)));
-flt:      RESULT(FLOAT_A < FLOAT_B);
-fle:      RESULT(FLOAT_A <= FLOAT_B);
-feq:      RESULT(FLOAT_A == FLOAT_B);
-fsqrt:    RESULT(f32_result_bits(__builtin_sqrtf(FLOAT_A)));
-cvt:      RESULT(scalar_convert(A, insn->dst_type, insn->src_type));
+fadd:     FROM_FLOATS(f32_result_bits(FLOAT_A + FLOAT_B));
+fsub:     FROM_FLOATS(f32_result_bits(FLOAT_A - FLOAT_B));
+fmul:     FROM_FLOATS(f32_result_bits(FLOAT_A * FLOAT_B));
+fdiv:     FROM_FLOATS(f32_result_bits(FLOAT_A / FLOAT_B));
+fmin:     FROM_FLOATS(f32_result_bits(min_f32(FLOAT_A, FLOAT_B)));
+fmax:     FROM_FLOATS(f32_result_bits(max_f32(FLOAT_A, FLOAT_B)));
+flt:      FROM_FLOATS(FLOAT_A < FLOAT_B);
+fle:      FROM_FLOATS(FLOAT_A <= FLOAT_B);
+feq:      FROM_FLOATS(FLOAT_A == FLOAT_B);
+fsqrt:    FROM_FLOATS(f32_result_bits(__builtin_sqrtf(FLOAT_A)));
+cvt:      FROM_FLOATS(scalar_convert(A, insn->dst_type, insn->src_type));
 
 // An operand that an instruction lacks is zero, so beqz, bnez and j are these too.
 beq:      BRANCH(A == B);
@@ -197,6 +210,10 @@ bgeu:     BRANCH(A >= B);
 call:     x[RA] = 4 * (int64_t)insn[1].pc; BRANCH(true);
   // clang-format on
 
+mv:
+  x[insn->rd] = B, scalar->stamps[insn->rd] = insn->b ? scalar->stamps[insn->b] : insn->stamp;
+  GO_TO(insn + 1, insn->cycles);
+
 ret:
   // No call leaves zero in ra.
   target = x[RA] > 0 && x[RA] % 4 == 0 ? code_at(&machine->code, x[RA] / 4) : NULL;
@@ -208,10 +225,14 @@ ld:
   if (UNLIKELY(bad_marks(range, address - range->base, TYPE_SIZES[insn->src_type])))
     ATTEMPT(range_bad_marks(machine, core, range, address));
   x[insn->rd] = scalar_load(range->data + (address - range->base), insn->src_type);
+  scalar->stamps[insn->rd] = insn->stamp;
   FINISH_ACCESS();
 
 st : {
   FIND_RANGE();
+  if (is_float(insn->src_type)) {
+    CHECK_TYPE(insn->b);
+  }
   uint64_t offset = address - range->base;
   uint16_t flips = bad_marks(range, offset, TYPE_SIZES[insn->src_type]);
   if (flips) scalar_store(range->marks + offset / 8, read_marks(range, offset) ^ flips, 2);
@@ -246,12 +267,23 @@ hook : {
   if ((uint64_t)x[guard->reg] - guard->low >= guard->span) {
     ATTEMPT(ask_debugger(machine, core));
   }
-  goto *RUN[insn->kind];
+  goto reached;
 }
+
+first_time:
+  machine->code.insns[insn - machine->code.insns].run = insn->kind;
+  goto reached;
+
+replayed:
+  SAVE();
+  replay_instruction(machine, core);
+  goto reached;
 
 profiled:
   SAVE();
   profile_instruction(machine, core);
+reached:
+  machine->code.reached[insn->pc] = NPU_EVER | NPU_RECENTLY;
   goto *RUN[insn->kind];
 
 trap:

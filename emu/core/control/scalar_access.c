@@ -138,6 +138,8 @@ Outcome range_open(Machine *machine, Core *core, const Insn *insn, uint64_t addr
   else
     range->next_open = scalar->open_ranges, scalar->open_ranges = range;
   Span reach = check_range(machine, core, insn, space, bytes);
+  if (UNLIKELY(machine->reaches))
+    note_reach(machine, insn->pc, span_shifted(reach, space->alias_shift));
   const NpuChip *chip = &machine->chip;
   *range = (CheckedRange){
       .low = reach.low,

@@ -1,7 +1,10 @@
 #include "batch.h"
 
+#include "../replay/replay.h"
 #include "../tensors.h"
+#include "../units/floats.h"
 #include "undefined.h"
+#include "values.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -88,12 +91,18 @@ static void apply(Machine *machine, Core *core, const Effect *effect, HostThread
       space_touch(space, &space->data, 0, machine->history, access);
   }
   Operands data = locate(machine, core, &effect->op, false, host);
+  if (UNLIKELY(machine->replay && machine->replay->follows_non_finite))
+    return follow_non_finite(machine, core, effect, &data);
+  if (op_row(&effect->op)->form == FORM_MERGE && checks(machine, NPU_UNSORTED_INPUT))
+    check_sorted(machine, core, effect);
   if (machine->origins) {
     if (effect->in_writable_gm) pthread_mutex_lock(&machine->batch->gm_lock);
     follow_undefined(machine, core, effect, &data);
     if (effect->in_writable_gm) pthread_mutex_unlock(&machine->batch->gm_lock);
   }
   ROWS[effect->op.opcode].handler->execute(&effect->op, &data);
+  if (sums_halves(&effect->op) && checks(machine, NPU_NON_FINITE))
+    look_for_overflow(machine, core, effect, host->simd);
 }
 
 static void apply_all(Machine *machine, Core *core, HostThread *host) {
@@ -257,6 +266,7 @@ void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint
   Effect *effect = append(batch, core, footprint->count);
   effect->op = entry->op, effect->site = entry->site;
   effect->in_writable_gm = entry->uses_writable_gm;
+  effect->scalar_tag = entry->scalar_tag;
   memcpy(effect->accesses, footprint->items, footprint->count * sizeof(Access));
   uint64_t effort = effort_of(&entry->op, footprint);
   batch->work += effort;

@@ -9,6 +9,7 @@ typedef struct Effect {
   NpuSite site;
   uint32_t access_count;
   bool in_writable_gm;
+  Tag scalar_tag; // see Entry
   Access accesses[];
 } Effect;
 

@@ -1,70 +1,15 @@
 #include "undefined.h"
 
 #include "../check/findings.h"
-
-#include <stdlib.h>
-
-// Other tags are indices into Origins. FRESH is a byte that nothing has written, on its way to
-// the instruction that reads it first. UNKNOWN stands in once the table is full.
-enum { TAG_UNKNOWN = 254, TAG_FRESH = 255 };
-
-typedef struct {
-  uint32_t pc;
-  bool padding; // the instruction left the byte undefined, rather than read it
-  uint8_t bits; // that are undefined
-} Origin;
-
-// It only grows, so going back to a checkpoint can leave it alone.
-struct Origins {
-  unsigned count;
-  Origin by_tag[256];
-};
-
-struct TagTable {
-  Machine *machine;
-  uint32_t pc; // of the instruction at work
-};
-
-Origins *origins_create(void) {
-  Origins *origins = calloc(1, sizeof *origins);
-  if (!origins) return NULL;
-  origins->count = 1;
-  origins->by_tag[TAG_UNKNOWN].bits = origins->by_tag[TAG_FRESH].bits = 0xFF;
-  return origins;
-}
-
-static Tag tag_for(Machine *machine, Origin origin) {
-  Origins *origins = machine->origins;
-  pthread_mutex_lock(&machine->lock);
-  unsigned tag = 1;
-  for (const Origin *known = &origins->by_tag[1]; tag < origins->count; tag++, known++)
-    if (known->pc == origin.pc && known->padding == origin.padding && known->bits == origin.bits)
-      break;
-  if (tag == origins->count && tag < TAG_UNKNOWN) origins->by_tag[origins->count++] = origin;
-  pthread_mutex_unlock(&machine->lock);
-  return tag;
-}
-
-Tag tag_with_bits(TagTable *table, Tag tag, uint8_t undefined_bits) {
-  Origin origin = table->machine->origins->by_tag[tag];
-  if (!tag || !undefined_bits) return 0;
-  if (origin.bits == undefined_bits || tag == TAG_UNKNOWN) return tag;
-  if (tag == TAG_FRESH) origin.pc = table->pc;
-  origin.bits = undefined_bits;
-  return tag_for(table->machine, origin);
-}
-
-uint8_t tag_bits(const TagTable *table, Tag tag) {
-  return table->machine->origins->by_tag[tag].bits;
-}
+#include "origins.h"
 
 static void report_tag(Machine *machine, NpuFinding finding, Tag tag) {
   if (!checks(machine, NPU_UNDEFINED_DATA)) return;
-  Origin origin = machine->origins->by_tag[tag];
+  NpuOrigin origin = origin_of(machine, tag);
   finding.kind = NPU_UNDEFINED_DATA;
   finding.has_other = tag && tag < TAG_UNKNOWN;
-  finding.other.pc = origin.pc, finding.other_writes = origin.padding;
-  finding.values[0] = tag == TAG_UNKNOWN;
+  finding.other.pc = origin.pc, finding.other_writes = origin.cause == NPU_PADDING;
+  if (tag == TAG_UNKNOWN && finding.reason == NPU_PLAIN) finding.reason = NPU_ORIGIN_UNKNOWN;
   report(machine, &finding);
 }
 
@@ -112,7 +57,7 @@ static void adopt_tags(Machine *machine, Space *space, const Region *region, uin
   for (Runs runs = runs_of(region); runs_next(&runs, &run);) {
     uint64_t at = run.low - space->shadow_base, end = run.high - space->shadow_base;
     if (!own && memchr(tags + at, TAG_FRESH, end - at))
-      own = tag_for(machine, (Origin){pc, false, 0xFF});
+      own = tag_for(machine, (NpuOrigin){pc, NPU_NEVER_WRITTEN, .bits = 0xFF});
     for (uint64_t index = at; own && index < end; index++)
       tags[index] = tags[index] == TAG_FRESH ? own : tags[index];
     while (at < end) {
@@ -131,7 +76,7 @@ static void adopt_tags(Machine *machine, Space *space, const Region *region, uin
 }
 
 static void pad_tags(Machine *machine, Space *space, const Region *region, uint32_t pc) {
-  Tag tag = tag_for(machine, (Origin){pc, true, 0xFF});
+  Tag tag = tag_for(machine, (NpuOrigin){pc, NPU_PADDING, .bits = 0xFF});
   Span run;
   for (Runs runs = runs_of(region); runs_next(&runs, &run);)
     memset(space->tags.bytes + (run.low - space->shadow_base), tag, run.high - run.low);
@@ -229,14 +174,13 @@ static uint64_t skip_marks(const Space *space, uint64_t at, uint64_t end, bool m
   return min_u64(at, end);
 }
 
-// The finding's pc is the tensor's index, its bytes the first gap, and its value all bytes missed.
-static void report_gaps(Machine *machine, const Space *space, uint32_t index) {
-  NpuFinding finding = {NPU_UNWRITTEN_OUTPUT, .site.pc = index};
+static void report_gaps(Machine *machine, const Space *space) {
+  NpuFinding finding = {.kind = NPU_UNWRITTEN_OUTPUT};
   uint64_t at = space->base - space->shadow_base, end = at + space->size;
   while ((at = skip_marks(space, at, end, true)) < end) {
     uint64_t length = skip_marks(space, at, end, false) - at;
     if (!finding.length) finding.address = space->shadow_base + at, finding.length = length;
-    finding.values[0] += length;
+    finding.missing_bytes += length;
     at += length;
   }
   report(machine, &finding);
@@ -247,6 +191,6 @@ void report_unwritten_outputs(Machine *machine) {
     const Space *space = &machine->tensors[index];
     Region all = region_run(space->base, space->size);
     if (space->role != NPU_OUT || !space->size || space_is_marked(space, &all)) continue;
-    report_gaps(machine, space, index);
+    report_gaps(machine, space);
   }
 }

@@ -7,8 +7,6 @@
 
 #include "effect.h"
 
-Origins *origins_create(void);
-
 // Call just before the effect is applied.
 void follow_undefined(Machine *machine, Core *core, const Effect *effect, const Operands *data);
 

@@ -186,7 +186,7 @@ void debug_free(Debug *debug) {
 bool npu_arm(Machine *machine, const NpuSearch *search) {
   Code *code = &machine->code;
   for (uint32_t i = 0; i <= code->count; i++)
-    code->insns[i].run = code->insns[i].kind;
+    code->insns[i].run = RUN_FIRST_TIME;
   debug_free(machine->debug);
   machine->debug = NULL;
   if (!search) return true;

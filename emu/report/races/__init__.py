@@ -1,10 +1,10 @@
-"""Reports for race, missing-barrier, layout-mismatch and scalar-cache.
+"""Reports for race, missing-barrier and scalar-cache.
 
 hazards        the unordered pairs of accesses that the core found
 flow, places   the control-flow graph, and where a line can be added to the source
 near_misses    why the flags and barriers that are there do not help
 plans, fixes   where new ones go, and their text
-ordering, layouts, scalar_cache    the wording of each kind
+ordering, scalar_cache    the wording of each kind
 """
 
 from collections import defaultdict
@@ -16,7 +16,6 @@ from ...analysis.sync.places import Chain, chain_of
 from ...diag.findings import Finding
 from ...engine.records import FindingKind, RawFinding, Reason
 from ..context import Context
-from .layouts import describe_layout
 from .ordering import describe_barrier, describe_race, point_to_roots
 from .scalar_cache import describe_cache
 from .workshop import Workshop
@@ -24,7 +23,6 @@ from .workshop import Workshop
 _DESCRIBERS = {
     FindingKind.RACE: describe_race,
     FindingKind.MISSING_BARRIER: describe_barrier,
-    FindingKind.LAYOUT_MISMATCH: describe_layout,
     FindingKind.SCALAR_CACHE: describe_cache,
 }
 
