@@ -51,7 +51,7 @@ def test_it_opens_without_the_source_the_inputs_or_the_chip_file(tmp_path):
     recorded = json.loads(cli("run", "tiles.s", "in.npz", *flags, cwd=work).stdout)
     shutil.rmtree(work)
     result = npu_emu.Debugger.from_trace(tmp_path / "sent").result()
-    assert result.to_json() | {"mismatches": {}} == recorded
+    assert result.to_json() == recorded
     np.testing.assert_array_equal(result.outputs["z"], X + Y)
     done = batch("until 22", "c", file=tmp_path / "sent", flags=())
     assert "vadd.f16  xs, xs, ys" in done.stdout

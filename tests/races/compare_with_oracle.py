@@ -15,9 +15,10 @@ from oracle import Oracle
 from random_programs import generate
 from verdicts import FLAG_TROUBLE, ORDERING, findings_after_edits, racing_pairs
 
+from npu_emu.launch.options import WARNINGS
 from support import run_source
 
-_UNRELATED = ("undefined-data", "operand-overlap", "layout-mismatch", "scalar-cache")
+_UNRELATED = ("undefined-data", "operand-overlap", "scalar-cache", *WARNINGS)
 
 
 def compare(seed):

@@ -192,4 +192,5 @@ def test_overlap_verdicts(name):
     findings = run_cases(cases, [spell(case) for case, _ in cases])[1]
     for (case, memory), found in zip(cases, findings, strict=True):
         expected = ["operand-overlap"] * breaks_overlap_rule(case, memory)
-        assert [finding.kind for _, finding in found] == expected, case
+        kinds = [finding.kind for _, finding in found if finding.kind != "unsorted-input"]
+        assert kinds == expected, case

@@ -61,7 +61,9 @@ static void keep(Machine *machine, Findings *findings, const NpuFinding *finding
     NpuFinding *kept = &(*link)->finding;
     if ((*link)->lines != lines || kept->kind != finding->kind || kept->reason != finding->reason)
       continue;
-    if (is_left_out || pcs_of(kept) == pcs_of(finding) || ++same_lines == MOST_FOR_TWO_LINES) {
+    // Two lines may race both ways round, and each way needs a fix of its own.
+    same_lines += line_of(machine, kept->site.pc) == line_of(machine, finding->site.pc);
+    if (is_left_out || pcs_of(kept) == pcs_of(finding) || same_lines == MOST_FOR_TWO_LINES) {
       merge(kept, finding);
       return;
     }

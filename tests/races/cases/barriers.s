@@ -53,6 +53,7 @@ again:  vadd.f32 xs, xs, ys             ; finding: missing-barrier while vadd (p
         mmad.f16 c0, a0, b0, 48, 16, 48, acc=1  ; finding: missing-barrier fewer than 10
 
 ; case: a large mmad accumulates, and a small one starts afresh
+; no edits
 ; options: {"chip": "910b"}
         mmad.f16 c0, a0, b0, 48, 16, 64
         mmad.f16 c0, a0, b0, 48, 16, 64, acc=1

@@ -23,8 +23,9 @@
         copy_l0c_to_gm.f32.f32 pw, c0, 16, 16, src_rows=64
 
 ; case: column groups placed one by one
+; no edits
         mmad.f16 c0, a0, b0, 32, 16, 64
-        mmad.f16 c0, a0, b0, 16, 16, 16
+        mmad.f16 c0, a0, b0, 16, 16, 16         ; finding: lost-result
         mmad.f16 c0[0, 16], a0, b0, 16, 16, 16
         handoff m, fix
         copy_l0c_to_gm.f32.f32 pw, c0, 16, 32, src_rows=64
