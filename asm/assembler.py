@@ -27,7 +27,7 @@ from ..isa.elements import to_signed
 from .arithmetic import describe
 from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .evaluator import Evaluator
-from .expander import Expander
+from .expander import Expander, WalkObserver
 from .files import Files
 from .linker import finish
 from .parser import parse_node
@@ -51,20 +51,39 @@ def assemble_text(
 
     `read` gives the text of an included file, or raises UnreadableSource.
     """
-    values = _define_values(defines or {})
-    diagnostics = Diagnostics()
-    files = Files(include_dirs, read, diagnostics)
-    kernels, exceeded = [], []
-    try:
-        kernels = _assemble(name, text, values, files, diagnostics)
-    except LimitExceeded as limit:
-        exceeded.append(limit.error.finding())
-    findings = [*diagnostics.findings(files.sources), *exceeded]
-    if not exceeded and not diagnostics.missing_file:
-        findings = [*_unused_defines(values, files), *findings]
-    if findings:
-        raise AssemblyError(findings, files.sources)
-    return Binary(kernels, files.sources)
+    assembly = Assembly(name, text, defines or {}, include_dirs, read)
+    if assembly.findings:
+        raise AssemblyError(assembly.findings, assembly.files.sources)
+    return Binary(assembly.kernels, assembly.files.sources)
+
+
+class Assembly:
+    """Runs all the stages, and keeps what they made even if the source has errors."""
+
+    def __init__(
+        self,
+        name: str,
+        text: str,
+        defines: Defines,
+        include_dirs: Folders,
+        read: Callable[[Path], str],
+        on_walk: WalkObserver | None = None,
+    ) -> None:
+        values, self.findings = _define_values(defines)
+        diagnostics = Diagnostics()
+        self.files = files = Files(include_dirs, read, diagnostics)
+        self.kernels: list[Kernel] = []
+        if self.findings:
+            return
+        exceeded = []
+        try:
+            expander = Expander(files, values, diagnostics, on_walk)
+            self.kernels = _assemble(name, text, expander, files, diagnostics)
+        except LimitExceeded as limit:
+            exceeded.append(limit.error.finding())
+        if not exceeded and not diagnostics.missing_file:
+            self.findings += _unused_defines(values, files)
+        self.findings += [*diagnostics.findings(files.sources), *exceeded]
 
 
 @contextmanager
@@ -81,9 +100,8 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def _assemble(
-    name: str, text: str, defines: Mapping[str, Value], files: Files, diagnostics: Diagnostics
+    name: str, text: str, expander: Expander, files: Files, diagnostics: Diagnostics
 ) -> list[Kernel]:
-    expander = Expander(files, defines, diagnostics)
     expander.expand(files.add(name, text))
     for work in expander.later:
         with diagnostics:
@@ -97,16 +115,14 @@ def _assemble(
     return kernels
 
 
-def _define_values(defines: Defines) -> dict[str, Value]:
+def _define_values(defines: Defines) -> tuple[dict[str, Value], list[Finding]]:
     values, findings = {}, []
     for name, given in defines.items():
         try:
             values[name] = _define_value(given)
         except SourceError as error:
             findings.append(Finding("assembly", f"-D {name}: {error.message}", fix=error.fix))
-    if findings:
-        raise AssemblyError(findings)
-    return values
+    return values, findings
 
 
 def _define_value(given: object) -> Value:

@@ -38,7 +38,7 @@ _SPECIALS = (
     Special("sub_block_idx", Range(0, MOST_BLOCKS)),
 )
 # These give way to the user's names. Those in lower case may be written in any case.
-_BUILT_IN: dict[str, Value] = {
+BUILT_IN: dict[str, Value] = {
     "inf": math.inf,
     "nan": math.nan,
     **TYPES,
@@ -237,7 +237,7 @@ def _built_in(name: Name, scope: Scope) -> Value:
     folded = name.text.lower()
     if register := MACHINE_REGISTERS.get(folded):
         return Affine.of(register)
-    value = _BUILT_IN.get(name.text, _BUILT_IN.get(folded))
+    value = BUILT_IN.get(name.text, BUILT_IN.get(folded))
     if value is None:
         raise _unknown(name, scope)
     return value
@@ -255,6 +255,6 @@ def _unknown(name: Name, scope: Scope) -> SourceError:
         fix = "it is private to the caller: pass it as an argument"
     else:
         own = chain.from_iterable(each.names for each in scope.chain())
-        capitals = (word for word in _BUILT_IN if word.isupper() or "block" in word)
+        capitals = (word for word in BUILT_IN if word.isupper() or "block" in word)
         fix = foreign_syntax.register_hint(text) or did_you_mean(text, chain(capitals, own))
     return scope.error(name, f"{text} is not defined", fix, text)

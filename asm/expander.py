@@ -24,6 +24,9 @@ from .values import Affine, Value, View
 
 _WALKED_EVEN_IF_BROKEN = (".kernel", ".for", ".while")
 
+# Is told of each file or body that is walked, and in which scope.
+WalkObserver = Callable[[list[Statement], Scope], None]
+
 
 class _OpenKernel(NamedTuple):
     draft: Draft
@@ -32,7 +35,14 @@ class _OpenKernel(NamedTuple):
 
 
 class Expander:
-    def __init__(self, files: Files, defines: Mapping[str, Value], diagnostics: Diagnostics):
+    def __init__(
+        self,
+        files: Files,
+        defines: Mapping[str, Value],
+        diagnostics: Diagnostics,
+        on_walk: WalkObserver | None = None,
+    ):
+        self._on_walk = on_walk
         self.evaluator = Evaluator()
         self.scope = Scope()
         self.drafts: dict[str, Draft] = {}
@@ -72,6 +82,8 @@ class Expander:
                 walks.pop()
 
     def _walk(self, statements: list[Statement], scope: Scope) -> Walk:
+        if self._on_walk:
+            self._on_walk(statements, scope)
         for statement in statements:  # first, so that a macro may be called above its definition
             if statement.directive == ".macro" and not statement.broken:
                 self._attempt(define_macro, statement, scope)

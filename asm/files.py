@@ -23,6 +23,7 @@ class Files:
     ):
         self._read = read
         self.sources: dict[str, str] = {}
+        self.statements_of: dict[str, list[Statement]] = {}  # by the names of `sources`
         self._include_dirs = [Path(folder) for folder in include_dirs]
         self._parser = Parser(diagnostics)
         self._by_real_path: dict[str, list[Statement]] = {}
@@ -37,6 +38,7 @@ class Files:
                 SourceError(Location(name, 0), 0, f"a file is limited to {MAX_LINES:,} lines")
             )
         statements = self._by_real_path[_real_path(name)] = self._parser.parse(name, text)
+        self.statements_of[name] = statements
         return statements
 
     def include(self, name: str, node: Node, scope: Scope) -> list[Statement]:
@@ -52,6 +54,11 @@ class Files:
                     raise scope.error(node, f"cannot read {path}: {error}") from None
             self._found[key] = statements
         return self._found[key]
+
+    def included(self, file: str, name: str) -> str | None:
+        """The source that `.include "name"` in `file` has read, if it has."""
+        statements = self._found.get((file, name))
+        return next((key for key, each in self.statements_of.items() if each is statements), None)
 
     def statements(self) -> Iterable[Statement]:
         """Every statement of every file, expanded or not."""

@@ -45,7 +45,8 @@ _CLOSERS = {
 _OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
 _BRANCHES = (".elif", ".else")
 _BARE = (".else", ".break", ".continue", *_OPENERS)
-_KNOWN = frozenset((*USAGE, *_BARE, LABEL, ""))
+DIRECTIVES = (*USAGE, *_BARE)
+_KNOWN = frozenset((*DIRECTIVES, LABEL, ""))
 
 
 def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statement]:
