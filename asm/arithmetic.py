@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..isa import layouts
 from ..isa.binary import Buffer, Tensor
-from ..isa.elements import ElementType, to_signed
+from ..isa.elements import S64, ElementType, to_signed
 from ..isa.expression import (
     CONVERSIONS,
     FUNCTIONS,
@@ -66,7 +66,9 @@ def operate(operator: str, operands: Sequence[Value]) -> Value:
     numbers = [value for value in operands if isinstance(value, int | float)]
     if len(numbers) == len(operands):
         return apply(operator, *numbers)
-    if operator in ("==", "!=") and all(isinstance(v, str | ElementType) for v in operands):
+    # A macro can give a tensor parameter the default "", and so tell whether it was given.
+    is_word = [isinstance(value, str | ElementType) for value in operands]
+    if operator in ("==", "!=") and (all(is_word) or "" in operands):
         return int((operands[0] == operands[1]) == (operator == "=="))
     if operator in ("+", "-") and any(isinstance(value, Affine | View) for value in operands):
         left, right = operands if len(operands) == 2 else (0, operands[0])
@@ -318,9 +320,9 @@ def select(view: View, index: Value) -> View:
 def address_of(view: View) -> Affine:
     array = view.array
     if isinstance(array, Buffer):
-        base = Base(array.name, array.address, view.position)
+        base = Base(array.name, array.address, array.element, view.position)
     else:
-        base = Base(array.name, tensor_address(view.position), None)
+        base = Base(array.name, tensor_address(view.position), array.element, None)
     address = Affine(base.address, (), base)
     if not view.indices:
         return address
@@ -383,6 +385,12 @@ def size_of(value: Value) -> Value:
     if array.layout != "nd" and used == len(array.shape) - 1:
         raise ExpressionError(f"a row of the {array.layout} layout is not in one piece")
     return layouts.padded_size(array.layout, array.element, array.shape[used:], array.memory)
+
+
+def type_of(value: Value) -> ElementType:
+    """Of the elements that an address names. Any other integer is an s64."""
+    base = as_affine(value).base
+    return base.element if base else S64
 
 
 def array_size(element: ElementType, dims: Sequence[Value]) -> Value:

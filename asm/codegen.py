@@ -108,7 +108,7 @@ class Generator:
         if register is None:
             register = Affine.of(Temporary())
             self.compute(register, value)
-        if self._hoister.reuses_values:
+        if self._hoister.policy.reuses_values:
             self.known[value] = register
         return register
 
@@ -247,17 +247,19 @@ class Generator:
         shift, mask = Affine(size.bit_length() - 1), Affine(size - 1)
         low, high = self.range(value)
         if operator == "align_up":
-            self.emit("and", rd, *self._sources(add(value, mask), Affine(-size)))
-        elif operator == "%":
-            mnemonic, right = ("and", mask) if low >= 0 else ("rem", Affine(size))
-            self.emit(mnemonic, rd, self.register(value), right)
-        elif operator == "/":
-            if low < 0:  # a negative number is raised first, so that it rounds towards zero
-                value = self.register(value)
-                value = add(value, at_run_time("&", [at_run_time(">>", [value, Affine(63)]), mask]))
+            self.emit("and", rd, self.register(add(value, mask)), Affine(-size))
+        elif operator == "%" and low >= 0:
+            self.emit("and", rd, self.register(value), mask)
+        elif operator == "/" and low >= 0:
             self.emit("sra", rd, self.register(value), shift)
-        elif high + size <= ANY.high:
+        elif operator == "ceil_div" and high + size <= ANY.high:
             self.emit("sra", rd, self.register(add(value, mask)), shift)
+        elif operator == "%" or not self._hoister.policy.reuses_values:
+            self.emit(_INSTRUCTIONS[operator], rd, self.register(value), Affine(size))
+        elif operator == "/":  # a negative number is raised first, so that it rounds towards zero
+            value = self.register(value)
+            bias = at_run_time("&", [at_run_time(">>", [value, Affine(63)]), mask])
+            self.emit("sra", rd, self.register(add(value, bias)), shift)
         else:
             value = self.register(value)
             has_rest = at_run_time("!=", [at_run_time("&", [value, mask]), Affine()])

@@ -21,6 +21,7 @@ from .arithmetic import (
     plain,
     select,
     size_of,
+    type_of,
 )
 from .diagnostics import SourceError
 from .limits import MAX_EXPRESSION_DEPTH
@@ -106,7 +107,7 @@ class Evaluator:
         return operate("!=", [self.value(rest[0], scope), 0])
 
     def _call(self, node: Call, scope: Scope) -> Value:
-        name, known = node.function.text.lower(), (*FUNCTIONS, "sizeof")
+        name, known = node.function.text.lower(), (*FUNCTIONS, "sizeof", "typeof")
         if name not in known:
             fix = did_you_mean(name, known) or f"the functions are {listed(known, 'and')}"
             fix = foreign_syntax.MEMORY_OPERAND if scope.find(node.function.text) else fix
@@ -116,6 +117,8 @@ class Evaluator:
             raise ExpressionError(f"{name} takes {counted(count, 'argument')}")
         if name == "sizeof":
             return self._size(*scope.written(node.arguments[0]))
+        if name == "typeof":
+            return type_of(self.value(node.arguments[0], scope))
         return operate(name, [self.value(argument, scope) for argument in node.arguments])
 
     def _size(self, node: Node, scope: Scope) -> Value:

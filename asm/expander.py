@@ -4,6 +4,7 @@ Only what steers the walk is worked out on the way. The rest waits until every n
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from .macros import define_macro, find_callee, open_expansion
 from .steps import Written
 from .symbols import Deferred, Label, Macro, Scope
 from .syntax import LABEL, Name, Node, Statement
-from .values import Affine, Value, View
+from .values import Affine, LaunchExpr, Value, View
 
 _WALKED_EVEN_IF_BROKEN = (".kernel", ".for", ".while")
 
@@ -297,6 +298,8 @@ class Expander:
             if isinstance(meaning, Affine | View) and any(as_affine(meaning).registers()):
                 message = f"{name.text} must be a constant, but is {describe(meaning)}"
                 raise scope.error(given["value"], message, "name a register with .reg name=x7")
+            if isinstance(meaning, LaunchExpr) and not any(s.is_run_time for s in scope.outwards()):
+                return replace(meaning, deferred=None)  # no branch can skip this declaration
             return meaning
 
         symbol = Deferred(name, home, value)

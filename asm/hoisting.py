@@ -8,7 +8,7 @@ from ..diag.location import Location
 from .steps import Loop, Resolved
 from .values import Affine, Range, Register, Scratch
 
-_PASSES = 8  # the guess at how often a loop runs, when values compete for registers
+PASSES = 8  # the guess at how often a loop runs, when values compete for registers
 
 
 @dataclass(eq=False)
@@ -27,6 +27,20 @@ class Policy:
     def __init__(self) -> None:
         self.allowed: dict[Loop, set[Affine]] = {}  # a loop that is not here may hoist anything
         self.reuses_values = True  # within one statement
+        self.hoists = True
+
+    def economise(self) -> bool:
+        """Gives up one more use of registers. False if none is left to give up."""
+        if self.reuses_values:
+            self.reuses_values = False
+        elif self.hoists:
+            self.hoists = False
+        else:
+            return False
+        return True
+
+    def allows(self, loop: Loop, value: Affine) -> bool:
+        return self.hoists and (loop not in self.allowed or value in self.allowed[loop])
 
     def withdraw(self, hoisted: Sequence[Hoisted], evicted: Collection[Hoisted]) -> None:
         """From now on, a loop that lost a value hoists only those that it kept."""
@@ -45,6 +59,7 @@ class OpenLoop:
     code: list[Resolved]  # what runs before its first pass
     written: Collection[Register]
     calls: bool  # a subroutine may write any register, and uses temporaries of its own
+    is_conditional: bool  # it is in an arm of an `.if`, which the loop around it may seldom take
     branches_before: int = 0
     held: dict[Affine, Affine] = field(default_factory=dict)  # the register for each value
     hoisted: dict[Affine, Hoisted] = field(default_factory=dict)
@@ -72,10 +87,9 @@ class Hoister:
     def __init__(self, policy: Policy):
         self.loops: list[OpenLoop] = []
         self.hoisted: list[Hoisted] = []
-        self.ranges: dict[Register, Range] = {}  # of the counters that their bodies do not write
+        self.ranges: dict[Register, Range] = {}  # of the registers that only one line writes
         self.branches = 0  # since the entry point
-        self.reuses_values = policy.reuses_values
-        self._allowed = policy.allowed
+        self.policy = policy
 
     def note_branch(self) -> None:
         self.branches += 1
@@ -100,31 +114,40 @@ class Hoister:
         for depth in self._depths(value):
             outer = loops[depth]
             if value not in outer.held:
-                if not self._may_hoist(outer, value):
+                if not self._is_worth_hoisting(depth, value):
                     continue
-                outer.hoisted[value] = hoisted = Hoisted(outer.loop, value)
-                self.hoisted.append(hoisted)
+                if not (register := self.reserve(outer, value)):
+                    continue
                 # A division keeps its own line, where its fault belongs.
                 place = location if value.may_fault else outer.loop.location
                 preheader = Preheader(outer.code, outer.loop.scope.start, place, self, outer.held)
                 self.loops, branches = loops[:depth], self.branches
-                compute(preheader, Affine.of(hoisted.register), value)
+                compute(preheader, register, value)
                 self.loops, self.branches = loops, branches
-                outer.held[value] = Affine.of(hoisted.register)
+                outer.held[value] = register
             if value in outer.hoisted:
-                outer.hoisted[value].benefit += value.size * _PASSES ** len(loops)
+                outer.hoisted[value].benefit += value.size * PASSES ** len(loops)
             return outer.held[value]
         return None
+
+    def reserve(self, outer: OpenLoop, value: Affine, benefit: int = 0) -> Affine | None:
+        """A register for the value during the loop, unless it is known that there is none."""
+        if not self.policy.allows(outer.loop, value):
+            return None
+        outer.hoisted[value] = hoisted = Hoisted(outer.loop, value, benefit=benefit)
+        self.hoisted.append(hoisted)
+        return Affine.of(hoisted.register)
 
     def _depths(self, value: Affine) -> range:
         """The loops around the present step that leave the value alone, outermost first."""
         depth = len(self.loops)
-        while depth and not (self.loops[depth - 1].calls or self.loops[depth - 1].changes(value)):
+        while depth and not self.loops[depth - 1].changes(value):
             depth -= 1
         return range(depth, len(self.loops))
 
-    def _may_hoist(self, outer: OpenLoop, value: Affine) -> bool:
-        # A division that the loop might skip must not run before it, where it could fault.
-        if value.may_fault and self.branches > outer.branches_before:
+    def _is_worth_hoisting(self, depth: int, value: Affine) -> bool:
+        outer, *inner = self.loops[depth:]
+        if outer.calls or any(loop.is_conditional for loop in inner):
             return False
-        return outer.loop not in self._allowed or value in self._allowed[outer.loop]
+        # A division that the loop might skip must not run before it, where it could fault.
+        return not value.may_fault or self.branches == outer.branches_before

@@ -1,6 +1,8 @@
 """Turns a kernel's steps into plain instructions, whose registers have no numbers yet."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from .arithmetic import at_launch, plain
 from .codegen import Generator
 from .diagnostics import Diagnostics, SourceError
 from .draft import Draft
-from .hoisting import Hoisted, Hoister, OpenLoop, Policy
+from .hoisting import PASSES, Hoisted, Hoister, OpenLoop, Policy
 from .steps import Jump, Loop, Resolved, Step, falls_through
 from .symbols import Mark
 from .values import Affine, LaunchExpr, Range, Register, Scratch
@@ -46,6 +48,7 @@ class _Lowering:
     def __init__(self, draft: Draft, policy: Policy):
         self._steps: Sequence[Step] = draft.steps
         self._entries = {entry.position for entry in draft.entries.values()}
+        self._own_names = [named.register for named in draft.registers if not named.pinned]
         self._hoister = Hoister(policy)
         self._limits: dict[Loop, tuple[Affine, Affine]] = {}
         self._bounds: list[LoopBound] = []
@@ -88,17 +91,26 @@ class _Lowering:
         except RecursionError:
             raise SourceError(location, 0, "the expression nests too deeply") from None
 
-    @staticmethod
-    def _instruction(step: Resolved, generator: Generator, code: list[Resolved]) -> None:
+    def _instruction(self, step: Resolved, generator: Generator, code: list[Resolved]) -> None:
         values = {name: v for name, v in step.operands.items() if isinstance(v, Affine)}
         if step.row.name in ("mv", "li"):
             generator.assign(values["rd"], values["value"])
+            register = values["rd"].register
+            if register in self._written_once:  # so it holds this value or, before that, zero
+                low, high = generator.range(values["value"])
+                self._hoister.ranges[register] = Range(min(low, 0), max(high, 0))
             return
         operands = dict(step.operands)
         # The deepest goes first, while the others hold no registers yet.
         for name in sorted(values, key=lambda name: -values[name].depth):
             operands[name] = generator.operand(values[name], step.row.operand(name).kind)
         code.append(step._replace(operands=operands, needs_code=False))
+
+    @cached_property
+    def _written_once(self) -> set[Register]:
+        """The `.reg` names that only one instruction writes."""
+        writes = Counter(_results(self._steps))
+        return {register for register in self._own_names if writes[register] == 1}
 
     # ---- Loops
 
@@ -115,18 +127,12 @@ class _Lowering:
             self._hoister.loops.append(opened)
 
     def _survey(self, loop: Loop, code: list[Resolved]) -> OpenLoop:
-        written: set[Register] = set()
-        calls = False
-        for step in self._steps[loop.top.position : loop.next.position]:
-            if isinstance(step, Loop) and step.counter:
-                written.add(step.counter)
-            elif isinstance(step, Resolved):
-                calls |= step.row.name == "call"
-                for operand in step.row.operands:
-                    value = step.operands.get(operand.name)
-                    if operand.kind is Kind.RESULT and isinstance(value, Affine):
-                        written.update(value.registers())
-        return OpenLoop(loop, code, written, calls)
+        body = self._steps[loop.top.position : loop.next.position]
+        calls = any(isinstance(step, Resolved) and step.row.name == "call" for step in body)
+        bodies = [scope for scope in loop.scope.outwards() if scope.is_run_time]
+        loops = self._hoister.loops
+        is_conditional = bool(loops) and bodies[1] is not loops[-1].loop.scope
+        return OpenLoop(loop, code, set(_results(body)), calls, is_conditional)
 
     def _start_counting(self, opened: OpenLoop, counter: Register, generator: Generator) -> None:
         loop = opened.loop
@@ -143,15 +149,22 @@ class _Lowering:
             generator.compare(">=", Affine.of(counter), limit, target=loop.exit)
 
     def _hold(self, opened: OpenLoop, what: str, value: Affine, generator: Generator) -> Affine:
-        """A constant, or a register that keeps the value while the loop runs."""
+        """What gives the value at the end of each pass: a register, if there is one to spare or
+        the body changes what the value is made from."""
         value = value._replace(base=None)
         is_fixed = not opened.changes(value)
         if not value.terms or (value.register and is_fixed):
             return value
         held = opened.held.get(value) or generator.hoisted(value)
         if held is None:
-            self._bounds.append(bound := LoopBound(opened.loop, what, Scratch()))
-            generator.compute(held := Affine.of(bound.register), value)
+            if is_fixed:
+                benefit = value.size * PASSES ** (len(self._hoister.loops) + 1)
+                if not (held := self._hoister.reserve(opened, value, benefit)):
+                    return value
+            else:
+                self._bounds.append(bound := LoopBound(opened.loop, what, Scratch()))
+                held = Affine.of(bound.register)
+            generator.compute(held, value)
         generator.known[value] = held
         if is_fixed:
             opened.held[value] = held
@@ -175,9 +188,21 @@ class _Lowering:
         try:
             if loop.counter and loop in self._limits:
                 counter, (limit, step) = Affine.of(loop.counter), self._limits[loop]
-                generator.emit("add", counter, counter, step)
+                generator.emit("add", counter, counter, generator.source(step))
                 generator.compare("<", counter, limit, target=loop.top)
             else:
                 generator.jump(loop.condition, True, loop.top)
         finally:
             self._hoister.loops.pop()
+
+
+def _results(steps: Iterable[Step]) -> Iterator[Register]:
+    """The register that each step writes."""
+    for step in steps:
+        if isinstance(step, Loop) and step.counter:
+            yield step.counter
+        elif isinstance(step, Resolved):
+            for operand in step.row.operands:
+                value = step.operands.get(operand.name)
+                if operand.kind is Kind.RESULT and isinstance(value, Affine):
+                    yield from value.registers()

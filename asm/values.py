@@ -98,6 +98,7 @@ class Base(NamedTuple):
 
     name: str
     address: int
+    element: ElementType
     buffer: int | None  # the index among the kernel's buffers; None for a tensor
 
 

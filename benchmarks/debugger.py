@@ -37,6 +37,10 @@ def example(name: str, **dims: int) -> Launch:
     return prepare(load_binary(EXAMPLES / f"{name}.s"), dims, random=True)
 
 
+def line_of(name: str, text: str) -> str:
+    return str((EXAMPLES / f"{name}.s").read_text().partition(text)[0].count("\n") + 1)
+
+
 def compare(launch: Launch, place: str, condition: str, rounds: int) -> tuple[float, ...]:
     """The seconds of a run, and those of `continue` and then `reverse-step` as shares of that."""
     opened: list[npu_emu.Debugger] = []
@@ -74,9 +78,10 @@ def main() -> bool:
     parser.add_argument("--rounds", type=int, default=9)
     rounds = parser.parse_args().rounds
     loop = prepare(npu_emu.assemble(SCALAR_LOOP)._binary)
+    step, tile = line_of("matmul", "mv      depth"), line_of("add", "mv      size")
     cases = [
-        ("matmul 2048^3", example("matmul", M=2048, N=2048, K=2048), "step", "left < 0"),
-        ("add, 2^25 elements", example("add", n=1 << 25), "tile", "index < 0"),
+        ("matmul 2048^3", example("matmul", M=2048, N=2048, K=2048), step, "pos < 0"),
+        ("add, 2^25 elements", example("add", n=1 << 25), tile, "start < 0"),
         ("scalar loop, break after it", loop, "never", "left < 0"),
         ("scalar loop, break in it", loop, "step", "left < 0"),
     ]

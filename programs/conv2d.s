@@ -18,142 +18,73 @@
 .equ    PATCH_BLOCKS, 3072              ; a slot of L1, in 32-byte blocks of 16 channels
 .equ    WEIGHT_BLOCKS, 5120
 
-; The input pixels along one axis that `count` outputs from `first` look at. `size` of them, from
-; `start`, are in the image; `before` and `after` are padding.
-.macro window start, size, before, after, first, count, span, pad, limit
-.reg    end
-        ldarg   t, stride
-        ldarg   start, -pad
-        madd    start, first, t, start
-        ldarg   end, span - stride
-        madd    end, count, t, end
-        add     end, end, start
-        sub     before, x0, start
-        max     before, before, 0
-        add     start, start, before
-        ldarg   size, limit
-        min     size, size, end
-        sub     after, end, size
-        sub     size, size, start
+; The input pixels along one axis that `count` outputs from `first` look at. `size` of them are in
+; the image, and `before` and `after` are padding.
+.macro cover size, before, after, first, count, span, pad, limit
+        mv      before, max(pad - first * stride, 0)
+        mv      after, max((first + count - 1) * stride + span - pad - limit, 0)
+        mv      size, (count - 1) * stride + span - before - after
 .endm
 
-; Takes the last digit off `number`, which counts tiles of `step` along an axis of `total`.
-.macro take_axis start, size, number, total, step
-        ldarg   t, ceil_div(total, step)
-        rem     start, number, t
-        div     number, number, t
-        tile_extent start, size, total, step
-.endm
-
-; Works out the tile and its patch from `index`. Pixels are numbered through the whole batch.
-.macro locate_tile
-.reg    image, out_row, out_col, row, col
-        mv      image, index
-        take_axis filter, filters, image, F, TILE_F
-        take_axis out_col, out_w, image, OW, TILE_W
-        take_axis out_row, out_h, image, OH, TILE_H
-        mul     outputs, out_h, out_w
-        window  row, height, top, bottom, out_row, out_h, SPAN_H, pad_h, H
-        window  col, width, left_pad, right_pad, out_col, out_w, SPAN_W, pad_w, W
-        pixel_number corner, image, row, col, H, W
-        pixel_number first_output, image, out_row, out_col, OH, OW
-.endm
-
-.macro pixel_number rd, image, row, col, image_h, image_w
-        ldarg   t, image_h
-        madd    rd, image, t, row
-        ldarg   t, image_w
-        madd    rd, rd, t, col
+; Tiles are numbered by image, then by row, then by column, then by filter.
+.macro locate_tile tile
+        mv      image, tile / (DOWN * ACROSS * RUNS)
+        mv      out_row, tile / (ACROSS * RUNS) % DOWN * TILE_H
+        mv      out_col, tile / RUNS % ACROSS * TILE_W
+        mv      filter, tile % RUNS * TILE_F
+        mv      out_h, min(OH - out_row, TILE_H)
+        mv      out_w, min(OW - out_col, TILE_W)
+        mv      filters, min(F - filter, TILE_F)
+        cover   height, top, bottom, out_row, out_h, SPAN_H, pad_h, H
+        cover   width, left, right, out_col, out_w, SPAN_W, pad_w, W
 .endm
 
 ; MTE2: the patch goes to L1 a row at a time, as [channels / 16, height, width, 16].
-.macro load_patch
-.reg    from, to, pixels, channels_in_x, left
-        ldarg   channels_in_x, C
-        address_of from, f16, x, corner, channel, C
-        mul     pixels, height, width
-        mul     to, l1_slot, PATCH_BLOCKS
-        mv      left, height
-next:   copy_nd_to_nz.f16 patches + to * 32, from, width, channels,
-                src_stride=channels_in_x, dst_rows=pixels
-        ldarg   t, W * C * 2
-        add     from, from, t
-        add     to, to, width
-        sub     left, left, 1
-        bnez    left, next
+.macro load_patch channel
+.for r, 0, height
+        copy_nd_to_nz.f16 patches[l1_slot, r * width],
+                x[image, out_row * stride - pad_h + top, out_col * stride - pad_w + left, channel] \
+                        + r * W * C * 2,
+                width, channels, src_stride=C, dst_rows=height * width
+.endfor
 .endm
 
 ; MTE2: the weights go to L1 a tap at a time, as [channels / 16, taps, filters, 16]. That is the
 ; order of load3d's columns, and already the layout of L0B.
-.macro load_weights
-.reg    from, to, pitch, group, left
-        address_of from, f16, w, filter, channel, TAPS * C
-        round_up pitch, filters, 16
-        ldarg   left, TAPS
-        mul     group, left, pitch
-        mul     to, l1_slot, WEIGHT_BLOCKS
-next:   ldarg   t, TAPS * C
-        copy_nd_to_nz.f16 weights + to * 32, from, filters, channels, src_stride=t, dst_rows=group
-        ldarg   t, C * 2
-        add     from, from, t
-        add     to, to, pitch
-        sub     left, left, 1
-        bnez    left, next
+.macro load_weights channel
+.for tap, 0, TAPS
+        copy_nd_to_nz.f16 weights[l1_slot, tap * align_up(filters, 16)], w[filter, 0, tap, channel],
+                filters, channels, src_stride=TAPS * C, dst_rows=TAPS * align_up(filters, 16)
+.endfor
 .endm
 
-; MTE1: columns `pos` to `pos + depth` of the patch matrix go to L0A.
-.macro feed_patch pos, depth
-.reg    filter_h, filter_w, gap
-        ldarg   filter_h, KH
-        ldarg   filter_w, KW
-        ldarg   gap, dilation
-        ldarg   t, stride
-        load3d_a.f16 a0[slot], patches[l1_slot], height, width, channels, outputs, depth,
-                k_start=pos, kh=filter_h, kw=filter_w, stride_h=t, stride_w=t,
-                dilation_h=gap, dilation_w=gap,
-                pad_top=top, pad_bottom=bottom, pad_left=left_pad, pad_right=right_pad
-.endm
-
-; MTE1 and M: add the chunk in L1 to the sums, TILE_K columns at a time.
+; MTE1 and M: add the chunk in L1 to the sums, TILE_K columns of the patch matrix at a time.
+; copy_nd_to_nz has filled the channels up to a multiple of 16 with zeros.
 .macro multiply_chunk
-.reg    pos, depth
-        round_up channels, channels, 16                 ; copy_nd_to_nz has added the zeros
-        li      pos, 0
-step:   ldarg   depth, TAPS
-        mul     depth, depth, channels
-        sub     depth, depth, pos
-        beqz    depth, done
-        min     depth, depth, TILE_K
+.for pos, 0, TAPS * align_up(channels, 16), TILE_K
+.reg    depth
+        mv      depth, min(TAPS * align_up(channels, 16) - pos, TILE_K)
         wait_flag m, mte1, slot
-        feed_patch pos, depth
-        ceil_div t, filters, 16
-        mul     t, t, pos
-        madd    t, l1_slot, WEIGHT_BLOCKS, t
-        feed_b_transposed f16, b0[slot], weights + t * 32, depth, filters
+        load3d_a.f16 a0[slot], patches[l1_slot], height, width, align_up(channels, 16),
+                out_h * out_w, depth, k_start=pos, kh=KH, kw=KW, stride_h=stride, stride_w=stride,
+                dilation_h=dilation, dilation_w=dilation,
+                pad_top=top, pad_bottom=bottom, pad_left=left, pad_right=right
+        feed_b_transposed f16, b0[slot], weights[l1_slot, pos * ceil_div(filters, 16)], depth, filters
         handoff mte1, m, slot
         accumulate f16, sums + sum_slot * HALF, a0[slot], b0[slot],
-                outputs, depth, filters, started
+                out_h * out_w, depth, filters, started
         set_flag m, mte1, slot
         next_slot slot
-        add     pos, pos, depth
-        j       step
-done:
+.endfor
 .endm
 
 ; FIX: the sums go to y, a row of pixels at a time.
 .macro store_outputs
-.reg    to, from, pitch, left
-        address_of to, f32, y, first_output, filter, F
-        mul     from, sum_slot, HALF
-        round_up pitch, outputs, 16
-        mv      left, out_h
-next:   ldarg   t, F
-        copy_l0c_to_gm.f32.f32 to, sums + from, out_w, filters, src_rows=pitch, dst_stride=t
-        ldarg   t, OW * F * 4
-        add     to, to, t
-        madd    from, out_w, 64, from
-        sub     left, left, 1
-        bnez    left, next
+.for r, 0, out_h
+        copy_l0c_to_gm.f32.f32 y[image, out_row + r, out_col, filter],
+                sums[r * out_w, 0] + sum_slot * HALF, out_w, filters,
+                src_rows=align_up(out_h * out_w, 16), dst_stride=F
+.endfor
 .endm
 
 .kernel conv2d
@@ -194,7 +125,10 @@ next:   ldarg   t, F
 .equ    PATCH_H, (TILE_H - 1) * stride + SPAN_H
 .equ    TILE_F, min(min(align_up(F, 16), TILE_N), WEIGHT_BLOCKS / TAPS / 16 * 16)
 .equ    CHUNK, 16 * min(PATCH_BLOCKS / (PATCH_H * PATCH_W), WEIGHT_BLOCKS / (TAPS * TILE_F))
-.equ    TILES, B * ceil_div(OH, TILE_H) * ceil_div(OW, TILE_W) * ceil_div(F, TILE_F)
+.equ    DOWN, ceil_div(OH, TILE_H)
+.equ    ACROSS, ceil_div(OW, TILE_W)
+.equ    RUNS, ceil_div(F, TILE_F)
+.equ    TILES, B * DOWN * ACROSS * RUNS
 .blocks min(CORES, TILES)
 
 .buffer patches, l1, f16[2, PATCH_BLOCKS, 16]
@@ -202,52 +136,40 @@ next:   ldarg   t, F
 .buffer a0, l0a, f16[2, TILE_M, TILE_K]
 .buffer b0, l0b, f16[2, TILE_K, TILE_N]
 .buffer sums, l0c, f32[TILE_M, TILE_N]                  ; two slots, if a tile needs only half
-.reg    index, first_output, out_h, out_w, outputs, filter, filters     ; the tile
-.reg    corner, height, width, top, bottom, left_pad, right_pad         ; its patch
-.reg    channel, channels                                               ; the chunk
-.reg    weight_loads, started, slot, l1_slot, sum_slot, t
+.reg    image, out_row, out_col, out_h, out_w, filter, filters          ; the tile
+.reg    height, width, top, bottom, left, right                         ; its patch
+.reg    channels, started, slot, l1_slot, sum_slot
 
         prime_flags mte1, mte2
         prime_flags m, mte1
         prime_flags fix, m
-        ; If every tile uses the same weights, they stay in L1 once both slots have them.
-        ldarg   weight_loads, C <= CHUNK && F <= TILE_F ? 2 : -1
-        getspr  index, block_idx
 
-tile:   ldarg   t, TILES
-        bge     index, t, done
-        locate_tile
-        li      channel, 0
+.for tile, block_idx, TILES, BLOCKS
+        locate_tile tile
         li      started, 0
         wait_flag fix, m, sum_slot
 
-chunk:  ldarg   channels, C
-        sub     channels, channels, channel
-        ldarg   t, CHUNK
-        min     channels, channels, t
+.for channel, 0, C, CHUNK
+        mv      channels, min(C - channel, CHUNK)
         wait_flag mte1, mte2, l1_slot
-        load_patch
-        beqz    weight_loads, loaded
-        sub     weight_loads, weight_loads, 1
-        load_weights
-loaded: handoff mte2, mte1, l1_slot
+        load_patch channel
+  ; If every tile uses the same weights, they stay in L1 once both slots have them.
+  .if C > CHUNK || RUNS > 1 || tile < 2 * BLOCKS
+        load_weights channel
+  .endif
+        handoff mte2, mte1, l1_slot
         multiply_chunk
         set_flag mte1, mte2, l1_slot
         next_slot l1_slot
-        add     channel, channel, channels
-        ldarg   t, C
-        blt     channel, t, chunk
+.endfor
 
         handoff m, fix, sum_slot
         store_outputs
         set_flag fix, m, sum_slot
-        ldarg   t, TILE_F <= TILE_N / 2
-        xor     sum_slot, sum_slot, t
-        getspr  t, block_num
-        add     index, index, t
-        j       tile
+        xor     sum_slot, sum_slot, TILE_F <= TILE_N / 2
+.endfor
 
-done:   drain_flags mte1, mte2
+        drain_flags mte1, mte2
         drain_flags m, mte1
         drain_flags fix, m
         halt

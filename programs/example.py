@@ -17,7 +17,7 @@ class Example(NamedTuple):
     reference: Callable[..., Tensors]
     """Takes `arguments()` by name, and returns the kernel's outputs by name."""
     inputs: Mapping[str, str]
-    """Each input tensor's type and dims, such as "f16 M K"."""
+    """Each input tensor's type and dims, such as "f16 M K" or "f32 T D/2"."""
     samples: tuple[Sample, ...]
     """Dims and scalars worth trying. All are quick to run, and the last is the largest."""
     chips: tuple[str, ...] = ("davinci", "910b")
@@ -34,9 +34,11 @@ class Example(NamedTuple):
         arguments: dict[str, Any] = dict(sample)
         for name, declaration in self.inputs.items():
             element, *dims = declaration.split()
-            arguments[name] = _random(generator, element, [int(sample[dim]) for dim in dims])
-            for dim in dims:
+            shape = []
+            for dim, _, divisor in (dim.partition("/") for dim in dims):
+                shape.append(int(sample[dim]) // int(divisor or 1))
                 arguments.pop(dim, None)
+            arguments[name] = _random(generator, element, shape)
         return arguments
 
 

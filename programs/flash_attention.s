@@ -20,11 +20,9 @@
 
 ; dst = op(dst, src), a strip at a time, for the strips that hold `cols` columns.
 .macro each_strip op, dst, src, cols
-.reg    strip
-        li      strip, 0
-next:   op.f32  dst + strip * TILE * 4, dst + strip * TILE * 4, src, count=rows * 16
-        add     strip, strip, 16
-        blt     strip, cols, next
+.for strip, 0, ceil_div(cols, 16)
+        op.f32  dst[strip], dst[strip], src, count=rows * 16
+.endfor
         pipe_barrier v
 .endm
 
@@ -49,78 +47,64 @@ next:   op.f32  dst + strip * TILE * 4, dst + strip * TILE * 4, src, count=rows 
         pipe_barrier v
 .endm
 
-; MTE2: the tile of k or v that starts at key `first` goes to L1. `count` gets its size.
+; MTE2: `count` keys of k or v, from key `first`, go to L1.
 .macro load_keys dst, tensor, first, count, id
-.reg    t
-        sub     count, all_keys, first
-        min     count, count, TILE
-        madd    t, head, all_keys, first
         wait_flag mte1, mte2, id
-        load_tile f16, dst, tensor, t, 0, count, depth, D
+        load_tile f16, dst, tensor[head], first, 0, count, D, D
         handoff mte2, mte1, id
 .endm
 
 ; Cube: scores0 = q x k^T for the keys from `first`. Event id 0 guards its buffers.
-.macro multiply_scores first
-.reg    count
+.macro multiply_scores first, count=min(N - first, TILE)
         load_keys k1, k, first, count, 0
         wait_flag m, mte1, 0
-        feed_b_transposed f16, k0, k1, depth, count
+        feed_b_transposed f16, k0, k1, D, count
         set_flag mte1, mte2, 0
         handoff mte1, m, 0
         wait_flag v, m, 0
-        mmad.f16 scores0, q0, k0, rows, depth, count
+        mmad.f16 scores0, q0, k0, rows, D, count
         set_flag m, mte1, 0
         set_flag m, v, 0
 .endm
 
 ; Cube: values0 = weights x v for the current keys. Event id 1 guards its buffers.
-.macro multiply_values
-.reg    pitch
+.macro multiply_values key
         handoff v, mte3, 1
         wait_flag mte1, mte3, 1
-        round_up pitch, rows, 16
-        copy_ub_to_l1 weights1, weights, pitch * 32, bursts=STRIPS, src_stride=STRIP * 2
+        copy_ub_to_l1 weights1, weights, align_up(rows, 16) * 32, bursts=STRIPS,
+                src_stride=STRIP * 2
         set_flag mte3, v, 1
         handoff mte3, mte1, 1
         load_keys v1, v, key, keys, 1
         wait_flag m, mte1, 1
         feed_a  f16, weights0, weights1, rows, keys
-        feed_b  f16, v0, v1, keys, depth
+        feed_b  f16, v0, v1, keys, D
         set_flag mte1, mte3, 1
         set_flag mte1, mte2, 1
         handoff mte1, m, 1
         wait_flag v, m, 1
-        mmad.f16 values0, weights0, v0, rows, keys, depth
+        mmad.f16 values0, weights0, v0, rows, keys, D
         set_flag m, mte1, 1
         set_flag m, v, 1
 .endm
 
 ; V: a product of the cube goes from L0C to `scores`, and the cube may reuse its place.
 .macro fetch src, cols, id
-.reg    width
-        round_up width, cols, 16
         wait_flag m, v, id
-        copy_l0c_to_ub.f32.f32 scores, src, rows, width, dst_rows=TILE
+        copy_l0c_to_ub.f32.f32 scores, src, rows, align_up(cols, 16), dst_rows=TILE
         set_flag v, m, id
         pipe_barrier v
 .endm
 
 ; V: keys past the end get a score of -inf, and so no weight.
 .macro mask_missing_keys
-.reg    strip, lanes
-        beq     keys, TILE, done
-        div     strip, keys, 16
-        rem     lanes, keys, 16
-        li      t, 0xFFFF
-        sll     lanes, t, lanes
-        and     lanes, lanes, t
-next:   vdup.f32 scores[strip], -inf, repeat=rows, mask_lo=lanes, dst_rs=2
-        mv      lanes, t
-        add     strip, strip, 1
-        blt     strip, STRIPS, next
+.if keys < TILE
+.for strip, keys >> 4, STRIPS
+        vdup.f32 scores[strip], -inf, repeat=rows, dst_rs=2,
+                mask_lo=0xFFFF << max(keys - strip * 16, 0) & 0xFFFF
+.endfor
         pipe_barrier v
-done:
+.endif
 .endm
 
 ; V: turns `scores` into `weights`, updates `shift` and `total`, and leaves in `shrink` the factor
@@ -130,7 +114,7 @@ done:
         wait_flag mte3, v, 1                            ; `spare` lies over `weights`
         fold_strips vmax, spare
         across_strip vcmax, spare, spare
-        vmuls.f32 spare, spare, minus_scale, count=rows * 16
+        vmuls.f32 spare, spare, -1.0 / sqrt(D), count=rows * 16
         pipe_barrier v
         vmin.f32 spare, spare, shift, count=rows * 16
         pipe_barrier v
@@ -153,25 +137,23 @@ done:
 
 ; V: adds the cube's weighted values to `output`.
 .macro add_values
-        fetch   values0, depth, 1
-        round_up t, depth, 16
-        vadd.f32 output, output, scores, count=t * TILE
+        fetch   values0, D, 1
+        vadd.f32 output, output, scores, count=align_up(D, 16) * TILE
         pipe_barrier v
 .endm
 
 ; V and MTE3: o = output / total, narrowed, with the strips joined into rows again.
 .macro store_output
         across_strip vcadd, total, total
-        each_strip vdiv, output, total, depth
+        each_strip vdiv, output, total, D
         wait_flag mte3, v, 1
-        li      t, 0
-next:   vconv.f16.f32 weights + t * 2, output + t * TILE * 4, repeat=rows, mask=16,
+.for strip, 0, ceil_div(D, 16)
+        vconv.f16.f32 weights + strip * 32, output[strip], repeat=rows, mask=16,
                 dst_rs=STRIPS, src_rs=2
-        add     t, t, 16
-        blt     t, depth, next
+.endfor
         pipe_barrier v
         handoff v, mte3, 1
-        store_rows f16, o, weights, row, 0, rows, depth, D, TILE * 2
+        store_rows f16, o[head], weights, row, 0, rows, D, D, TILE * 2
         set_flag mte3, v, 1
 .endm
 
@@ -186,7 +168,8 @@ next:   vconv.f16.f32 weights + t * 2, output + t * TILE * 4, repeat=rows, mask=
 .out    o, f16[HEADS, M, D]
 .require HEADS > 0 && M > 0 && N > 0 && D > 0, "the tensors must not be empty"
 .require D <= TILE, "D must be at most 128"
-.blocks min(CORES, HEADS * ceil_div(M, TILE))
+.equ    TILES, ceil_div(M, TILE)        ; in a head
+.blocks min(CORES, HEADS * TILES)
 .buffer q1, l1, f16[TILE, TILE], layout=nz
 .buffer k1, l1, f16[TILE, TILE], layout=nz
 .buffer v1, l1, f16[TILE, TILE], layout=nz
@@ -206,58 +189,50 @@ next:   vconv.f16.f32 weights + t * 2, output + t * TILE * 4, repeat=rows, mask=
 .buffer shrink, ub, f32[TILE, 16]
 .buffer per_query, ub, f32[TILE]
 .buffer scales, ub, f32[64]             ; 1 / sqrt(D) in every lane
-.reg    index, head, row, rows, key, keys, all_keys, depth, minus_scale, t
+.reg    head, row, rows, keys
 
-        ldarg   all_keys, N
-        ldarg   depth, D
-        cvt.f32.s64 t, depth
-        fsqrt.f32 t, t
-        li.f32  minus_scale, -1.0
-        fdiv.f32 minus_scale, minus_scale, t
-        fmul.f32 t, minus_scale, -1.0
-        vdup.f32 scales, t
+        vdup.f32 scales, 1.0 / sqrt(D)
         prime_flags mte1, mte2, 3                       ; k1, v1 and q1
         prime_flags m, mte1, 3                          ; k0, weights0 with v0, and q0
         prime_flags v, m                                ; scores0 and values0
         prime_flags mte1, mte3, 1, first=1              ; weights1
         prime_flags mte3, v, 1, first=1                 ; weights
-        getspr  index, block_idx
 
-tile:   next_tile index, head, row, t, rows, HEADS, M, 1, TILE, done
-        ldarg   t, M
-        madd    row, head, t, row
+.for tile, block_idx, HEADS * TILES, BLOCKS
+        mv      head, tile / TILES
+        mv      row, tile % TILES * TILE
+        mv      rows, min(M - row, TILE)
         wait_flag mte1, mte2, 2
-        load_tile f16, q1, q, row, 0, rows, depth, D
+        load_tile f16, q1, q[head], row, 0, rows, D, D
         handoff mte2, mte1, 2
         wait_flag m, mte1, 2
-        feed_a  f16, q0, q1, rows, depth                ; the queries stay in L0A
+        feed_a  f16, q0, q1, rows, D                ; the queries stay in L0A
         set_flag mte1, mte2, 2
         vdup.f32 shift, inf, count=STRIP
         vdup.f32 total, 0.0, count=STRIP
         vdup.f32 output, 0.0, count=STRIP * STRIPS
-        li      key, 0
-        multiply_scores key
+        multiply_scores 0
 
-step:   sub     keys, all_keys, key
-        min     keys, keys, TILE
+.for key, 0, N, TILE
+        mv      keys, min(N - key, TILE)
         fetch   scores0, keys, 0
-        add     t, key, TILE
-        bge     t, all_keys, ahead
-        multiply_scores t
-ahead:  online_softmax
-        beqz    key, behind
+  .if key + TILE < N
+        multiply_scores key + TILE
+  .endif
+        online_softmax
+  .if key > 0
         add_values
-        each_strip vmul, output, shrink, depth
-behind: multiply_values
-        add     key, key, TILE
-        blt     key, all_keys, step
+        each_strip vmul, output, shrink, D
+  .endif
+        multiply_values key
+.endfor
 
         set_flag m, mte1, 2
         add_values
         store_output
-        j       tile
+.endfor
 
-done:   drain_flags mte1, mte2, 3
+        drain_flags mte1, mte2, 3
         drain_flags m, mte1, 3
         drain_flags v, m
         drain_flags mte1, mte3, 1, first=1

@@ -3,7 +3,6 @@
 ; Inputs and results have slots and flags of their own, so the three pipes all work at once: a slot
 ; of xs is free as soon as V has read it, without waiting for the store.
 .include "sync.inc"
-.include "tiles.inc"
 .include "vector.inc"
 
 .default TILE, 8192                     ; elements
@@ -16,18 +15,15 @@
 .blocks min(CORES, max(ceil_div(n, TILE), 1))
 .buffer xs, ub, f32[2, TILE]
 .buffer ys, ub, f32[2, TILE]
-.reg    px, py, index, start, size, ptr, slot
+.reg    size, slot
 
-        ldarg   px, x
-        ldarg   py, y
-        getspr  index, block_idx
         prime_flags v, mte2
         prime_flags mte3, v
 
-tile:   next_span index, start, size, n, TILE, done
+.for start, block_idx * TILE, n, BLOCKS * TILE
+        mv      size, min(n - start, TILE)
         wait_flag v, mte2, slot
-        madd    ptr, start, 4, px
-        copy_gm_to_ub xs[slot], ptr, size * 4
+        copy_gm_to_ub xs[slot], x[start], size * 4
         handoff mte2, v, slot
 
         wait_flag mte3, v, slot
@@ -35,13 +31,12 @@ tile:   next_span index, start, size, n, TILE, done
         set_flag v, mte2, slot
         handoff v, mte3, slot
 
-        madd    ptr, start, 4, py
-        copy_ub_to_gm ptr, ys[slot], size * 4
+        copy_ub_to_gm y[start], ys[slot], size * 4
         set_flag mte3, v, slot
         next_slot slot
-        j       tile
+.endfor
 
-done:   drain_flags v, mte2
+        drain_flags v, mte2
         drain_flags mte3, v
         halt
 .end

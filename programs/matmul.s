@@ -10,6 +10,7 @@
 ; a handoff says that it is full, and a flag in the other direction says that it is free again.
 .include "sync.inc"
 .include "cube.inc"
+.include "grid.inc"
 
 .default TILE_M, 128
 .default TILE_N, 256
@@ -25,28 +26,26 @@
 .in     b, f16[K, N]
 .out    c, f32[M, N]
 .require M > 0 && N > 0 && K > 0, "the matrices must not be empty"
-.blocks min(CORES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N))
+.equ    TILES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N)
+.blocks min(CORES, TILES)
 .buffer a1, l1, f16[BUFFERS, TILE_M, TILE_K], layout=nz
 .buffer b1, l1, f16[BUFFERS, TILE_K, TILE_N], layout=nz
 .buffer a0, l0a, f16[BUFFERS, TILE_M, TILE_K]
 .buffer b0, l0b, f16[BUFFERS, TILE_K, TILE_N]
 .buffer sums, l0c, f32[TILE_M, TILE_N]
-.reg    index, row, col, rows, cols     ; the tile: its number, its corner in c, and its size
-.reg    pos, left, depth                ; the step: where in K it starts, what remains, its size
-.reg    started, slot
+.reg    depth, started, slot
 
         prime_flags mte1, mte2, BUFFERS                 ; L1 starts free,
         prime_flags m, mte1, BUFFERS                    ; and L0A and L0B,
         prime_flags fix, m, 1                           ; and L0C
-        getspr  index, block_idx
 
-tile:   next_tile index, row, col, rows, cols, M, N, TILE_M, TILE_N, done
-        li      pos, 0
-        ldarg   left, K
+.for tile, block_idx, TILES, BLOCKS
+        locate  tile, row, col, rows, cols, M, N, TILE_M, TILE_N        ; its corner in c, its size
         li      started, 0
         wait_flag fix, m, 0                             ; the last tile has left L0C
 
-step:   min     depth, left, TILE_K
+.for pos, 0, K, TILE_K
+        mv      depth, min(K - pos, TILE_K)
 
         ; MTE2: fetch a piece of a and of b, cutting them into fractals on the way.
         wait_flag mte1, mte2, slot
@@ -64,19 +63,16 @@ step:   min     depth, left, TILE_K
         ; M: an mmad. The first step starts from zero, and the others add to it.
         accumulate f16, sums, a0[slot], b0[slot], rows, depth, cols, started
         set_flag m, mte1, slot
-
         next_slot slot, BUFFERS
-        add     pos, pos, depth
-        sub     left, left, depth
-        bnez    left, step
+.endfor
 
         ; FIX: write the tile out, row-major again.
         handoff m, fix
         store_tile f32, c, sums, row, col, rows, cols, N
         set_flag fix, m, 0
-        j       tile
+.endfor
 
-done:   drain_flags mte1, mte2, BUFFERS
+        drain_flags mte1, mte2, BUFFERS
         drain_flags m, mte1, BUFFERS
         drain_flags fix, m, 1
         halt

@@ -4,6 +4,7 @@
 ; a coupled core. With -D FUSED=0 the product takes the long way instead: all of it out to GM, then
 ; back in for a second pass.
 .include "matmul.inc"
+.include "grid.inc"
 
 .default FUSED, 1
 .equ    TILE, 128
@@ -11,10 +12,8 @@
 
 ; MTE2: the tile's part of the bias goes to `biases`, once the last tile is done with that.
 .macro load_bias col, cols
-.reg    from
-        address_of from, f32, bias, 0, col, N
         wait_flag v, mte2, slot
-        copy_gm_to_ub biases[slot], from, cols * 4
+        copy_gm_to_ub biases[slot], bias[col], cols * 4
 .endm
 
 .macro store_result row, col, rows, cols
@@ -28,23 +27,18 @@
 ; The sums arrive as strips of 16 columns, two blocks wide. A repeat takes the same block from each
 ; of 8 rows of a strip, adds one block of the bias to all, and spreads them over 8 row-major rows.
 .macro fused_epilogue sums, row, col, rows, cols
-.reg    strip, width, eighths, t
         load_bias col, cols
-        round_up width, cols, 16
-        copy_l0c_to_ub.f32.f32 product, sums, rows, width, dst_rows=TILE
+        copy_l0c_to_ub.f32.f32 product, sums, rows, align_up(cols, 16), dst_rows=TILE
         pipe_barrier v
         handoff mte2, v, slot
         wait_flag mte3, v, 0
-        ceil_div eighths, rows, 8
-        li      strip, 0
-next:   madd    t, slot, TILE, strip
+.for strip, 0, cols, 16
 .rept 2, half
-        vaddrelu.f32 result + strip * 4 + half * 32, product + strip * TILE * 4 + half * 32,
-                biases + t * 4 + half * 32, repeat=eighths,
+        vaddrelu.f32 result[0, strip + half * 8], product[strip * TILE + half * 8],
+                biases[slot, strip + half * 8], repeat=ceil_div(rows, 8),
                 dst_bs=PITCH, dst_rs=PITCH * 8, src0_bs=2, src0_rs=16, src1_bs=0, src1_rs=0
 .endr
-        add     strip, strip, 16
-        blt     strip, cols, next
+.endfor
         pipe_barrier v
         store_result row, col, rows, cols
 .endm
@@ -55,9 +49,8 @@ next:   madd    t, slot, TILE, strip
 
 ; Each block reads back the very tiles that it wrote, so it need not wait for the others.
 .macro second_pass
-.reg    index, row, col, rows, cols
-        getspr  index, block_idx
-tile:   next_tile index, row, col, rows, cols, M, N, TILE, TILE, done
+.for tile, block_idx, TILES, BLOCKS
+        locate  tile, row, col, rows, cols, M, N, TILE, TILE
         load_bias col, cols
         load_rows f32, product, plain, row, col, rows, cols, N, TILE * 4
         handoff mte2, v, slot
@@ -68,8 +61,7 @@ tile:   next_tile index, row, col, rows, cols, M, N, TILE, TILE, done
 .endr
         handoff v, mte2, 2
         store_result row, col, rows, cols
-        j       tile
-done:
+.endfor
 .endm
 
 .kernel matmul_bias_relu
@@ -80,7 +72,8 @@ done:
 .in     b, f16[K, N]
 .in     bias, f32[N]
 .out    c, f32[M, N]
-.blocks min(CORES, ceil_div(M, TILE) * ceil_div(N, TILE))
+.equ    TILES, ceil_div(M, TILE) * ceil_div(N, TILE)
+.blocks min(CORES, TILES)
 .buffer product, ub, f32[TILE * TILE]
 .buffer result, ub, f32[TILE, PITCH * 8]
 .buffer biases, ub, f32[2, TILE]

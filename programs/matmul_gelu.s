@@ -5,24 +5,16 @@
 ; FREE. The cube core's counter rises only when both have done so.
 .include "matmul.inc"
 .include "vector.inc"
+.include "grid.inc"
 
 .equ    TILE, 128
 .equ    HALF, TILE / 2
 .equ    FULL, 0                         ; cross-core counters
 .equ    FREE, 1
 
-; rd = the first row of the group's current slot, counting through the whole mailbox.
-.macro slot_row rd
-        getspr  rd, block_idx
-        madd    rd, rd, 2, slot
-        mul     rd, rd, TILE
-.endm
-
 .macro post sums, row, col, rows, cols
-.reg    first
-        slot_row first
         cross_wait_flag FREE
-        store_tile f32, mailbox, sums, first, 0, rows, cols, TILE
+        store_tile f32, mailbox[block_idx, slot], sums, 0, 0, rows, cols, TILE
         cross_set_flag fix, group, FULL
         next_slot slot
 .endm
@@ -34,11 +26,13 @@
 .in     a, f16[M, K]
 .in     b, f16[K, N]
 .out    c, f32[M, N]
-.blocks min(CORES, ceil_div(M, TILE) * ceil_div(N, TILE))
+.equ    TILES, ceil_div(M, TILE) * ceil_div(N, TILE)
+.equ    SKIP, sub_block_idx * HALF      ; the rows of a tile that belong to the other vector core
+.blocks min(CORES, TILES)
 .workspace mailbox, f32[BLOCKS, 2, TILE, TILE]
 .buffer xs, ub, f32[2, HALF, TILE]
 .buffer ys, ub, f32[2, HALF, TILE]
-.reg    slot, index, row, col, rows, cols, skip, first
+.reg    slot
 
 .entry cube
         tiled_matmul f16, a, b, M, N, K, post, TILE, TILE, 128
@@ -51,23 +45,16 @@
         cross_set_flag mte2, group, FREE
         prime_flags v, mte2
         prime_flags mte3, v
-        getspr  skip, sub_block_idx
-        mul     skip, skip, HALF
-        getspr  index, block_idx
 
-        ; The same tiles in the same order as the cube core. In a short tile the second core may get
-        ; no rows: its copies then do nothing, but it still signals.
-tile:   next_tile index, row, col, rows, cols, M, N, TILE, TILE, done
-        add     row, row, skip
-        sub     rows, rows, skip
-        max     rows, rows, 0
-        min     rows, rows, HALF
-        slot_row first
-        add     first, first, skip
+; The same tiles in the same order as the cube core. In a short tile the second core may get no
+; rows: its copies then do nothing, but it still signals.
+.for tile, block_idx, TILES, BLOCKS
+        locate  tile, row, col, rows, cols, M, N, TILE, TILE
+        mv      rows, min(max(rows - SKIP, 0), HALF)
 
         cross_wait_flag FULL
         wait_flag v, mte2, slot
-        load_rows f32, xs[slot], mailbox, first, 0, rows, cols, TILE, TILE * 4
+        load_rows f32, xs[slot], mailbox[block_idx, slot], SKIP, 0, rows, cols, TILE, TILE * 4
         cross_set_flag mte2, group, FREE
         handoff mte2, v, slot
 
@@ -76,12 +63,12 @@ tile:   next_tile index, row, col, rows, cols, M, N, TILE, TILE, done
         set_flag v, mte2, slot
         handoff v, mte3, slot
 
-        store_rows f32, c, ys[slot], row, col, rows, cols, N, TILE * 4
+        store_rows f32, c, ys[slot], row + SKIP, col, rows, cols, N, TILE * 4
         set_flag mte3, v, slot
         next_slot slot
-        j       tile
+.endfor
 
-done:   drain_flags v, mte2
+        drain_flags v, mte2
         drain_flags mte3, v
         halt
 .end

@@ -5,11 +5,7 @@
 .include "matmul.inc"
 
 .macro requantise sums, row, col, rows, cols
-.reg    factor, zero_point
-        ldarg   factor, scale
-        ldarg   zero_point, offset
-        store_tile s8, c, sums, row, col, rows, cols, N, sum_type=s32,
-                scale=factor, offset=zero_point
+        store_tile s8, c, sums, row, col, rows, cols, N, scale=scale, offset=offset
 .endm
 
 .kernel matmul_requant

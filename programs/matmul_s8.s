@@ -8,7 +8,7 @@
 .default TILE_K, 128
 
 .macro store sums, row, col, rows, cols
-        store_tile s32, c, sums, row, col, rows, cols, N, sum_type=s32
+        store_tile s32, c, sums, row, col, rows, cols, N
 .endm
 
 .kernel matmul_s8

@@ -5,6 +5,7 @@
 ; results are collected in UB and copied out.
 .include "sync.inc"
 .include "tiles.inc"
+.include "grid.inc"
 
 .equ    TILE_M, 64
 .equ    TILE_N, 32                      ; a cache line of b
@@ -17,46 +18,33 @@
 .in     b, f16[K, N]
 .out    c, f32[M, N]
 .require M > 0 && N > 0 && K > 0, "the matrices must not be empty"
-.blocks min(CORES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N))
+.equ    TILES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N)
+.blocks min(CORES, TILES)
 .buffer sums, ub, f32[TILE_M, TILE_N]
-.reg    index, row, col, rows, cols, i, j, pa, pb, a_end, b_step, x, y, sum
+.reg    pb, x, y, sum
 
-        ldarg   b_step, N * 2
-        getspr  index, block_idx
-
-tile:   next_tile index, row, col, rows, cols, M, N, TILE_M, TILE_N, done
-        li      i, 0
-line:   li      j, 0
-
-column: add     x, row, i
-        address_of pa, f16, a, x, 0, K
-        add     x, col, j
-        address_of pb, f16, b, 0, x, N
-        ldarg   a_end, K * 2
-        add     a_end, a_end, pa
+.for tile, block_idx, TILES, BLOCKS
+        locate  tile, row, col, rows, cols, M, N, TILE_M, TILE_N
+.for i, 0, rows
+.for j, 0, cols
         li.f32  sum, 0.0
-
-term:   ld.f16  x, pa
+        mv      pb, b[0, col + j]
+.for pa, a[row + i], a[row + i + 1], 2  ; pointers, so that the loop has no multiplication
+        ld.f16  x, pa
         ld.f16  y, pb
         cvt.f32.f16 x, x
         cvt.f32.f16 y, y
         fmul.f32 x, x, y
         fadd.f32 sum, sum, x
-        add     pa, pa, 2
-        add     pb, pb, b_step
-        bne     pa, a_end, term
-
-        madd    x, i, TILE_N, j
-        st.f32  sum, sums + x * 4
-        add     j, j, 1
-        blt     j, cols, column
-        add     i, i, 1
-        blt     i, rows, line
+        add     pb, pb, N * 2
+.endfor
+        st.f32  sum, sums[i, j]
+.endfor
+.endfor
 
         handoff s, mte3                 ; the scalar unit needs flags like any other pipe
         store_rows f32, c, sums, row, col, rows, cols, N, TILE_N * 4
         handoff mte3, s
-        j       tile
-
-done:   halt
+.endfor
+        halt
 .end

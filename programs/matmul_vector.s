@@ -5,6 +5,7 @@
 ; over a block that vbrcb has filled with it).
 .include "sync.inc"
 .include "tiles.inc"
+.include "grid.inc"
 
 .equ    TILE_M, 64
 .equ    TILE_N, 64                      ; the lanes of an f32 repeat
@@ -18,22 +19,22 @@
 .in     b, f16[K, N]
 .out    c, f32[M, N]
 .require M > 0 && N > 0 && K > 0, "the matrices must not be empty"
-.blocks min(CORES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N))
+.equ    TILES, ceil_div(M, TILE_M) * ceil_div(N, TILE_N)
+.blocks min(CORES, TILES)
 .buffer as, ub, f16[2, TILE_M, TILE_K]
 .buffer bs, ub, f16[2, TILE_K, TILE_N]
 .buffer spread, ub, f16[TILE_M, TILE_K, 16]             ; a block for each element of a
 .buffer sums, ub, f32[TILE_M, TILE_N]
-.reg    index, row, col, rows, cols, pos, left, depth, i, b_row, slot
+.reg    depth, slot
 
         prime_flags v, mte2
-        getspr  index, block_idx
 
-tile:   next_tile index, row, col, rows, cols, M, N, TILE_M, TILE_N, done
-        li      pos, 0
-        ldarg   left, K
+.for tile, block_idx, TILES, BLOCKS
+        locate  tile, row, col, rows, cols, M, N, TILE_M, TILE_N
         vdup.f32 sums, 0.0, repeat=rows
 
-step:   min     depth, left, TILE_K
+.for pos, 0, K, TILE_K
+        mv      depth, min(K - pos, TILE_K)
         wait_flag v, mte2, slot
         load_rows f16, as[slot], a, row, pos, rows, depth, K, TILE_K * 2
         load_rows f16, bs[slot], b, pos, col, depth, cols, N, TILE_N * 2
@@ -41,25 +42,21 @@ step:   min     depth, left, TILE_K
         vbrcb.f16 spread, as[slot], repeat=rows * 2
         pipe_barrier v
 
-        li      i, 0
-outer:  madd    b_row, slot, TILE_K, i
-        vmla.f32.f16 sums, bs + b_row * TILE_N * 2, spread[0, i], repeat=rows, mask=cols,
+.for i, 0, depth
+        vmla.f32.f16 sums, bs[slot, i], spread[0, i], repeat=rows, mask=cols,
                 src0_rs=0, src1_bs=0, src1_rs=TILE_K
         pipe_barrier v
-        add     i, i, 1
-        blt     i, depth, outer
+.endfor
 
         set_flag v, mte2, slot
         next_slot slot
-        add     pos, pos, depth
-        sub     left, left, depth
-        bnez    left, step
+.endfor
 
         handoff v, mte3
         store_rows f32, c, sums, row, col, rows, cols, N, TILE_N * 4
         handoff mte3, v
-        j       tile
+.endfor
 
-done:   drain_flags v, mte2
+        drain_flags v, mte2
         halt
 .end

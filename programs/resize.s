@@ -11,55 +11,32 @@
 ; The vector unit makes the weights, and they reach the cube by the UB to L1 path of a coupled core.
 .include "sync.inc"
 .include "cube.inc"
+.include "grid.inc"
 
 .equ    TILE, 64                        ; the lanes of an f32 repeat
 
 ; The inputs from `start` to before `end` include all that `count` outputs from `first` give weight.
 .macro band start, end, first, count, inputs, outputs
-.reg    ins, outs
-        ldarg   ins, inputs
-        ldarg   outs, outputs
-        mul     start, first, ins
-        madd    end, count, ins, start
-        div     start, start, outs
-        sub     start, start, 1
-        max     start, start, 0
-        div     end, end, outs
-        add     end, end, 2
-        min     end, end, ins
+        mv      start, max(first * inputs / outputs - 1, 0)
+        mv      end, min((first + count) * inputs / outputs + 2, inputs)
 .endm
 
 ; V and MTE3: `weights1` gets a row for each of `count` outputs from `first`, and in it the weights
 ; of TILE inputs from `start`.
 .macro make_weights first, count, start, inputs, outputs
-.reg    ins, outs, t
+.reg    t
         ; Positions are taken from `start`, in integers as far as possible, so that f32 is exact
         ; enough for any size of image: p - start = (t + 2 * inputs * step) / (2 * outputs).
-        ldarg   ins, inputs
-        ldarg   outs, outputs
-        madd    t, first, 2, 1
-        mul     t, t, ins
-        madd    ins, start, 2, 1
-        mul     ins, ins, outs
-        sub     t, t, ins
-        cvt.f32.s64 t, t
-        ldarg   ins, 2 * inputs
-        cvt.f32.s64 ins, ins
-        add     outs, outs, outs
-        cvt.f32.s64 outs, outs
-        fdiv.f32 ins, ins, outs
-        fdiv.f32 t, t, outs
-        vmuls.f32 positions, steps, ins
+        vmuls.f32 positions, steps, 1.0 * inputs / outputs
         pipe_barrier v
+        cvt.f32.s64 t, (2 * first + 1) * inputs - (2 * start + 1) * outputs
+        fdiv.f32 t, t, 2 * outputs
         vadds.f32 positions, positions, t
         pipe_barrier v
-        sub     t, x0, start
-        cvt.f32.s64 outs, t
-        vmaxs.f32 positions, positions, outs
+        cvt.f32.s64 t, -start
+        vmaxs.f32 positions, positions, t
         pipe_barrier v
-        ldarg   ins, inputs - 1
-        add     t, t, ins
-        cvt.f32.s64 t, t
+        cvt.f32.s64 t, inputs - 1 - start
         vmins.f32 positions, positions, t
         pipe_barrier v
 
@@ -79,9 +56,9 @@
         ; A copy for each strip of 16 columns turns the rows into nz.
         handoff v, mte3
         wait_flag mte1, mte3, 0
-        round_up t, count, 16
 .rept TILE / 16, i
-        copy_ub_to_l1 weights1 + t * i * 32, weights + i * 32, 32, bursts=count, src_stride=TILE * 2
+        copy_ub_to_l1 weights1 + align_up(count, 16) * i * 32, weights[0, i * 16], 32,
+                bursts=count, src_stride=TILE * 2
 .endr
         set_flag mte3, v, 0
         handoff mte3, mte1
@@ -95,7 +72,8 @@
 .in     image, f16[H, W]
 .out    resized, f16[OH, OW]
 .require H > 0 && W > 0 && OH > 0 && OW > 0, "the images must not be empty"
-.blocks min(CORES, ceil_div(OH, TILE) * ceil_div(OW, TILE))
+.equ    TILES, ceil_div(OH, TILE) * ceil_div(OW, TILE)
+.blocks min(CORES, TILES)
 .const  counting, f32[TILE], iota
 .buffer steps, ub, f32[TILE]            ; 0, 1, 2...
 .buffer ones, ub, f32[TILE]
@@ -110,12 +88,11 @@
 .buffer b0, l0b, f16[TILE, TILE]
 .buffer partial, l0c, f32[TILE, TILE]
 .buffer sums, l0c, f32[TILE, TILE]
-.reg    index, row, col, rows, cols     ; the output tile
-.reg    y, y_end, height, x, x_end, width               ; the piece of its band
-.reg    partial_started, sums_started, padded
+.reg    top, bottom, left, right        ; the output tile's band
+.reg    height, width                   ; a piece of it
+.reg    partial_started, sums_started
 
-        ldarg   index, counting
-        copy_gm_to_ub steps, index, sizeof(steps)
+        copy_gm_to_ub steps, counting, sizeof(steps)
         vdup.f32 ones, 1.0
         handoff mte2, v
         prime_flags mte3, v, 1                          ; weights
@@ -123,20 +100,20 @@
         prime_flags mte1, mte2, 1                       ; image1
         prime_flags m, mte1, 1                          ; a0 and b0
         prime_flags fix, m, 1                           ; sums
-        getspr  index, block_idx
 
-tile:   next_tile index, row, col, rows, cols, OH, OW, TILE, TILE, done
-        band    x, x_end, col, cols, W, OW
+.for tile, block_idx, TILES, BLOCKS
+        locate  tile, row, col, rows, cols, OH, OW, TILE, TILE
+        band    left, right, col, cols, W, OW
+        band    top, bottom, row, rows, H, OH
         li      sums_started, 0
         wait_flag fix, m, 0
 
-across: sub     width, x_end, x
-        min     width, width, TILE
-        band    y, y_end, row, rows, H, OH
+.for x, left, right, TILE
+        mv      width, min(right - x, TILE)
         li      partial_started, 0
 
-down:   sub     height, y_end, y
-        min     height, height, TILE
+.for y, top, bottom, TILE
+        mv      height, min(bottom - y, TILE)
         wait_flag mte1, mte2, 0
         load_tile f16, image1, image, y, x, height, width, W
         handoff mte2, mte1
@@ -149,14 +126,12 @@ down:   sub     height, y_end, y
         handoff mte1, m
         accumulate f16, partial, a0, b0, rows, height, width, partial_started
         set_flag m, mte1, 0
-        add     y, y, height
-        blt     y, y_end, down
+.endfor
 
         ; The first product returns to L1 as f16, to be A of the second. `partial` and `partial1`
         ; need no "free" flags: the handoffs around the ring M, FIX, MTE1, M already order them.
         handoff m, fix
-        round_up padded, width, 16
-        copy_l0c_to_l1.f16.f32 partial1, partial, rows, padded
+        copy_l0c_to_l1.f16.f32 partial1, partial, rows, align_up(width, 16)
         handoff fix, mte1
         make_weights col, cols, x, W, OW
         wait_flag m, mte1, 0
@@ -166,15 +141,14 @@ down:   sub     height, y_end, y
         handoff mte1, m
         accumulate f16, sums, a0, b0, rows, width, cols, sums_started
         set_flag m, mte1, 0
-        add     x, x, width
-        blt     x, x_end, across
+.endfor
 
         handoff m, fix
         store_tile f16, resized, sums, row, col, rows, cols, OW
         set_flag fix, m, 0
-        j       tile
+.endfor
 
-done:   drain_flags mte3, v, 1
+        drain_flags mte3, v, 1
         drain_flags mte1, mte3, 1
         drain_flags mte1, mte2, 1
         drain_flags m, mte1, 1

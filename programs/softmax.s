@@ -19,37 +19,34 @@
 .require C <= TILE, "a row must fit in a slot of TILE elements"
 .blocks min(CORES, ceil_div(R * C, 4096))
 .equ    PADDED, align_up(C, 8)          ; rows start on 32-byte blocks
+.equ    PITCH, PADDED * 4
 .equ    ROWS, min(min(TILE / PADDED, MAX_ROWS), ceil_div(R, BLOCKS))
 .buffer xs, ub, f32[2, TILE]
 .buffer stats, ub, f32[MAX_ROWS, 8]     ; each row's maximum, and later its sum
 .buffer scratch, ub, f32[MAX_ROWS, 64]
-.reg    index, row, rows, cols, pitch, size, slot
+.reg    rows, slot
 
-        ldarg   cols, C
-        ldarg   pitch, PADDED * 4
-        getspr  index, block_idx
         prime_flags mte3, mte2
 
-tile:   next_span index, row, rows, R, ROWS, done
+.for row, block_idx * ROWS, R, BLOCKS * ROWS
+        mv      rows, min(R - row, ROWS)
         wait_flag mte3, mte2, slot
-        load_rows f32, xs[slot], x, row, 0, rows, cols, C, pitch
+        load_rows f32, xs[slot], x, row, 0, rows, C, C, PITCH
         handoff mte2, v, slot
 
-        row_max stats, xs[slot], rows, cols, pitch, scratch
-        apply_per_row vsub, xs[slot], xs[slot], stats, rows, cols, pitch
-        ldarg   size, PADDED
-        mul     size, size, rows
-        vexp.f32 xs[slot], xs[slot], count=size         ; all the rows at once, padding and all
+        row_max stats, xs[slot], rows, C, PITCH, scratch
+        apply_per_row vsub, xs[slot], xs[slot], stats, rows, C, PITCH
+        vexp.f32 xs[slot], xs[slot], count=rows * PADDED        ; every row at once, padding and all
         pipe_barrier v
-        row_sum stats, xs[slot], rows, cols, pitch, scratch
-        apply_per_row vdiv, xs[slot], xs[slot], stats, rows, cols, pitch
+        row_sum stats, xs[slot], rows, C, PITCH, scratch
+        apply_per_row vdiv, xs[slot], xs[slot], stats, rows, C, PITCH
 
         handoff v, mte3, slot
-        store_rows f32, y, xs[slot], row, 0, rows, cols, C, pitch
+        store_rows f32, y, xs[slot], row, 0, rows, C, C, PITCH
         set_flag mte3, mte2, slot
         next_slot slot
-        j       tile
+.endfor
 
-done:   drain_flags mte3, mte2
+        drain_flags mte3, mte2
         halt
 .end

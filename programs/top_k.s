@@ -5,38 +5,20 @@
 ; That run is merged with the best so far. Only the first k records of a run can matter, so no merge
 ; reads more. Equal values keep their order.
 .include "sync.inc"
-.include "tiles.inc"
 
 .equ    CHUNK, 2048                     ; 32 * 4 * 4 * 4
 
-; rd = how many records to take from run number `i` after `start`: none, if it is past the end.
-.macro run_length rd, i
-        madd    rd, run, -i, size
-        sub     rd, rd, start
-        min     rd, rd, run
-        min     rd, rd, keep
-        max     rd, rd, 0
-.endm
-
-; Merges the four runs that begin at record `start`.
-.macro merge_four
-.reg    dst, a, b, c, d, na, nb, nc, nd
-        madd    dst, start, 8, to
-        madd    a, start, 8, from
-        madd    b, run, 8, a
-        madd    c, run, 8, b
-        madd    d, run, 8, c
-        run_length na, 0
-        run_length nb, 1
-        run_length nc, 2
-        run_length nd, 3
-        vmrgsort.f32 dst, a, na, b, nb, src2=c, len2=nc, src3=d, len3=nd
-.endm
-
-.macro swap a, b
-        mv      t, a
-        mv      a, b
-        mv      b, t
+; Merges each four runs in `runs[half]` into one in the other half. A run gives up to `most`
+; records, and one that is past the end gives none.
+.macro merge_runs most=min(run, k)
+.for start, 0, size, 4 * run
+        vmrgsort.f32 runs[half ^ 1, start],
+                runs[half, start], min(size - start, most),
+                runs[half, start + run], max(min(size - start - run, most), 0),
+                src2=runs[half, start + 2 * run], len2=max(min(size - start - 2 * run, most), 0),
+                src3=runs[half, start + 3 * run], len3=max(min(size - start - 3 * run, most), 0)
+.endfor
+        pipe_barrier v
 .endm
 
 .kernel top_k
@@ -57,90 +39,57 @@
 .buffer runs, ub, u32[2, CHUNK, 2]      ; merging goes back and forth between the two halves
 .buffer bests, ub, u32[2, 2 * CHUNK, 2] ; and so does the best so far
 .buffer results, ub, u32[2, CHUNK]      ; values, then indices
-.reg    row, col, size, keep, slot, t
-.reg    from, to, run, start, best, spare, found
+.reg    size, run, slot, half, best
 
-        ldarg   t, counting
-        copy_gm_to_ub steps, t, sizeof(steps)           ; the first chunk's handoff covers this too
-        ldarg   keep, k
-        li      from, runs[0]
-        li      to, runs[1]
-        li      best, bests[0]
-        li      spare, bests[1]
+        copy_gm_to_ub steps, counting, sizeof(steps)    ; the first chunk's handoff covers this too
         prime_flags v, mte2
         prime_flags mte3, v, 1
-        getspr  row, block_idx
 
-next_row:
-        ldarg   t, R
-        bge     row, t, done
-        li      col, 0
-        li      found, 0
-
-chunk:  ldarg   size, C
-        sub     size, size, col
-        min     size, size, CHUNK
+.for row, block_idx, R, BLOCKS
+.for col, 0, C, CHUNK
+        mv      size, min(C - col, CHUNK)
         wait_flag v, mte2, slot
-        address_of t, f32, x, row, col, C
-        copy_gm_to_ub.f32 scores[slot], t, size * 4, pad_value=-inf
+        copy_gm_to_ub.f32 scores[slot], x[row, col], size * 4, pad_value=-inf
         handoff mte2, v, slot
 
         ; Pad to a whole run with -inf, which sorts last, and sort each run.
-        round_up start, size, 8
-        round_up run, size, 32
-        sub     t, run, start
-        madd    start, slot, CHUNK, start
-        vdup.f32 scores + start * 4, -inf, count=t
-        vadds.s32 places, steps, col, count=run
+        vdup.f32 scores[slot, align_up(size, 8)], -inf, count=align_up(size, 32) - align_up(size, 8)
+        vadds.s32 places, steps, col, count=align_up(size, 32)
         pipe_barrier v
-        div     t, run, 32
-        vsort32.f32 from, scores[slot], places, repeat=t
+        vsort32.f32 runs[half], scores[slot], places, repeat=ceil_div(size, 32)
         set_flag v, mte2, slot
         next_slot slot
         pipe_barrier v
 
         li      run, 32
-pass:   bge     run, size, sorted
-        li      start, 0
-four:   merge_four
-        madd    start, run, 4, start
-        blt     start, size, four
-        pipe_barrier v
-        swap    from, to
-        mul     run, run, 4
-        j       pass
+.while run < size
+        merge_runs
+        next_slot half
+        sll     run, run, 2
+.endwhile
 
-sorted: min     t, size, keep
-        vmrgsort.f32 spare, best, found, from, t
+        vmrgsort.f32 bests[best ^ 1], bests[best], min(col, k), runs[half], min(size, k)
         pipe_barrier v
-        add     found, found, t
-        min     found, found, keep
-        swap    best, spare
-        add     col, col, size
-        ldarg   t, C
-        blt     col, t, chunk
+        next_slot best
+.endfor
 
         ; Pick the records apart: scores are at bytes 0, 8, 16... and indices at 4, 12, 20...
         wait_flag mte3, v, 0
-        vmuls.s32 places, steps, 8, count=keep
+        vmuls.s32 places, steps, 8, count=k
         pipe_barrier v
-        vgather.u32 results[0], best, places, count=keep
+        vgather.u32 results[0], bests[best], places, count=k
         pipe_barrier v
-        vadds.s32 places, places, 4, count=keep
+        vadds.s32 places, places, 4, count=k
         pipe_barrier v
-        vgather.u32 results[1], best, places, count=keep
+        vgather.u32 results[1], bests[best], places, count=k
         pipe_barrier v
         handoff v, mte3
-        address_of t, f32, values, row, 0, k
-        copy_ub_to_gm t, results[0], keep * 4
-        address_of t, u32, indices, row, 0, k
-        copy_ub_to_gm t, results[1], keep * 4
+        copy_ub_to_gm values[row], results[0], k * 4
+        copy_ub_to_gm indices[row], results[1], k * 4
         set_flag mte3, v, 0
-        getspr  t, block_num
-        add     row, row, t
-        j       next_row
+.endfor
 
-done:   drain_flags v, mte2
+        drain_flags v, mte2
         drain_flags mte3, v, 1
         halt
 .end

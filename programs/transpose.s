@@ -5,6 +5,7 @@
 ; joined into rows again.
 .include "sync.inc"
 .include "tiles.inc"
+.include "grid.inc"
 
 .default TILE, 112                      ; rows and columns
 .assert TILE % 16 == 0, "TILE must be a multiple of 16"
@@ -19,18 +20,19 @@
 .in     x, f16[R, C]
 .out    y, f16[C, R]
 .require R > 0 && C > 0, "x must not be empty"
-.blocks min(CORES, ceil_div(R, TILE) * ceil_div(C, TILE))
+.equ    TILES, ceil_div(R, TILE) * ceil_div(C, TILE)
+.blocks min(CORES, TILES)
 .buffer xs, ub, f16[2, TILE, PITCH * 16]
 .buffer ys, ub, f16[2, TILE, PITCH * 16]
 .buffer before, ub, f16[STRIPS, TILE, 16]
 .buffer after, ub, f16[STRIPS, TILE, 16]
-.reg    index, row, col, rows, cols, slot
+.reg    slot
 
-        getspr  index, block_idx
         prime_flags v, mte2
         prime_flags mte3, v
 
-tile:   next_tile index, row, col, rows, cols, R, C, TILE, TILE, done
+.for tile, block_idx, TILES, BLOCKS
+        locate  tile, row, col, rows, cols, R, C, TILE, TILE
         wait_flag v, mte2, slot
         load_rows f16, xs[slot], x, row, col, rows, cols, C, PITCH * 32
         handoff mte2, v, slot
@@ -54,9 +56,9 @@ tile:   next_tile index, row, col, rows, cols, R, C, TILE, TILE, done
         store_rows f16, y, ys[slot], col, row, cols, rows, R, PITCH * 32
         set_flag mte3, v, slot
         next_slot slot
-        j       tile
+.endfor
 
-done:   drain_flags v, mte2
+        drain_flags v, mte2
         drain_flags mte3, v
         halt
 .end

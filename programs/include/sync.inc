@@ -4,13 +4,14 @@
 ; the reader, and "free" back again. With one event id for each slot of the buffer:
 ;
 ;         prime_flags reader, writer          ; both slots start free
-; loop:   wait_flag   reader, writer, slot
+; .for ...
+;         wait_flag   reader, writer, slot
 ;         ...fill the slot...
 ;         handoff     writer, reader, slot
 ;         ...read the slot...
 ;         set_flag    reader, writer, slot
 ;         next_slot   slot
-;         ...
+; .endfor
 ;         drain_flags reader, writer          ; leave no flag up
 
 ; What `dst` does from here on waits for what `src` has been given so far.

@@ -2,8 +2,8 @@
 ; next vector instruction.
 ;
 ; The row macros work on `rows` rows of `cols` elements that lie `pitch` bytes apart in UB. `rows`
-; is a register in 1..255, and `pitch` a register or a constant that is a multiple of 32. A value
-; for each row is kept as a 32-byte block of eight copies, which any instruction can broadcast.
+; is in 1..255, and `pitch` is a multiple of 32. A value for each row is kept as a 32-byte datablock
+; of eight copies, which any instruction can broadcast.
 
 ; values[r] = the maximum of row r. values is f32[R, 8] and scratch f32[R, 64], with R = `rows`
 ; rounded up to 8.
@@ -19,52 +19,48 @@
 ; Reducing across lanes is slow, so each row is first folded into 64 lanes by the element-wise
 ; `fold`, whose destination stands still. One `reduce` then finishes all the rows.
 .macro reduce_rows fold, reduce, identity, values, src, rows, cols, pitch, scratch
-.reg    r, from, lanes
         vdup.f32 scratch, identity, repeat=rows
         pipe_barrier v
-        li      r, 0
-        mv      from, src
-        mv      lanes, scratch
-next:   fold.f32 lanes, from, lanes, count=cols, dst_rs=0, src1_rs=0
-        add     lanes, lanes, 256
-        add     from, from, pitch
-        add     r, r, 1
-        blt     r, rows, next
+.for r, 0, rows
+        fold.f32 scratch + r * 256, src + r * pitch, scratch + r * 256, count=cols,
+                dst_rs=0, src1_rs=0
+.endfor
         pipe_barrier v
         reduce.f32 scratch, scratch, repeat=rows
         pipe_barrier v
-        ceil_div r, rows, 8
-        vbrcb.f32 values, scratch, repeat=r
+        vbrcb.f32 values, scratch, repeat=ceil_div(rows, 8)
         pipe_barrier v
 .endm
 
 ; dst[r, c] = op(src[r, c], values[r]), for a two-source instruction such as vsub.
+; Each instruction takes 64 columns of every row, with a repeat for each row. If the rows are few and
+; long, or too far apart for a repeat stride, each takes one row instead.
 .macro apply_per_row op, dst, src, values, rows, cols, pitch
-.reg    r, to, from, value
-        li      r, 0
-        mv      to, dst
-        mv      from, src
-        mv      value, values
-next:   op.f32  to, from, value, count=cols, src1_bs=0, src1_rs=0
-        add     value, value, 32
-        add     to, to, pitch
-        add     from, from, pitch
-        add     r, r, 1
-        blt     r, rows, next
+.if pitch < 256 * 32 && cols <= rows * 64
+.for c, 0, cols, 64
+        op.f32  dst + c * 4, src + c * 4, values, repeat=rows, mask=min(cols - c, 64),
+                dst_rs=pitch >> 5, src0_rs=pitch >> 5, src1_bs=0, src1_rs=1
+.endfor
+.else
+.for r, 0, rows
+        op.f32  dst + r * pitch, src + r * pitch, values + r * 32, count=cols, src1_bs=0, src1_rs=0
+.endfor
+.endif
         pipe_barrier v
 .endm
 
-; dst[r, c] = op(src[r, c], vector[c]), where `vector` is one dense row.
+; dst[r, c] = op(src[r, c], vector[c]), where `vector` is one dense row. It repeats likewise.
 .macro apply_per_column op, dst, src, vector, rows, cols, pitch
-.reg    r, to, from
-        li      r, 0
-        mv      to, dst
-        mv      from, src
-next:   op.f32  to, from, vector, count=cols
-        add     to, to, pitch
-        add     from, from, pitch
-        add     r, r, 1
-        blt     r, rows, next
+.if pitch < 256 * 32 && cols <= rows * 64
+.for c, 0, cols, 64
+        op.f32  dst + c * 4, src + c * 4, vector + c * 4, repeat=rows, mask=min(cols - c, 64),
+                dst_rs=pitch >> 5, src0_rs=pitch >> 5, src1_rs=0
+.endfor
+.else
+.for r, 0, rows
+        op.f32  dst + r * pitch, src + r * pitch, vector, count=cols
+.endfor
+.endif
         pipe_barrier v
 .endm
 

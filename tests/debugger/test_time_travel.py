@@ -101,7 +101,9 @@ def wander(debugger, rng, cycles):
 def test_any_route_gives_the_same_state_and_the_same_end(name, history_mb):
     expected, open_debugger = opener(name)
     rng, debugger = random.Random(f"{name} {history_mb}"), open_debugger(history_mb=history_mb)
-    debugger.break_at(rng.choice(list(debugger.snapshot.index.kernel.labels)), "core_id < 2")
+    kernel = debugger.snapshot.index.kernel
+    lines = sorted({location.outermost.line for location in kernel.locations.values()})
+    debugger.break_at(rng.choice(list(kernel.labels) or lines), "core_id < 2")
     for _ in range(5):
         for _ in range(4):
             wander(debugger, rng, expected.cycles)
@@ -126,7 +128,8 @@ def test_reverse_continue_meets_the_stops_of_continue(watched, history_mb):
     program = npu_emu.load(path, defines)
     debugger = npu_emu.Debugger(program, {"n": 4000}, random=True, history_mb=history_mb, **options)
     debugger.watch(watched)
-    debugger.break_at("tile", "index % 4 == 1")
+    line = path.read_text().partition("mv      size")[0].count("\n") + 1
+    debugger.break_at(line, "start / TILE % 4 == 1")
     stops = []
     while debugger.resume().reason != "finished":
         stops.append(debugger.stop)

@@ -105,7 +105,9 @@ def test_rows_too_long_for_a_stride_field(sample):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_empty_input_works_or_is_refused_at_launch(name):
     example = EXAMPLES[name]
-    for dim in {dim for shape in example.inputs.values() for dim in shape.split()[1:]}:
+    for dim in {
+        dim.partition("/")[0] for shape in example.inputs.values() for dim in shape.split()[1:]
+    }:
         try:
             check(name, example.arguments({**example.samples[1], dim: 0}), chip=example.chips[0])
         except npu_emu.LaunchError as error:
