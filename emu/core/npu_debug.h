@@ -159,3 +159,35 @@ uint64_t npu_extent(NpuMachine *machine, uint32_t core, uint64_t address);
 // Reads within that extent, as `core` sees it, with NpuByteMark bits for each byte.
 void npu_read(NpuMachine *machine, uint32_t core, uint64_t address, uint64_t length, uint8_t *bytes,
               uint8_t *marks);
+
+// ---- One instruction that moves or computes data, apart from the run
+
+typedef enum { NPU_READS = 1, NPU_WRITES = 2, NPU_LEAVES_UNDEFINED = 4 } NpuRunMode;
+
+// Consecutive bytes of a footprint.
+typedef struct {
+  uint64_t low, high;
+  uint32_t operand;
+  uint32_t mode; // NpuRunMode bits
+} NpuRun;
+
+typedef struct {
+  int64_t operands[NPU_MAX_FORM_SIZE]; // with their defaults
+  uint64_t given;                      // a bit for each operand
+  bool in_bounds;                      // every address is legal, so npu_apply may be called
+  uint64_t run_count;
+} NpuResolved;
+
+// Works out the operands and the footprint that the instruction at `pc` has with these registers,
+// and copies out up to `capacity` runs. False if an operand is out of its range. If `planes` is not
+// NULL, it holds the operands' data as for npu_apply, and a gather's reads are included.
+bool npu_resolve(NpuMachine *machine, uint32_t core, uint32_t pc, const int64_t *registers,
+                 uint8_t *const *planes, NpuResolved *resolved, NpuRun *runs, uint64_t capacity);
+
+// Runs that instruction on the caller's bytes instead of the machine's. Plane i stands for the
+// memory from address operand i on: it covers that operand's runs and NPU_PLANE_SLACK more bytes,
+// and is aligned like the address. With `as_tags`, a copy moves its bytes without converting them.
+// False if memory runs out.
+enum { NPU_PLANE_SLACK = 1024 };
+bool npu_apply(NpuMachine *machine, uint32_t pc, const int64_t *registers, uint8_t *const *planes,
+               bool as_tags);
