@@ -11,6 +11,21 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
   },
   {
+    files: ["emu/**/*.js"],
+    extends: [js.configs.recommended],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      eqeqeq: "error",
+      "prefer-const": "error",
+      // The pages show users' text, which must never be read as markup or code.
+      "no-eval": "error",
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
+      ],
+    },
+  },
+  {
     files: ["tests/**/*.mjs"],
     extends: [js.configs.recommended],
     languageOptions: { globals: globals.node },

@@ -25,6 +25,7 @@ class Result:
     `outputs` holds the `.out` and `.inout` tensors, unless the run faulted or was timing-only.
     `calibrated` is false if the chip's rates are nominal, not fitted to measurements.
     `launch` is the `launch=` that was used, or "device" for a launch on a Device.
+    `pipes` has means over all cores, and `pipes_by_core_kind` over each kind of core.
     `unreached` has the source lines that a finished run never came to.
     """
 
@@ -43,6 +44,9 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     launch: str = field(default="cold", kw_only=True)
     notes: list[str] = field(default_factory=list, repr=False, kw_only=True)
+    pipes_by_core_kind: dict[str, dict[str, dict[str, int]]] = field(
+        default_factory=dict, repr=False, kw_only=True
+    )
     unreached: "list[LineRange]" = field(default_factory=list, repr=False, kw_only=True)
     outputs: "dict[str, NDArray[Any]]" = field(default_factory=dict, repr=False)
 

@@ -39,6 +39,7 @@ def result_of(machine: Machine, wanted: Collection[str] = ()) -> Result:
         icache=usage.icache,
         prints=machine.prints,
         pipes=usage.pipes,
+        pipes_by_core_kind=usage.pipes_by_core_kind,
         findings=launch.options.judge(read_findings(machine)),
         launch=machine.launch_kind,
         unreached=unreached_lines(launch.index, machine.reached()) if finished else [],

@@ -144,11 +144,12 @@ def _row(variant: Variant, best: Variant) -> list[str]:
     cells.append(str(variant.blocks or "-"))
     if not variant.rank:
         return cells
+    cores = f" of the {variant.core_kind} cores" if variant.core_kind else ""
     warnings = "".join(f"; warning: {kind}" for kind in sorted({f.kind for f in variant.findings}))
     return [
         *cells,
         f"{variant.cycles:,}",
         f"{variant.time_us:,.2f}",
         f"{(variant.cycles or 1) / (best.cycles or 1):.2f}x",
-        f"{variant.bottleneck}, {variant.busy:.0%} busy{warnings}",
+        f"{variant.bottleneck}{cores}, {variant.busy:.0%} busy{warnings}",
     ]

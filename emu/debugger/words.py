@@ -5,9 +5,7 @@ from typing import Any
 
 from ..analysis.addresses import indexed
 from ..engine.prints import format_float
-from ..engine.records import CoreView
 from ..isa.elements import ElementType
-from ..isa.machine import Pipe
 from ..launch import Launch
 from ..launch.tensors import describe
 from .arrays import Contents, Selection
@@ -45,12 +43,6 @@ def array_type(selection: Selection) -> str:
     layout = {"nd": "", "raw": ", as stored"}.get(selection.layout, f", layout {selection.layout}")
     memory = selection.memory.name if selection.memory is not None else ""
     return f"{describe(selection.element, selection.shape)} in {memory}{layout}"
-
-
-def core_kind(core: CoreView) -> str:
-    if not core.has(Pipe.V):
-        return "cube"
-    return "coupled" if core.has(Pipe.M) else "vector"
 
 
 def number_text(launch: Launch, value: float, hexadecimal: bool = False) -> str:

@@ -17,7 +17,7 @@ from ..launch.gm import DeviceState
 from ..launch.on_device import arrays_on, undefine_outputs
 from .arguments import CLaunch, c_chip, private_tensors
 from .prints import PrintLog
-from .records import CoreView, EndlessLoop, FindingKind, RawFinding, Status, Totals
+from .records import CoreView, EndlessLoop, FindingKind, RawFinding, Status, Totals, core_kind
 
 NEVER = 2**64 - 1
 SIMD_PATHS = tuple(
@@ -40,6 +40,7 @@ class Usage(NamedTuple):
 
     icache: dict[str, int]
     pipes: dict[str, dict[str, int]]
+    pipes_by_core_kind: dict[str, dict[str, dict[str, int]]]
 
 
 class Machine:
@@ -153,7 +154,14 @@ class Machine:
             "hits": sum(core.icache_hits for core in cores),
             "misses": sum(core.icache_misses for core in cores),
         }
-        return Usage(icache, _pipe_totals(cores))
+        kinds: dict[str, list[Any]] = {}
+        for core in cores:
+            kinds.setdefault(core_kind(core.pipe_mask), []).append(core)
+        pipes = _pipe_totals(cores)
+        by_kind = {
+            kind: pipes if len(kinds) == 1 else _pipe_totals(own) for kind, own in kinds.items()
+        }
+        return Usage(icache, pipes, by_kind)
 
     def _view_core(self, index: int) -> Any:
         view = ffi.new("NpuCoreView *")

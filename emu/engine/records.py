@@ -246,6 +246,12 @@ class FlagView(NamedTuple):
         return self.sets != self.waits
 
 
+def core_kind(pipe_mask: int) -> str:
+    if not pipe_mask >> Pipe.V & 1:
+        return "cube"
+    return "coupled" if pipe_mask >> Pipe.M & 1 else "vector"
+
+
 class CoreView:
     """A copy of one core's control state. The large parts are converted when first read."""
 
@@ -262,6 +268,11 @@ class CoreView:
         self.instructions: int = raw.instructions
         self.icache_hits: int = raw.icache_hits
         self.icache_misses: int = raw.icache_misses
+
+    @property
+    def kind(self) -> str:
+        """One of cube, vector and coupled."""
+        return core_kind(self.pipe_mask)
 
     def has(self, pipe: Pipe) -> bool:
         return bool(self.pipe_mask >> pipe & 1)

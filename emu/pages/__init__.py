@@ -34,7 +34,7 @@ def write_page(file: BinaryIO, folder: Path, title: str, data: dict[str, Any]) -
 
 
 def column(values: NDArray[Any], dtype: str) -> dict[str, Any]:
-    """An array in the form that `unpack` of common.js reads. `dtype` is f8, i4 or u4."""
+    """An array in the form that `unpack` of common.js reads. `dtype` is f8, i4, u4 or u1."""
     raw = values.astype(f"<{dtype}").tobytes()
     deflated = len(raw) >= _DEFLATE_FROM
     text = base64.b64encode(zlib.compress(raw, 3) if deflated else raw).decode()

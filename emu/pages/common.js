@@ -1,7 +1,7 @@
 // What every page shares: its data, elements, the theme, keys, the address and drawing.
 // Text is only ever appended as text, never parsed as markup, since some of it is the user's.
 
-const ARRAYS = { f8: Float64Array, i4: Int32Array, u4: Uint32Array };
+const ARRAYS = { f8: Float64Array, i4: Int32Array, u4: Uint32Array, u1: Uint8Array };
 const ADDRESS_DELAY_MS = 150;
 
 export const byId = (id) => document.getElementById(id);
@@ -134,7 +134,7 @@ export class Surface {
     const pixels = { width: Math.round(width * ratio), height: Math.round(height * ratio) };
     if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-    Object.assign(this, { width, height, style: getComputedStyle(canvas), properties: new Map() });
+    Object.assign(this, { width, height, style: getComputedStyle(document.documentElement), properties: new Map() });
     this.pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     this.box("paper", 0, 0, width, height);
   }

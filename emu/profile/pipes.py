@@ -19,11 +19,11 @@ def pipe_totals(run: Recording) -> dict[str, Json]:
 
 
 def pipes_by_core_kind(run: Recording) -> dict[str, dict[str, Json]]:
-    kinds = dict.fromkeys(core.kind for core in run.cores)
-    return {
-        kind: _means(run, run.cores_of(kind), run.pipe_cycles[int(kind == "cube")])
-        for kind in kinds
-    }
+    by_kind = {}
+    for kind, counted in run.result.pipes_by_core_kind.items():
+        means = _means(run, run.cores_of(kind), run.pipe_cycles[int(kind == "cube")])
+        by_kind[kind] = {name: counted[name] | pipe for name, pipe in means.items()}
+    return by_kind
 
 
 def _means(run: Recording, cores: list[Core], cycles: Table) -> dict[str, Json]:

@@ -58,6 +58,11 @@ class Recording:
         return [encoded.row if encoded else None for encoded in decoded]
 
     @cached_property
+    def on_cube_core(self) -> Table:
+        """For each row, whether a cube core ran it. Such a core has no UB and no vector unit."""
+        return np.asarray(self.insns["core_kinds"] & 2 != 0)
+
+    @cached_property
     def mnemonics(self) -> Table:
         """For each row, without its type suffixes."""
         return np.array([row.name if row else "" for row in self.table_rows], dtype=str)
@@ -73,15 +78,15 @@ class Recording:
 def _core(machine: Machine, number: int, load: float) -> Core:
     launch, view = machine.launch, machine.view_core(number)
     block, member = divmod(number, launch.placement.cores_per_block(launch.chip))
-    if launch.placement is Placement.COUPLED:
-        kind, name = "coupled", f"core{block}.aicore0"
+    if view.kind == "coupled":
+        name = f"core{block}.aicore0"
+    elif view.kind == "cube":
+        name = f"core{block}.cubecore0"
     elif launch.placement is Placement.VECTOR:
-        kind, name = "vector", "core{}.veccore{}".format(*divmod(block, launch.chip.vector_cores))
-    elif member:
-        kind, name = "vector", f"core{block}.veccore{member - 1}"
+        name = "core{}.veccore{}".format(*divmod(block, launch.chip.vector_cores))
     else:
-        kind, name = "cube", f"core{block}.cubecore0"
+        name = f"core{block}.veccore{member - 1}"
     busy = {pipe: view.pipes[pipe].busy_cycles for pipe in PIPE_ORDER if view.has(pipe)}
     # The core adds a block's time when the block ends, and a fault leaves one unfinished.
     active = max(machine.totals().cycles, *busy.values()) if view.active else view.active_cycles
-    return Core(kind, block, view.sub_block, name, active, busy, load)
+    return Core(view.kind, block, view.sub_block, name, active, busy, load)

@@ -175,7 +175,9 @@ def _roofline(run: Recording, roofline: Json) -> Iterator[str]:
     yield "Roofline: the cycles that each limit needs, at peak on the whole chip"
     for name, cycles in roofline["floors"].items():
         words = LIMIT_NAMES[name].removeprefix("the ")
-        yield f"  {words:12}{cycles:>18,.0f}{share(cycles, run.cycles):>12} of the run"
+        line = f"  {words:12}{cycles:>18,.0f}{share(cycles, run.cycles):>12} of the run"
+        busy = min(roofline["busy"].get(name, 0), run.cycles)
+        yield f"{line}, and busy for {share(busy, run.cycles)}" if busy else line
     fraction, operations = roofline["fraction"], roofline["cube_operations"]
     operations += roofline["vector_operations"]
     text = (

@@ -7,6 +7,11 @@ from ..isa.machine import Pipe
 from .pipes import Json
 from .recording import Recording
 
+# What keeps each shared memory busy beyond its floor in the roofline.
+OVERHEADS = {
+    "hbm": "the overhead of each request, and the higher cost of writes",
+    "l2": "misses, the higher cost of writes, and cores that meet at one address",
+}
 LIMIT_NAMES = {"cube": "the cube", "vector": "the vector unit", "hbm": "HBM", "l2": "L2"}
 
 
@@ -45,6 +50,7 @@ def roofline(run: Recording) -> Json:
         "vector_operations": int(vector["amount"].sum()),
         "gm_bytes": gm_bytes,
         "floors": floors,
+        "busy": {name: round(cycles, 1) for name, cycles in memory_loads(run).items() if cycles},
         "bound": bound,
         "fraction": floors[bound] / max(run.cycles, 1) if bound else 0.0,
     }

@@ -95,11 +95,13 @@ def bar(share: float, width: int = 30) -> str:
 
 
 def _pipes(result: Result) -> Iterator[str]:
-    yield "pipe              busy"
-    for name, job in PIPE_JOBS.items():
-        if name in result.pipes:
-            share = result.pipes[name]["busy_cycles"] / max(result.cycles, 1)
-            yield f"{name:5} {job:9} {share:6.1%}  {bar(share)}"
+    is_mixed = len(result.pipes_by_core_kind) > 1
+    for kind, pipes in result.pipes_by_core_kind.items():
+        yield f"{f'{kind} cores' if is_mixed else 'pipe':18}busy"
+        for name, job in PIPE_JOBS.items():
+            if name in pipes:
+                share = pipes[name]["busy_cycles"] / max(result.cycles, 1)
+                yield f"{name:5} {job:9} {share:6.1%}  {bar(share)}"
 
 
 def _verdict(launch: Launch, result: Result) -> Iterator[str]:

@@ -18,7 +18,8 @@ class Variant:
     """How one combination fared. The attributes are the JSON keys.
 
     One with an error finding has no `rank`. `cycles` is None if it never ran. `bottleneck` is its
-    busiest pipe, and `busy` that pipe's share of the cycles.
+    busiest pipe, and `busy` that pipe's share of the cycles. In a mixed kernel, `core_kind` says
+    whether that is the pipe of the cube cores or of the vector cores.
     """
 
     defines: dict[str, float | str]
@@ -29,6 +30,7 @@ class Variant:
     bottleneck: str | None = None
     busy: float | None = None
     findings: list[Finding] = field(default_factory=list)
+    core_kind: str | None = None
 
     @property
     def status(self) -> Status:
@@ -61,14 +63,19 @@ def try_variant(workload: Workload, binary: Binary, variant: Variant) -> Variant
         result = run_launch(launch, wanted=workload.expect)
     except FindingsError as error:
         return replace(variant, findings=error.findings)
-    busy = {name: pipe["busy_cycles"] for name, pipe in result.pipes.items()}
-    busiest = max(busy, key=busy.__getitem__)
+    busy = {
+        (kind, name): pipe["busy_cycles"]
+        for kind, pipes in result.pipes_by_core_kind.items()
+        for name, pipe in pipes.items()
+    }
+    kind, busiest = max(busy, key=busy.__getitem__)
     return replace(
         variant,
         blocks=result.blocks,
         cycles=result.cycles,
         time_us=result.time_us,
         bottleneck=busiest,
-        busy=busy[busiest] / max(result.cycles, 1),
+        core_kind=kind if len(result.pipes_by_core_kind) > 1 else None,
+        busy=busy[kind, busiest] / max(result.cycles, 1),
         findings=[*result.findings, *expectations.compare(result).findings],
     )

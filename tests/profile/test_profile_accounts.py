@@ -97,7 +97,7 @@ def test_random_programs_on_odd_chips_add_up(seed):
     source, options = runpy.run_path(str(ROOT / "tests/races/random_programs.py"))["generate"](seed)
     base = "910b" if options["chip"].split else "davinci"
     options["chip"] = parse_chip(f'extends = "{base}"\ngroups = 2\n{ODD_CHIPS[seed % 4]}')
-    profile = npu_emu.assemble(source).profile(**options, check=False)
+    profile = npu_emu.assemble(source, name="test.s").profile(**options, check=False)
     result = run_source(source, **options, check=False)
     assert profile.result.to_json() == result.to_json() | {"findings": ANY}
     (assert_adds_up if result.findings else assert_exact)(profile)

@@ -271,3 +271,12 @@ def test_a_streaming_kernel_is_bound_by_hbm():
     profile = profile_of(PROGRAMS / "add.s", {"n": 1 << 25})
     assert "HBM bandwidth" in profile.bottleneck
     assert profile.roofline["bound"] == "hbm"
+
+
+def test_a_headline_that_differs_from_the_roofline_says_why():
+    profile = profile_of(PROGRAMS / "matmul.s", {"M": 4096, "N": 4096, "K": 4096})
+    floors, busy = profile.roofline["floors"], profile.roofline["busy"]
+    assert floors["l2"] < floors["hbm"] <= busy["hbm"] < busy["l2"]
+    assert profile.bottleneck.startswith("The bottleneck is L2 bandwidth")
+    assert "The roofline names HBM because" in profile.bottleneck
+    assert f"L2 for {floors['l2'] / profile.result.cycles:.0%}" in profile.bottleneck

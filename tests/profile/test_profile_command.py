@@ -42,9 +42,10 @@ def test_json_is_that_of_run_with_more_keys_and_timing_only_changes_none(chip):
         )
     )
     assert full == quick
-    del run["mismatches"]  # only `run` takes --expect
     for name, pipe in run.pop("pipes").items():
         assert full["pipes"][name].items() > pipe.items()
+    for kind, pipes in run.pop("pipes_by_core_kind").items():
+        assert all(full["pipes_by_core_kind"][kind][n].items() > pipes[n].items() for n in pipes)
     assert full.items() > run.items()
 
 

@@ -7,7 +7,6 @@ from ...isa.machine import Pipe, tensor_address
 from ...launch.tensors import describe
 from .. import waits
 from ..flags import flag_rows
-from ..words import core_kind
 from .display import clipped, table
 from .session import Session
 
@@ -72,7 +71,7 @@ def cores(session: Session) -> Iterator[str]:
         verb = "at" if core.pipes[Pipe.S].activity == Activity.RUNNING else "waiting at"
         state = f"{verb} {snapshot.index.line_name(core.pc)}" if core.active else "idle"
         mark = "*" if number == snapshot.core else ""
-        rows.append((mark, number, core_kind(core), core.block, core.instructions, state))
+        rows.append((mark, number, core.kind, core.block, core.instructions, state))
     yield from table(rows)
 
 

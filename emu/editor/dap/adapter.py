@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from ...debugger.debugger import Debugger, Frame, Snapshot, Stop
 from ...debugger.errors import DebuggerError
 from ...debugger.expressions import is_array
-from ...debugger.words import core_kind
 from ...diag.errors import FindingsError
 from ...diag.render import render_findings
 from . import code
@@ -267,7 +266,7 @@ class Adapter:
         threads = []
         for number, core in enumerate(self._launched.debugger.snapshot.all_cores()):
             work = f"block {core.block}" if core.active else "idle"
-            name = f"core {number} ({core_kind(core)}): {work}"
+            name = f"core {number} ({core.kind}): {work}"
             threads.append({"id": thread_id(number), "name": name})
         return {"threads": threads}
 

@@ -1,7 +1,7 @@
 """What the run says should change. A rule yields tips, each with the cycles that it could save."""
 
 from ..pipes import Json
-from . import banks, memory, scalar, schedule
+from . import banks, memory, scalar, schedule, turns
 from .bottleneck import bottleneck
 from .evidence import Evidence
 
@@ -11,6 +11,7 @@ RULES = (
     banks.bank_conflicts,
     schedule.single_buffering,
     schedule.scalar_waits,
+    turns.cores_take_turns,
     schedule.no_pipelining,
     schedule.core_count,
     schedule.uneven_cores,

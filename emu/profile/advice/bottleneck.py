@@ -5,12 +5,16 @@ import numpy as np
 from ...engine.profiler import Cause
 from ...isa.machine import Pipe
 from ..pipes import Json
-from ..traffic import LIMIT_NAMES
+from ..recording import Recording
+from ..traffic import LIMIT_NAMES, OVERHEADS, roofline
 from .evidence import Evidence
+from .turns import taking_turns
 
 # How busy a shared memory must be to count as the bottleneck, as a share of the cycles between
 # launch and end. The lower share is enough if the critical path waits for GM.
 LOADED, SATURATED = 0.6, 0.9
+# The share of the run that overlapping the two kinds of core must save to be the headline.
+TURNS_MATTER = 0.15
 _SUBJECTS = {
     "s": "the scalar unit",
     "v": "the vector unit",
@@ -36,6 +40,12 @@ def bottleneck(evidence: Evidence, path: Json) -> str:
         kind = next((str(raw.kind) for raw in run.raw_findings if raw.kind.is_fault), "")
         fault = f"a {kind}" if kind in ("deadlock", "timeout", "trap") else f"a fault ({kind})"
         return f"The run stopped at {fault} in cycle {run.cycles:,}, so this profile is partial."
+    if (turns := taking_turns(evidence)) and turns.gain >= TURNS_MATTER * evidence.working:
+        return (
+            "The bottleneck is that the cube and vector cores take turns: the cube cores wait "
+            f"for {turns.cube_waits:.0%} of the run, and the vector cores for "
+            f"{turns.vector_waits:.0%}."
+        )
     owner, cycles = next(iter(path["pipes"].items()), ("launch", 0))
     share = f"{cycles / max(run.cycles, 1):.0%} of the critical path"
     if owner == "launch":
@@ -50,13 +60,25 @@ def bottleneck(evidence: Evidence, path: Json) -> str:
         busy = min(evidence.loads[memory] / run.cycles, 1)
         return (
             f"The bottleneck is {LIMIT_NAMES[memory]} bandwidth: "
-            f"the cores keep it busy for {busy:.0%} of the run."
+            f"the cores keep it busy for {busy:.0%} of the run.{_unlike_roofline(run, memory)}"
         )
     top = next(line for line in path["lines"] if line["pipe"] == owner)
     where = run.line_name(top["file"], top["line"])
     return (
         f"The bottleneck is {_SUBJECTS[owner]}: it is {share}{_waste(evidence, owner, cycles)}, "
         f"and {where} takes the most."
+    )
+
+
+def _unlike_roofline(run: Recording, memory: str) -> str:
+    """Why the busiest memory is not the limit that the roofline names, if it is not."""
+    limits = roofline(run)
+    if limits["bound"] == memory:
+        return ""
+    floor = limits["floors"].get(memory, 0) / run.cycles
+    return (
+        f" The roofline names {LIMIT_NAMES[limits['bound']]} because it counts only the bytes, "
+        f"which need {LIMIT_NAMES[memory]} for {floor:.0%}; the rest goes to {OVERHEADS[memory]}."
     )
 
 

@@ -33,6 +33,9 @@ class Evidence:
         self.scalar_path: Table = self.path[:, SCALAR_CAUSES].sum(axis=1)
         self.piped_path: Table = self.path[:, : Cause.ICACHE].sum(axis=1)
         self.working = run.cycles - run.launch_cycles
+        # The instructions that a block runs more than once.
+        once = run.core_counts * run.launch.blocks / run.launch.concurrent_blocks
+        self.repeated: Table = self.insns["count"] > once
         self.loads = memory_loads(run)
         # No change on a core can make the run shorter than the shared memories need.
         self.headroom = max(self.working - max(self.loads.values()), 0)

@@ -21,6 +21,8 @@ def scalar_bound(evidence: Evidence) -> Tips:
             fix += ", or use a shift or a mask"
     elif evidence.run.mnemonics[row] in ("ld", "st") or not evidence.insns["amount"].any():
         fix = "copy the data to UB, and work on it with vector instructions"
+        if evidence.run.on_cube_core[row]:
+            fix = "a cube core has no UB, so let the host or a vector core prepare these values"
     else:
         fix = "hoist address arithmetic out of the loop, and give each pass more work"
     share = cycles.sum() / evidence.run.cycles
@@ -41,8 +43,12 @@ def cache_misses(evidence: Evidence) -> Tips:
     yield Tip("icache", int(fetching.argmax()), message, fetching.sum() - icache.miss_cycles)
 
     loading = evidence.path[:, Cause.DCACHE]
-    message = (
-        "scalar accesses miss the D-cache; fetch the data with one copy_gm_to_ub, "
-        "and load it from UB"
-    )
-    yield Tip("dcache", int(loading.argmax()), message, loading.sum() - run.chip.dcache.miss_cycles)
+    row, dcache = int(loading.argmax()), run.chip.dcache
+    fix = "fetch the data with one copy_gm_to_ub, and load it from UB"
+    if run.on_cube_core[row]:
+        fix = (
+            "a cube core has no UB, so store the values that a block reads side by side in GM, "
+            f"where one miss brings in {dcache.line} bytes of them"
+        )
+    message = f"scalar accesses miss the D-cache; {fix}"
+    yield Tip("dcache", row, message, loading.sum() - dcache.miss_cycles)

@@ -9,13 +9,6 @@ from ..causes import PIPE_ORDER
 from .evidence import Evidence, Tip, Tips
 
 
-def _repeats(evidence: Evidence) -> Table:
-    """Which instructions a block runs more than once."""
-    run = evidence.run
-    once = run.core_counts * run.launch.blocks / run.launch.concurrent_blocks
-    return np.asarray(evidence.insns["count"] > once)
-
-
 def single_buffering(evidence: Evidence) -> Tips:
     """A flag against the flow of data frees a buffer. It should not be on the critical path."""
     insns, by_pipe = evidence.insns, evidence.path_by_pipe()
@@ -23,7 +16,7 @@ def single_buffering(evidence: Evidence) -> Tips:
     for writer, reader in sorted(set(insns[["pipe", "peer"]][waits].tolist())):
         pair = waits & (insns["pipe"] == writer) & (insns["peer"] == reader)
         row = int(np.argmax(insns["crossings"] * pair))
-        looping = pair & _repeats(evidence) if (pair & _repeats(evidence)).any() else pair
+        looping = pair & evidence.repeated if (pair & evidence.repeated).any() else pair
         ids = int(np.bitwise_or.reduce(insns["event_ids"][looping]))
         first, last = PIPE_ORDER.index(writer), PIPE_ORDER.index(reader)
         # MTE3 and Fixpipe can fill L1, so their flags to MTE1 go with the flow.
@@ -48,7 +41,7 @@ def _holds_up_work(evidence: Evidence, waits: Table, pipe: int) -> bool:
     insns = evidence.insns
     work = insns["pc"][(insns["pipe"] == pipe) & (insns["amount"] > 0)]
     passed = waits & (insns["crossings"] > 0)
-    return bool((passed & (_repeats(evidence) | (insns["pc"] < work.max(initial=0)))).any())
+    return bool((passed & (evidence.repeated | (insns["pc"] < work.max(initial=0)))).any())
 
 
 def _filled_after(evidence: Evidence, wait: int) -> list[str]:
@@ -69,26 +62,33 @@ def _filled_after(evidence: Evidence, wait: int) -> list[str]:
 def scalar_waits(evidence: Evidence) -> Tips:
     """While the scalar unit waits, nothing is dispatched, and the other pipes run dry."""
     insns = evidence.insns
-    holding = (insns["pipe"] == Pipe.S) & (insns["crossings"] > 1) & _repeats(evidence)
-    barrier = "pipe_barrier all stops every pipe on each pass; order just the pipes that share "
-    barrier += "a buffer, with set_flag and wait_flag"
-    wait = "the scalar unit waits for a pipe on each pass, and dispatches nothing meanwhile; keep "
-    wait += "the value in UB (vbrcb spreads it), or wait once for many values"
-    for kind, mnemonic, cause, message in (
-        ("barrier", "pipe_barrier", Cause.BARRIER, barrier),
-        ("scalar-wait", "wait_flag", Cause.FLAG, wait),
+    holding = (insns["pipe"] == Pipe.S) & (insns["crossings"] > 1) & evidence.repeated
+    for kind, mnemonic, cause in (
+        ("barrier", "pipe_barrier", Cause.BARRIER),
+        ("scalar-wait", "wait_flag", Cause.FLAG),
     ):
-        waited = insns["scalar"][:, cause] / evidence.run.core_counts
-        waited *= holding & evidence.named(mnemonic)
-        if waited.any():
-            gain = min(evidence.overlap_gain(), waited.sum())
-            yield Tip(kind, int(waited.argmax()), message, gain)
+        stalled = insns["scalar"][:, cause] / evidence.run.core_counts
+        waited = np.where(holding & evidence.named(mnemonic), stalled, 0)
+        if not waited.any():
+            continue
+        row = int(waited.argmax())
+        in_ub = (
+            "" if evidence.run.on_cube_core[row] else "keep the value in UB (vbrcb spreads it), or "
+        )
+        message = (
+            "pipe_barrier all stops every pipe on each pass; order just the pipes that share a "
+            "buffer, with set_flag and wait_flag"
+            if kind == "barrier"
+            else "the scalar unit waits for a pipe on each pass, and dispatches nothing meanwhile; "
+            f"{in_ub}wait once for many values"
+        )
+        yield Tip(kind, row, message, min(evidence.overlap_gain(), waited.sum()))
 
 
 def no_pipelining(evidence: Evidence) -> Tips:
     insns, by_pipe = evidence.insns, evidence.path_by_pipe()
     working = insns["amount"] > 0
-    if not working.any() or (working & _repeats(evidence)).any():
+    if not working.any() or (working & evidence.repeated).any():
         return
     pipes = [str(pipe) for pipe in PIPE_ORDER[1:] if by_pipe[pipe]]
     # Smaller tiles would pay every latency again.
@@ -104,13 +104,11 @@ def no_pipelining(evidence: Evidence) -> Tips:
 def core_count(evidence: Evidence) -> Tips:
     """More cores share the work, but each lengthens the launch."""
     launch, costs = evidence.run.launch, evidence.chip.launch
-    capacity, per_block = (
-        launch.placement.capacity(launch.chip),
-        launch.cores // launch.concurrent_blocks,
-    )
+    capacity = launch.placement.capacity(launch.chip)
+    per_block = launch.placement.cores_per_block(launch.chip)
     start = per_block * (costs.core_cycles + costs.finish_cycles)
     # Each block pays for its first fetches and latencies, however little it has to do.
-    fixed = evidence.path[~_repeats(evidence)][:, [Cause.LATENCY, Cause.ICACHE]].sum()
+    fixed = evidence.path[~evidence.repeated][:, [Cause.LATENCY, Cause.ICACHE]].sum()
 
     def gain(blocks: int) -> float:
         # Fewer cores may need more passes, each with its latencies.
