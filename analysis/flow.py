@@ -1,27 +1,18 @@
 """A kernel's control-flow graph. It takes every branch to go both ways."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from ..isa.encoding import Encoded
 from ..isa.machine import Pipe
+from .dataflow import Loop, find_loops, reachable
 
 START = -1  # the node before each entry point
 
 Edge = tuple[int, int]
-
-
-class Loop(NamedTuple):
-    """The instructions from the target of a backward branch to the last such branch."""
-
-    head: int
-    latch: int
-
-    def holds(self, pc: int) -> bool:
-        return self.head <= pc <= self.latch
 
 
 class Flag(NamedTuple):
@@ -75,7 +66,7 @@ class Flow:
             return self._jumps(pc)
 
         if call in self.following:
-            for pc in _closure(self.successors[call], within_routine):
+            for pc in reachable(self.successors[call], within_routine):
                 if self.name(pc) == "ret":
                     self.successors[pc].append(self.following[call])
 
@@ -90,13 +81,9 @@ class Flow:
     @cached_property
     def loops(self) -> list[Loop]:
         """Outer loops first."""
-        latches = {
-            target: pc
-            for pc in sorted(self.instructions)
-            if (target := self.target(pc)) is not None and target <= pc and self.name(pc) != "call"
-        }
-        loops = (Loop(head, latch) for head, latch in latches.items() if head in self.instructions)
-        return sorted(loops, key=lambda loop: loop.head - loop.latch)
+        branches = (pc for pc in self.instructions if self.name(pc) != "call")
+        edges = ((pc, to) for pc in branches if (to := self.target(pc)) in self.instructions)
+        return find_loops((pc, to) for pc, to in edges if to is not None)
 
     def may_alternate(self, first: int, second: int) -> bool:
         """Whether a loop or a subroutine could run each of the two after the other."""
@@ -115,7 +102,7 @@ class Flow:
         flags = {}
         for pc in self.named("set_flag", "wait_flag"):
             src, dst = (self.instructions[pc].operands[end].offset for end in ("src", "dst"))
-            if src < len(Pipe) > dst:
+            if max(src, dst) < len(Pipe):
                 sets = self.name(pc) == "set_flag"
                 flags[pc] = Flag(pc, sets, Pipe(src), Pipe(dst), self.constant(pc, "id"))
         return flags
@@ -128,24 +115,13 @@ class Flow:
 
     def after(self, pc: int, stops: Collection[int] = ()) -> set[int]:
         """What can run after `pc`, going no further than any of `stops`."""
-        return _closure(self.successors[pc], lambda at: () if at in stops else self.successors[at])
+        return reachable(self.successors[pc], lambda at: () if at in stops else self.successors[at])
 
     def before(self, pc: int, stops: Collection[int] = ()) -> set[int]:
         steps = self.predecessors
-        return _closure(steps[pc], lambda at: () if at in stops else steps[at])
+        return reachable(steps[pc], lambda at: () if at in stops else steps[at])
 
     def between(self, first: int, second: int) -> set[int]:
         """What can run after `first` and before `second`, with neither running again."""
         ends = {first, second}
         return (self.after(first, ends) & self.before(second, ends)) - ends
-
-
-def _closure(starts: Iterable[int], step: Callable[[int], Iterable[int]]) -> set[int]:
-    seen = set(starts)
-    waiting = list(seen)
-    while waiting:
-        for pc in step(waiting.pop()):
-            if pc not in seen:
-                seen.add(pc)
-                waiting.append(pc)
-    return seen

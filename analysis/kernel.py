@@ -145,7 +145,20 @@ class KernelIndex:
 
     def line_name(self, pc: int) -> str:
         """The kernel's own line, as in "line 12"."""
-        place = self.location(pc).outermost
+        return self._name_line(self.location(pc).outermost)
+
+    def why_inserted(self, pc: int) -> str:
+        """For an instruction that `.sync auto` added, as in "orders line 14 after line 12"."""
+        if not (inserted := self.kernel.inserted.get(pc)):
+            return ""
+        # Within one macro call, the first two lines that differ say the most.
+        pairs = list(zip(inserted.earlier.chain, inserted.later.chain, strict=False))
+        earlier, later = next(((a, b) for a, b in pairs if a != b), pairs[-1])
+        if earlier == later:
+            return f"orders the passes of {self._name_line(later)}"
+        return f"orders {self._name_line(later)} after {self._name_line(earlier)}"
+
+    def _name_line(self, place: Location) -> str:
         is_own_file = place.file == self.kernel.location.file
         return f"line {place.line}" if is_own_file else f"{place.file}:{place.line}"
 

@@ -21,7 +21,7 @@ _LEAVING = (".break", ".continue")
 # What these declare belongs to the whole launch, so it cannot depend on a branch.
 _OF_THE_LAUNCH = (
     *(".in", ".out", ".inout", ".workspace", ".const", ".buffer"),
-    *(".dim", ".scalar", ".blocks", ".require"),
+    *(".dim", ".scalar", ".blocks", ".require", ".sync", ".disjoint"),
 )
 
 

@@ -60,6 +60,8 @@ class Declarations:
             ".buffer": self._buffer,
             ".reg": self._registers,
             ".entry": self._entry,
+            ".sync": self._sync,
+            ".disjoint": self._disjoint,
         }.get(statement.directive, self._tensor)
         method(statement, scope)
 
@@ -312,6 +314,22 @@ class Declarations:
                 )
 
         symbol = self._define(name, home, register)
+        self.draft.later.append(add)
+
+    def _sync(self, statement: Statement, scope: Scope) -> None:
+        keyword(bind_directive(statement, scope)["mode"], scope, "the mode", ("auto",))
+        self.draft.syncs_itself = True
+
+    def _disjoint(self, statement: Statement, scope: Scope) -> None:
+        node = bind_directive(statement, scope)["tensor"]
+
+        def add() -> None:
+            value = self._evaluator.value(node, scope)
+            if not (isinstance(value, View) and isinstance(value.array, Tensor)) or value.indices:
+                message = f".disjoint takes a whole tensor, but this is {describe(value)}"
+                raise scope.error(node, message)
+            self.draft.disjoint.add(value.array.name)
+
         self.draft.later.append(add)
 
     def _entry(self, statement: Statement, scope: Scope) -> None:

@@ -51,8 +51,11 @@ def listing(binary: Binary) -> str:
 
 
 def _listed_code(kernel: Kernel, address: int, sources: Mapping[str, list[str]]) -> Iterator[str]:
-    printer, shown = _Printer(KernelIndex(kernel), {}), None
-    for pc, end, text in printer.instructions():
+    index = KernelIndex(kernel)
+    printer, shown = _Printer(index, {}), None
+    for pc, end, instruction in printer.instructions():
+        why = escape_controls(index.why_inserted(pc))
+        text = f"{instruction:32} ; .sync auto: {why}" if why else instruction
         if (location := kernel.locations.get(pc)) and location.outermost != shown:
             shown = location.outermost
             line = "".join(sources.get(shown.file, [])[shown.line - 1 : shown.line])

@@ -1,9 +1,9 @@
 """Finishes a kernel: resolves and lowers its steps, numbers its registers and encodes its code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
-from ..isa.binary import MAX_CODE_WORDS, Argument, Kernel, RegisterName
+from ..isa.binary import MAX_CODE_WORDS, Argument, Inserted, Kernel, RegisterName
 from ..isa.encoding import Encoded, Value
 from .diagnostics import Diagnostics, SourceError
 from .draft import Draft, UniqueNames
@@ -66,6 +66,15 @@ def _lower_and_allocate(draft: Draft, diagnostics: Diagnostics) -> tuple[Lowered
 def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
     kernel = draft.kernel
     placed = _place(kernel, lowered)
+    entries = {core: lowered.index_of(entry) for core, entry in draft.entries.items()}
+    starts: Sequence[int] = range(len(placed) + 1)
+    labels = starts
+    inserted: dict[int, Inserted] = {}
+    if draft.syncs_itself:
+        from .auto_sync import synchronise  # other kernels do not pay for importing the planner
+
+        synchronised = synchronise(kernel, placed, entries.values(), draft.disjoint)
+        placed, starts, labels, inserted = synchronised
     kernel.code, pcs = lay_out(placed)
     if pcs[-1] >= MAX_CODE_WORDS:
         message = f"the kernel's code is past the limit of {MAX_CODE_WORDS:,} words"
@@ -73,11 +82,13 @@ def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
     kernel.locations = {pc: each.location for pc, each in zip(pcs, placed, strict=False)}
     unique = UniqueNames(draft.scope, set(draft.scope.labels))
     kernel.labels = {
-        unique.of(label.name, label.scope): pcs[lowered.index_of(label)] for label in draft.labels
+        unique.of(label.name, label.scope): pcs[labels[lowered.index_of(label)]]
+        for label in draft.labels
     }
-    kernel.entries = {core: pcs[lowered.index_of(entry)] for core, entry in draft.entries.items()}
+    kernel.entries = {core: pcs[starts[index]] for core, index in entries.items()}
+    kernel.inserted = {pcs[index]: why for index, why in inserted.items()}
     kernel.registers = [
-        name._replace(start=pcs[name.start], end=pcs[name.end])
+        name._replace(start=pcs[starts[name.start]], end=pcs[starts[name.end]])
         for name in _register_names(draft, lowered, allocation)
     ]
     kernel.requirements += lowered.requirements

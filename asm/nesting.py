@@ -23,6 +23,8 @@ USAGE = {
     ".buffer": "name, memory, type[dims], layout=, at=",
     ".reg": "names...",
     ".entry": "core",
+    ".sync": "mode",
+    ".disjoint": "tensor",
     ".equ": "name, value",
     ".default": "name, value",
     ".macro": "name parameters...",

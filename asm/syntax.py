@@ -71,7 +71,7 @@ Node: TypeAlias = Literal | Name | Operation | Call | Index | Slice | Named
 LABEL = ":"
 _DECLARE_NOTHING = (
     *("", ".if", ".elif", ".rept", ".while"),
-    *(".assert", ".require", ".blocks", ".entry"),
+    *(".assert", ".require", ".blocks", ".entry", ".sync", ".disjoint"),
 )
 
 

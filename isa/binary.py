@@ -99,6 +99,14 @@ class StaticWarning(NamedTuple):
     location: Location
 
 
+class Inserted(NamedTuple):
+    """Why `.sync auto` added an instruction: it helps to put `later` after `earlier`."""
+
+    earlier: Location
+    later: Location
+    advice: str = ""  # if it is only a precaution, what the author could declare to spare it
+
+
 def findings_of(warnings: Iterable[StaticWarning]) -> list[Finding]:
     """A line in a `.rept` gives its warning on every pass, but is reported once."""
     groups: dict[tuple[str, Location], list[StaticWarning]] = defaultdict(list)
@@ -132,6 +140,7 @@ class Kernel:
     strings: list[str] = field(default_factory=list)
     constants: dict[str, float] = field(default_factory=dict)  # .equ and .default, for debugging
     warnings: list[StaticWarning] = field(default_factory=list)
+    inserted: dict[int, Inserted] = field(default_factory=dict)  # by pc
     # By file and line, for the statements that are not one plain line. None in an older binary.
     extents: dict[tuple[str, int], Extent] | None = None
 

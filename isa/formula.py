@@ -15,6 +15,7 @@ import re
 from collections.abc import Container, Mapping
 from functools import cache
 from types import CodeType
+from typing import Any
 
 from .instruction import Formula
 
@@ -49,11 +50,16 @@ def _compiled(formula: str) -> CodeType:
 
 def evaluate(formula: Formula, values: Mapping[str, int], given: Container[str] = ()) -> int:
     """Raises KeyError if the result depends on a name that `values` lacks."""
+    return int(substitute(formula, values, given))
+
+
+def substitute(formula: Formula, values: Mapping[str, Any], given: Container[str] = ()) -> Any:
+    """`evaluate` for values of any type that has the formula's operators, such as symbols."""
     if isinstance(formula, int):
         return formula
     try:
         # Formulas are the table's own constants, never a user's text.
-        return int(eval(_compiled(formula), _FUNCTIONS | {"given": given}, values))
+        return eval(_compiled(formula), _FUNCTIONS | {"given": given}, values)
     except NameError as error:
         raise KeyError(error.name) from None
 

@@ -15,6 +15,7 @@ from .binary import (
     Buffer,
     Dim,
     Extent,
+    Inserted,
     Kernel,
     RegisterName,
     Requirement,
@@ -48,7 +49,7 @@ from .schema import (
 
 FORMAT_VERSION = 1
 _SOURCES = ".npu.sources"
-_OPTIONAL = (".npu.extents", ".npu.warnings")  # the first release did not write these
+_OPTIONAL = (".npu.extents", ".npu.sync", ".npu.warnings")  # the first release did not write these
 _MAX_SECTION_BYTES = 1 << 26
 _MAX_CALL_DEPTH = 128
 _PC = integer(0, MAX_CODE_WORDS)
@@ -165,6 +166,9 @@ def _kernel_fields(places: _Places) -> dict[str, dict[str, Codec]]:
         },
         ".npu.lines": {"locations": pairs(_PC, location)},
         ".npu.extents": {"extents": optional(pairs(line, extent))},
+        ".npu.sync": {
+            "inserted": pairs(_PC, record(Inserted, earlier=location, later=location, advice=TEXT))
+        },
         ".npu.warnings": {
             "warnings": sequence(located(StaticWarning, kind=TEXT, message=TEXT, fix=TEXT))
         },

@@ -11,7 +11,8 @@ from functools import lru_cache
 from itertools import chain, islice, product
 from typing import NamedTuple
 
-from ..flow import START, Edge, Flow, Loop
+from ..dataflow import Loop
+from ..flow import START, Edge, Flow
 from .places import Place, Places
 
 # Proving a plan visits the whole kernel, so a huge one with many races gets simpler plans.

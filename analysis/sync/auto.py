@@ -1,0 +1,113 @@
+"""`.sync auto`: the instructions that make a kernel mean what it would if it ran in sequence."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ...isa.binary import Kernel
+from ...isa.encoding import Encoded, Value
+from ...isa.machine import Pipe
+from ...isa.table import BY_NAME
+from ..flow import Flow
+from .balance import Balance
+from .dependences import ORDERED_FRACTALS, Dependences
+from .event_ids import EventIds
+from .extents import FRACTAL_ROWS
+from .graph import Graph
+from .ordering import Action, Ordering, Sync
+from .planner import Planner
+from .symbolic import bounds
+
+
+class Spot(NamedTuple):
+    """Ahead of an instruction: above its labels, where jumps do not come, or below them."""
+
+    pc: int
+    below_labels: bool
+
+
+class Insertion(NamedTuple):
+    """A branch's label counts instructions, and stays within its own spot."""
+
+    encoded: Encoded
+    earlier: int  # the indices of the two instructions that it helps to order
+    later: int
+    advice: str
+
+
+class _Everywhere:
+    def above(self, pc: int) -> Spot:
+        return Spot(pc, False)
+
+    def before(self, pc: int) -> Spot:
+        return Spot(pc, True)
+
+
+def plan_insertions(
+    kernel: Kernel, code: Sequence[Encoded], entries: Collection[int], disjoint: Collection[str]
+) -> Mapping[Spot, list[Insertion]]:
+    """`kernel` gives the declarations. In `code` and `entries`, a pc counts instructions."""
+    graph = Graph(Flow(dict(enumerate(code)), entries), _Everywhere())
+    dependences = Dependences(kernel, graph, disjoint)
+    balance = Balance(dependences)
+    ordering = Ordering(dependences, ignored=balance.unproven)
+    found = {}
+    for spot, syncs in Planner(dependences, ordering, EventIds(balance.used)).plan().items():
+        assert isinstance(spot, Spot)
+        found[spot] = [each for sync in syncs for each in _insertions(sync, spot, dependences)]
+    return found
+
+
+def _insertions(sync: Sync, spot: Spot, dependences: Dependences) -> Iterator[Insertion]:
+    assert sync.cause
+    earlier, later = (dependences.graph.nodes[at].code[-1] for at in sync.cause[:2])
+    code = [instruction_of(sync)]
+    if sync.action is Action.SMALL_MMAD_BARRIER:
+        code = [*skip_if_large(dependences, dependences.graph.at_place[spot]), *code]
+    return (Insertion(encoded, earlier, later, sync.cause.advice) for encoded in code)
+
+
+def instruction_of(sync: Sync) -> Encoded:
+    if sync.action is Action.FLUSH:
+        return _instruction("dcci")
+    if sync.action in (Action.SET, Action.WAIT):
+        name = "set_flag" if sync.action is Action.SET else "wait_flag"
+        return _instruction(name, src=Value(sync.src), dst=Value(sync.dst), id=sync.id)
+    pipe = len(Pipe) if sync.action is Action.BARRIER_ALL else sync.src
+    return _instruction("pipe_barrier", pipe=Value(int(pipe)))
+
+
+def _instruction(name: str, **operands: Value) -> Encoded:
+    return Encoded(BY_NAME[name], (), operands)
+
+
+def skip_if_large(dependences: Dependences, mmads: Sequence[int]) -> list[Encoded]:
+    """Branches that jump over one instruction if the cube orders this mmad by itself.
+
+    They need no register: they try each shape of C that is just large enough, the flattest first.
+    """
+    operands = dependences.last[mmads[0]].operands
+    sizes = {name: [bounds(dependences.mmad_size(at, name)) for at in mmads] for name in "mn"}
+    least = {name: min(low for low, _ in sizes[name]) for name in "mn"}
+    most = {name: max(high for _, high in sizes[name]) for name in "mn"}
+    shapes = {-(-ORDERED_FRACTALS // rows): rows for rows in range(ORDERED_FRACTALS, 0, -1)}
+    tests: list[tuple[str, str, int]] = []
+    for columns, rows in reversed(shapes.items()):
+        m, n = rows * FRACTAL_ROWS, columns * FRACTAL_ROWS
+        if m <= most["m"] and n <= most["n"]:
+            tests += [("blt", "m", m)] if m > least["m"] else []
+            tests += [("bge", "n", n)] if n > least["n"] else [("j", "", 0)]
+            if n <= least["n"]:
+                break
+    if any(name and operands[name].scale <= 0 for _, name, _ in tests):
+        return []
+    branches = []
+    for index, (mnemonic, name, size) in enumerate(tests):
+        label = Value(len(tests) - index + (mnemonic != "blt"))
+        if mnemonic == "j":
+            branches.append(_instruction("j", label=label))
+        else:
+            offset, register, scale, _ = operands[name]
+            limit = Value(math.ceil((size - offset) / scale))
+            branches.append(_instruction(mnemonic, a=Value(0, register), b=limit, label=label))
+    return branches

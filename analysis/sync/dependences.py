@@ -1,0 +1,241 @@
+"""Which earlier accesses each instruction must wait for.
+
+Accesses that are alike, in pipe, direction and region, form a *class*. A set of classes is an
+integer with a bit for each, and a *fact* holds one such set for each context, side by side.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...isa.binary import Kernel
+from ...isa.encoding import Encoded, Value
+from ...isa.instruction import Access, Kind
+from ...isa.machine import Memory, Pipe, memory_of, tensor_index
+from ...isa.table import ROWS
+from ...isa.table.scalar import SPECIAL_REGISTERS
+from .classes import Classes, Touch
+from .contexts import Contexts
+from .extents import Span, spans_of
+from .graph import Graph
+from .regions import Doubt, Footprint, Locator, Range, Region, motion_of
+from .symbolic import Number, atoms, bounds
+from .values import Values
+
+# The cube orders an mmad after the one before from this many fractals of C up, on shipped chips.
+ORDERED_FRACTALS = 10
+
+_RESULT_PIPES = {name: row.pipe for row in ROWS for name in row.results}
+_SIZING = (Kind.INTEGER, Kind.KEYWORD)
+
+
+@dataclass(slots=True)
+class Step:
+    """An instruction that touches memory, or that must come after some that do."""
+
+    pipe: Pipe
+    touches: list[Touch] = field(default_factory=list)
+    made: int = 0  # a fact: the classes that it belongs to
+    awaited: int = 0  # a fact: the classes that must have finished
+    flushed: int = 0  # a fact: the classes that a dcci must have followed
+
+
+class Shift(NamedTuple):
+    """Along an edge, the bits of `mask` move up by `distance`."""
+
+    mask: int
+    distance: int
+
+
+class Dependences:
+    def __init__(self, kernel: Kernel, graph: Graph, disjoint: Collection[str] = ()) -> None:
+        self.kernel, self.graph = kernel, graph
+        self.values = Values(graph, kernel)
+        instructions = graph.flow.instructions
+        self.last = {at: instructions[n.code[-1]] for at, n in enumerate(graph.nodes) if n.code}
+        self._read_only = {i for i, t in enumerate(kernel.tensors) if t.role in ("in", "const")}
+        self._disjoint = {i for i, t in enumerate(kernel.tensors) if t.name in disjoint}
+        self.contexts = self._find_contexts()
+        self._locator = Locator(kernel, graph, self.values, self.contexts)
+        self._spans: dict[Hashable, dict[str, Span | None]] = {}
+        self.steps: dict[int, Step] = {}
+        for at, encoded in self.last.items():
+            if self.contexts.at[at] and (step := self._step(at, encoded)):
+                self.steps[at] = step
+        touches = [touch for step in self.steps.values() for touch in step.touches]
+        self.classes = Classes(graph, touches, kernel.buffers)
+        self.width = max(self.classes.count, 1)
+        most = max(map(len, self.contexts.at))
+        self._everywhere = sum(1 << index * self.width for index in range(most))
+        self.of_pipe = {pipe: self.spread(mask) for pipe, mask in self.classes.of_pipe.items()}
+        for at, step in self.steps.items():
+            self._fill(at, step)
+        self.shifts = dict(self._shifts())
+
+    # ---- Facts
+
+    def spread(self, classes: int) -> int:
+        """The fact that has these classes in every context."""
+        return classes * self._everywhere
+
+    def in_context(self, fact: int, index: int) -> int:
+        return fact >> index * self.width & (1 << self.width) - 1
+
+    def gathered(self, fact: int) -> int:
+        """The classes that a fact has in any context."""
+        classes = 0
+        while fact:
+            classes |= self.in_context(fact, 0)
+            fact >>= self.width
+        return classes
+
+    def of_contexts(self, indices: Iterable[int]) -> int:
+        """The fact that has every class in these contexts."""
+        return sum((1 << self.width) - 1 << index * self.width for index in indices)
+
+    def by_value(self, at: int, number: Number) -> dict[int, int] | None:
+        """For each value that a number has at a node, the contexts in which it does."""
+        found: dict[int, int] = defaultdict(int)
+        for index, context in enumerate(self.contexts.at[at]):
+            if (value := self.contexts.value(number, context)) is None:
+                return None
+            found[value] |= self.of_contexts([index])
+        return found
+
+    def carried(self, fact: int, shifts: list[Shift]) -> int:
+        moved = 0
+        for mask, distance in shifts:
+            moved |= (fact & mask) << distance if distance >= 0 else (fact & mask) >> -distance
+        return moved
+
+    def carried_back(self, fact: int, shifts: list[Shift]) -> int:
+        moved = 0
+        for mask, distance in shifts:
+            moved |= (fact >> distance if distance >= 0 else fact << -distance) & mask
+        return moved
+
+    def _shifts(self) -> Iterator[tuple[tuple[int, int], list[Shift]]]:
+        nodes, aged, ended = self.graph.nodes, self.classes.aged_at, self.classes.ended_at
+        edges = {(at, to) for to in {*aged, *ended} for at in nodes[to].predecessors}
+        for at, to in edges | self.contexts.moves.keys():
+            same = [(index, index) for index in range(len(self.contexts.at[at]))]
+            aging = aged.get(to, 0) if at < to else 0
+            staying = (1 << self.width) - 1 & ~aging & ~ended.get(to, 0)
+            masks: dict[int, int] = defaultdict(int)
+            for old, new in self.contexts.moves.get((at, to), same):
+                masks[(new - old) * self.width] |= staying << old * self.width
+                masks[(new - old) * self.width + 1] |= aging << old * self.width
+            yield (at, to), [Shift(mask, distance) for distance, mask in masks.items() if mask]
+
+    # ---- What each instruction touches
+
+    def _find_contexts(self) -> Contexts:
+        uses, pipes, counted = [], defaultdict(set), set()
+        for at, (row, _, operands) in self.last.items():
+            names = ["id"] if row.form == "flag" else [o.name for o in row.addresses]
+            for value in (operands.get(name) for name in names):
+                if value and value.register:
+                    number = self.values.operand(at, value)
+                    if row.form == "flag":
+                        counted |= {atom.home for atom in atoms(number)}
+                    if not self._is_read_only(number):
+                        uses.append((at, number))
+            for loop in self.graph.loops_around(at) if names else ():
+                pipes[loop.head].add(row.pipe)
+        counted |= {head for head, used in pipes.items() if len(used) > 1}
+        return Contexts(self.graph, self.values, uses, counted)
+
+    def _is_read_only(self, address: Number) -> bool:
+        constant = address if isinstance(address, int) else address.constant
+        return constant > 0 and tensor_index(constant) in self._read_only
+
+    def _step(self, at: int, encoded: Encoded) -> Step | None:
+        row, _, operands = encoded
+        if row.name == "cross_set_flag" and operands["pipe"].offset < len(Pipe):
+            return Step(Pipe(operands["pipe"].offset))
+        if row.name == "halt":
+            return Step(Pipe.S)
+        touches = [self._special(at, name, row.pipe) for name in row.results]
+        if row.name == "getspr":
+            names = SPECIAL_REGISTERS.words[operands["name"].offset :][:1]
+            touches += [self._special(at, name, Pipe.S) for name in names if name in _RESULT_PIPES]
+        if any(operand.access for operand in row.addresses):
+            return Step(row.pipe, [*touches, *self._touches(at, encoded)])
+        return Step(row.pipe, touches) if touches else None
+
+    def _special(self, at: int, name: str, pipe: Pipe) -> Touch:
+        """A special register counts as a byte below all memories."""
+        address, count = -1 - SPECIAL_REGISTERS.words.index(name), len(self.contexts.at[at])
+        region = Region(address, address + 1, starts_at_low=True, is_bounded=True)
+        footprint = Footprint([[region]] * count, [address] * count, 0, 0, None, Doubt.NONE)
+        return Touch(at, pipe, pipe is not Pipe.S, footprint, address)
+
+    def _touches(self, at: int, encoded: Encoded) -> Iterator[Touch]:
+        row, suffixes, operands = encoded
+        sizes = {
+            operand.name: self.values.operand(at, operands[operand.name])
+            for operand in row.operands
+            if operand.kind in _SIZING and operand.name in operands
+        }
+        key = row.opcode, suffixes, tuple(operands), *sizes.values()
+        if key not in self._spans:
+            self._spans[key] = spans_of(encoded, sizes)
+        for name, span in self._spans[key].items():
+            operand, value = row.operand(name), operands[name]
+            address = self.values.operand(at, value)
+            homes = self._locator.homes(operand, value.buffer, address)
+            homes = [home for home in homes if self._is_shared(home)]
+            if not homes:
+                continue
+            footprint = self._locator.footprint(at, address, span, homes, value.buffer is not None)
+            touch = Touch(at, row.pipe, Access.WRITE in operand.access, footprint, address)
+            touch.home = homes[0]
+            touch.mnemonic = row.name, name
+            if operand.memories == (Memory.L0C,):
+                touch.has_unit_flag = bounds(sizes.get("unit_flag", 0))[0] > 0
+            if memory_of(homes[-1][0]) is not Memory.GM:
+                touch.motion = motion_of(footprint, address, self.graph.loops_around(at))
+            elif row.pipe is Pipe.S:
+                touch.footprint = self._whole_tensors(footprint, homes)
+            else:
+                touch.atomic = (sizes["atomic"], suffixes[:1]) if sizes.get("atomic") else None
+                first, end = homes[0][0], homes[-1][1]
+                is_declared = tensor_index(first) in self._disjoint
+                touch.is_tile = is_declared and tensor_index(first) == tensor_index(end - 1)
+            yield touch
+
+    def _is_shared(self, home: Range) -> bool:
+        """Whether it is more than the stack, or a tensor that nothing writes."""
+        first, last = tensor_index(home[0]), tensor_index(home[1] - 1)
+        is_input = first == last and first in self._read_only
+        return not is_input and memory_of(home[0]) is not Memory.STACK
+
+    def _whole_tensors(self, footprint: Footprint, homes: list[Range]) -> Footprint:
+        """The scalar unit's cache works in lines, so even bytes nearby matter."""
+        regions = [Region(*home) for home in homes]
+        doubt = Doubt.POINTER if footprint.doubt is Doubt.POINTER else Doubt.OFFSET
+        return footprint._replace(regions=[regions] * len(footprint.starts), doubt=doubt)
+
+    def _fill(self, at: int, step: Step) -> None:
+        classes, name = self.classes, self.last[at].row.name
+        for touch in step.touches:
+            for index, (made, awaited) in enumerate(zip(touch.made, touch.awaited, strict=True)):
+                step.made |= made << index * self.width
+                step.awaited |= awaited << index * self.width
+            step.flushed |= self.spread(touch.flushed)
+        if name in ("halt", "cross_set_flag"):
+            step.flushed = self.spread(classes.scalar_stores)
+        if name == "cross_set_flag":  # only a queued pipe can signal, so it has to hear of them
+            step.awaited = self.spread(classes.scalar_stores)
+        if step.pipe is Pipe.M and not self._may_overtake(at):
+            step.awaited &= ~self.of_pipe[Pipe.M]
+
+    def mmad_size(self, at: int, name: str) -> Number:
+        return self.values.operand(at, self.last[at].operands.get(name, Value()))
+
+    def _may_overtake(self, at: int) -> bool:
+        """Whether an mmad adds to a result so small that the cube does not order the two."""
+        least = (max(0, bounds(self.mmad_size(at, name))[0]) // 16 for name in "mn")
+        return self.mmad_size(at, "acc") != 0 and math.prod(least) < ORDERED_FRACTALS

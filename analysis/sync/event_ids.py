@@ -1,0 +1,58 @@
+"""Hands out event ids, so that two flags that are up at once never share one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import count
+
+from ...isa.machine import EVENT_IDS, Pipe
+from .graph import Place
+from .ordering import FlagKey
+
+Pipes = tuple[Pipe, Pipe]
+
+# The vendor advises against the last two.
+_ADVISED = range(EVENT_IDS - 2)
+
+
+class EventIds:
+    def __init__(self, reserved: Iterable[FlagKey]) -> None:
+        self._reserved: dict[Pipes, int] = defaultdict(int)
+        for src, dst, event in reserved:
+            self._reserved[src, dst] |= 1 << event if 0 <= event < EVENT_IDS else 0
+        self._busy: dict[Pipes, dict[Place, int]] = defaultdict(dict)
+        self._last_taken: dict[FlagKey, int] = {}
+        self._clock = count(1)
+
+    def take(
+        self, pipes: Pipes, places: Collection[Place], wanted: int = 1, last_resort: bool = False
+    ) -> int | None:
+        """The first of `wanted` ids in a row that are free at all these places.
+
+        One is left over for a set that stands with its wait, which takes it as a `last_resort`.
+        """
+        busy, taken = self._busy[pipes], self._reserved[pipes]
+        for place in places:
+            taken |= busy.get(place, 0)
+        free = [event for event in _ADVISED if not taken >> event & 1]
+        if last_resort:
+            free = free or [event for event in range(EVENT_IDS) if not taken >> event & 1]
+        elif len(free) <= wanted:
+            return None
+        starts = [first for first in free if all(first + n in free for n in range(wanted))]
+        if not starts:
+            return None
+
+        def last_use(first: int) -> int:
+            return max(self._last_taken.get((*pipes, first + n), 0) for n in range(wanted))
+
+        # A set stalls until the id's last wait has run, so the id that has rested longest is best.
+        first, now = min(starts, key=last_use), next(self._clock)
+        for event in range(first, first + wanted):
+            self._last_taken[*pipes, event] = now
+        for place in places:
+            busy[place] = busy.get(place, 0) | (1 << wanted) - 1 << first
+        return first
+
+    def give_back(self, pipes: Pipes, place: Place, event: int) -> None:
+        self._busy[pipes][place] &= ~(1 << event)
+        self._last_taken[*pipes, event] = 0

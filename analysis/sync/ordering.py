@@ -1,0 +1,217 @@
+"""Happens-before without a run: which accesses each pipe may not yet know to have finished."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ...isa.encoding import Value
+from ...isa.machine import Pipe
+from ..dataflow import solve
+from .dependences import Dependences
+from .graph import Place
+from .symbolic import Number
+
+FlagKey = tuple[Pipe, Pipe, int]
+# For each pipe, the fact of what it does not know to have finished; for each flag that may be up,
+# what its set did not know; and for the scalar unit's cache, what no dcci has followed.
+State = dict[Pipe | FlagKey | str, int]
+
+CACHE = "cache"
+RELAY = Pipe.MTE2  # every core has flags between this pipe and each other
+_EVERY_CONTEXT = -1
+
+
+class Action(Enum):
+    SET = auto()
+    WAIT = auto()
+    BARRIER = auto()
+    BARRIER_ALL = auto()
+    SMALL_MMAD_BARRIER = auto()  # branches skip it if the next mmad is large
+    FLUSH = auto()
+
+
+class Cause(NamedTuple):
+    """The two nodes that some new instructions put in order."""
+
+    earlier: int
+    later: int
+    advice: str = ""  # what would have spared them, if they are only a precaution
+
+
+class Sync(NamedTuple):
+    """An instruction that orders others."""
+
+    action: Action
+    src: Pipe = Pipe.S
+    dst: Pipe = Pipe.S
+    id: Value = Value()
+    cause: Cause | None = None
+    rank: int = 0  # among those at one place
+
+
+class Ordering:
+    """Counts on the kernel's own flags and barriers, except at the nodes in `ignored`.
+
+    With `trusting`, a wait that cannot be shown to follow its set is still taken to.
+    """
+
+    def __init__(
+        self, dependences: Dependences, ignored: Collection[int] = (), trusting: bool = False
+    ) -> None:
+        self._dependences, self._nodes = dependences, dependences.graph.nodes
+        self._steps, self._shifts = dependences.steps, dependences.shifts
+        self._trusting = trusting
+        self.added: dict[Place, list[Sync]] = defaultdict(list)
+        self.own = {at: sync for at, sync in own_syncs(dependences) if at not in ignored}
+        self._events: dict[tuple[int, Value, bool], dict[int, int]] = {}
+        self._start: State = dict.fromkeys(
+            {Pipe.S, RELAY, *(s.pipe for s in self._steps.values())}, 0
+        )
+        for sync in self.own.values():
+            self._start |= {sync.src: 0, sync.dst: 0}
+        self._hears_of_others = set()
+        if any(step.flushed for step in self._steps.values()):
+            self._start[CACHE] = 0
+            waits = (at for at, e in dependences.last.items() if e.row.name == "cross_wait_flag")
+            self._hears_of_others = set(waits)
+        self._leaving: list[State | None] = [None] * len(self._nodes)
+        self.unordered: dict[int, int] = {}  # by node, the fact of what it should but may not await
+        self.unflushed: dict[int, int] = {}
+
+    def advance(self, at: int, looping: bool = False) -> None:
+        """Works out one node from those before it; if `looping`, from those after it too."""
+        if (state := self._arriving(at, looping)) is not None:
+            self._pass(at, state)
+
+    def settle(self, first: int, last: int) -> None:
+        """Works out a range of nodes afresh, round its loops too."""
+        for loop in self._dependences.graph.loops_around(first):
+            first = loop.head if any(first <= p <= last for p in self._back_edges(loop)) else first
+        self._leaving[first : last + 1] = [None] * (last + 1 - first)
+        nodes, seeds = self._nodes, {}
+        for at in range(first, last + 1):
+            self.unordered.pop(at, None)
+            self.unflushed.pop(at, None)
+            is_entry = at == first or nodes[at].dominator < first
+            if is_entry and (state := self._arriving(at)) is not None:
+                seeds[at] = state
+
+        def step(at: int, state: State) -> Iterator[tuple[int, State]]:
+            state = self._pass(at, state)
+            while at < last and nodes[at].successors == [at + 1]:
+                if len(nodes[at + 1].predecessors) > 1:
+                    break
+                state = self._pass(at + 1, self._cross(at, at + 1, state))
+                at += 1
+            for to in nodes[at].successors:
+                if first <= to <= last and self._dependences.contexts.at[to]:
+                    yield to, self._cross(at, to, state)
+
+        solve(seeds, step, _joined)
+
+    def _back_edges(self, loop: tuple[int, int]) -> Iterator[int]:
+        return (at for at in self._nodes[loop[0]].predecessors if at >= loop[0])
+
+    def _arriving(self, at: int, looping: bool = False) -> State | None:
+        merged = None if at else self._start
+        for predecessor in (
+            self._nodes[at].predecessors if self._dependences.contexts.at[at] else ()
+        ):
+            if (looping or predecessor < at) and (state := self._leaving[predecessor]) is not None:
+                state = self._cross(predecessor, at, state)
+                merged = state if merged is None else _joined(merged, state)
+        return merged
+
+    def _cross(self, at: int, to: int, state: State) -> State:
+        if (shifts := self._shifts.get((at, to))) is None:
+            return state
+        carried = self._dependences.carried
+        return {key: fact and carried(fact, shifts) for key, fact in state.items()}
+
+    def _pass(self, at: int, state: State) -> State:
+        place = self._nodes[at].place
+        if place in self.added:
+            state = state.copy()
+            for sync in self.added[place]:
+                self._apply(at, sync, state, is_own=False)
+        if step := self._steps.get(at):
+            if unordered := state[step.pipe] & step.awaited:
+                self.unordered[at] = unordered
+            else:
+                self.unordered.pop(at, None)
+            if step.flushed and (unflushed := state[CACHE] & step.flushed):
+                self.unflushed[at] = unflushed
+            if made := step.made:
+                state = {key: fact | made for key, fact in state.items()}
+        elif at in self.own:
+            state = state.copy()
+            self._apply(at, self.own[at], state, is_own=True)
+        elif at in self._hears_of_others:
+            state = state | {CACHE: state[CACHE] | self._dependences.spread(1)}
+        self._leaving[at] = state
+        return state
+
+    def _apply(self, at: int, sync: Sync, state: State, is_own: bool) -> None:
+        action, src, dst = sync[:3]
+        of_pipe = self._dependences.of_pipe
+        if action is Action.SET:
+            unknown = state[src] & ~of_pipe[src]
+            for event, contexts in self._events_at(at, sync.id, is_own).items():
+                key = src, dst, event
+                state[key] = state.get(key, 0) & ~contexts | unknown & contexts
+        elif action is Action.WAIT:
+            for event, contexts in self._events_at(at, sync.id, is_own).items():
+                key = src, dst, event
+                unknown = state.get(key, 0 if self._trusting else -1) | ~contexts
+                if contexts == _EVERY_CONTEXT:
+                    state.pop(key, None)
+                # What the scalar unit knows, it passes on with each instruction that it dispatches.
+                for pipe in Pipe if dst is Pipe.S else (dst,):
+                    if pipe in state:
+                        state[pipe] &= unknown
+        elif action is Action.BARRIER:
+            state[src] &= ~of_pipe[src]
+        elif action is Action.BARRIER_ALL:
+            state.update((pipe, 0) for pipe in Pipe if pipe in state)
+        elif action is Action.FLUSH and CACHE in state:
+            state[CACHE] = 0
+
+    def _events_at(self, at: int, event: Value, is_own: bool) -> dict[int, int]:
+        """For each id that a flag may have, the contexts in which it does."""
+        if not event.register:
+            return {event.offset: _EVERY_CONTEXT}
+        if (at, event, is_own) not in self._events:
+            number = event_number(self._dependences, at, event, is_own)
+            self._events[at, event, is_own] = self._dependences.by_value(at, number) or {}
+        return self._events[at, event, is_own]
+
+
+def _joined(first: State, second: State) -> State:
+    if first is second:
+        return first
+    merged = second | first
+    for key, fact in second.items():
+        merged[key] |= fact
+    return merged
+
+
+def event_number(dependences: Dependences, at: int, event: Value, is_own: bool = True) -> Number:
+    if is_own:
+        return dependences.values.operand(at, event)
+    return dependences.values.at_place(at, event.register) * event.scale + event.offset
+
+
+def own_syncs(dependences: Dependences) -> Iterator[tuple[int, Sync]]:
+    """The kernel's flags, barriers and whole-cache dccis, by node."""
+    flow, nodes = dependences.graph.flow, dependences.graph.nodes
+    for at, (row, _, operands) in dependences.last.items():
+        pc = nodes[at].code[-1]
+        if flag := flow.flags.get(pc):
+            action = Action.SET if flag.sets else Action.WAIT
+            yield at, Sync(action, flag.src, flag.dst, operands["id"])
+        elif pc in flow.barriers:
+            pipe = flow.barriers[pc]
+            yield at, Sync(Action.BARRIER_ALL) if pipe is None else Sync(Action.BARRIER, pipe, pipe)
+        elif row.name == "dcci" and not operands:
+            yield at, Sync(Action.FLUSH)

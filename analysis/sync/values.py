@@ -1,0 +1,413 @@
+"""What each register holds at each node, in terms of the launch and of the passes of loops."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
+
+from ...isa.binary import Kernel
+from ...isa.encoding import Encoded, Value
+from ...isa.expression import Expression
+from ...isa.instruction import Kind
+from ...isa.machine import REGISTERS, STACK_BYTES, Memory, tensor_address
+from ...isa.table import ROWS
+from ...isa.table.scalar import SPECIAL_REGISTERS
+from ..dataflow import Loop
+from .graph import Graph
+from .symbolic import (
+    NATURAL,
+    UNBOUNDED,
+    Atom,
+    Bounds,
+    Number,
+    Op,
+    apply,
+    bounds,
+    ceil_div,
+    home_of,
+    tamed,
+    terms_of,
+)
+
+Registers = tuple[Number, ...]
+
+_RESULTS = {r.opcode: o.name for r in ROWS for o in r.operands if o.kind is Kind.RESULT}
+_STACK_POINTER = 2
+_MOST_NESTING = 60  # of definitions that are being worked out, well within Python's own limit
+_SPECIAL_BOUNDS = {"block_idx": NATURAL, "block_num": (1, math.inf), "sub_block_idx": NATURAL}
+
+
+class Comparison(NamedTuple):
+    """A branch is taken if the sign of `difference` is one of `signs`."""
+
+    difference: Number
+    signs: tuple[int, ...]
+
+
+_SIGNS = {
+    "beq": (0,),
+    "bne": (-1, 1),
+    "blt": (-1,),
+    "bge": (0, 1),
+    "bgt": (1,),
+    "ble": (-1, 0),
+}
+
+
+def _operation(op: Op) -> Callable[[Number, Number], Number]:
+    return lambda a, b: apply(op, a, b)
+
+
+def _shift(a: Number, b: Number, right: bool) -> Number | None:
+    if not isinstance(b, int):
+        return None
+    return a // (1 << (b & 63)) if right else a * (1 << (b & 63))
+
+
+def _is_natural(number: Number) -> bool:
+    low, high = bounds(number)
+    return low >= 0 and high < 2**63
+
+
+def _remainder(a: Number, b: Number) -> Number:
+    """What picks a slot is never negative, so an unknown dividend is taken not to be."""
+    if bounds(a)[1] < 0 or bounds(b)[0] < 0:
+        return a - apply(Op.TRUNCATE, a, b) * b
+    return apply(Op.MODULO, a, b)
+
+
+def _ceil_div(a: Number, b: Number) -> Number | None:
+    if isinstance(b, int):
+        return ceil_div(a, b) if b > 0 else None
+    return -apply(Op.FLOOR, -a, b) if bounds(a)[0] < 0 else apply(Op.FLOOR, a + b - 1, b)
+
+
+# By a row's `operation`, and by the operator of a launch expression. None is an unknown.
+_BINARY: dict[str, Callable[[Number, Number], Number | None]] = {
+    **dict.fromkeys(("add", "+"), lambda a, b: a + b),
+    **dict.fromkeys(("sub", "-"), lambda a, b: a - b),
+    **dict.fromkeys(("mul", "*"), lambda a, b: a * b),
+    **dict.fromkeys(("div", "/"), _operation(Op.TRUNCATE)),
+    **dict.fromkeys(("rem", "%"), _remainder),
+    **dict.fromkeys(("bit_and", "&"), _operation(Op.AND)),
+    **dict.fromkeys(("bit_or", "|"), _operation(Op.OR)),
+    **dict.fromkeys(("bit_xor", "^"), _operation(Op.XOR)),
+    **dict.fromkeys(("sll", "<<"), lambda a, b: _shift(a, b, right=False)),
+    **dict.fromkeys(("sra", ">>"), lambda a, b: _shift(a, b, right=True)),
+    "srl": lambda a, b: _shift(a, b, right=True) if _is_natural(a) else None,
+    "remu": lambda a, b: _remainder(a, b) if bounds(a)[1] >= 0 and _is_natural(b) else None,
+    "slt": _operation(Op.LESS),
+    "min": _operation(Op.MIN),
+    "max": _operation(Op.MAX),
+    "ceil_div": _ceil_div,
+    "align_up": lambda a, b: None if (count := _ceil_div(a, b)) is None else count * b,
+}
+_TRUTHS = ("sltu", "flt", "fle", "feq", "<", "<=", ">", ">=", "==", "!=", "&&", "||", "!")
+
+
+class Values:
+    """Registers are evaluated once, with a phi function wherever paths bring different values.
+
+    `resolved` then rewrites the phi function of a counter or a moving pointer as its first value
+    plus the loop's passes times its step.
+    """
+
+    def __init__(self, graph: Graph, kernel: Kernel) -> None:
+        self._graph, self._kernel = graph, kernel
+        self._launch = _LaunchValues(kernel)
+        self._markers: dict[int, Number] = {}
+        self.buffer_of: dict[Atom, int] = {}
+        self._register_of: dict[Atom, int] = {}
+        self._offset_of: dict[Atom, tuple[Atom, Number]] = {}
+        self._passes: dict[int, Atom] = {}
+        self._definitions: dict[Atom, Number | None] = {}
+        self._resolved: dict[Atom, Number] = {}
+        self._comparisons: dict[int, Comparison | None] = {}
+        self._nesting = 0
+        self._entering: list[Registers] = []
+        self._leaving: list[Registers] = []
+        self._last_read: list[Registers] = []  # by each node's last instruction
+        self._evaluate()
+
+    # ---- Questions
+
+    def at_place(self, at: int, register: int) -> Number:
+        return self.resolved(self._entering[at][register])
+
+    def operand(self, at: int, value: Value) -> Number:
+        """Of the node's last instruction."""
+        if not value.register:
+            return value.offset
+        return self.resolved(self._last_read[at][value.register]) * value.scale + value.offset
+
+    def comparison(self, at: int) -> Comparison | None:
+        """Of the branch that ends a node with two successors."""
+        if at not in self._comparisons:
+            self._comparisons[at] = self._comparison(at)
+        return self._comparisons[at]
+
+    def _comparison(self, at: int) -> Comparison | None:
+        node = self._graph.nodes[at]
+        if len(node.successors) != 2 or not node.code:
+            return None
+        row, _, operands = self._graph.flow.instructions[node.code[-1]]
+        if row.operation not in _SIGNS:
+            return None
+        first, second = (self.operand(at, operands.get(name, Value())) for name in "ab")
+        return Comparison(first - second, _SIGNS[row.operation])
+
+    def incoming(self, merged: Atom, predecessor: int) -> Number:
+        """What a phi function becomes on one edge."""
+        whole, start = self._offset_of.get(merged, (merged, 0))
+        return self.resolved(self._leaving[predecessor][self._register_of[whole]] - start)
+
+    def resolved(self, number: Number) -> Number:
+        if isinstance(number, int):
+            return number
+        total: Number = number.constant
+        for monomial, factor in number.terms.items():
+            product: Number = factor
+            for atom in monomial:
+                product *= self._resolved_atom(atom)
+            total += product
+        return total
+
+    # ---- One pass over the code
+
+    def _evaluate(self) -> None:
+        instructions = self._graph.flow.instructions
+        for at, node in enumerate(self._graph.nodes):
+            state = self._arriving(at)
+            self._entering.append(state)
+            last_read = state
+            if node.code:
+                registers = list(state)
+                for pc in node.code:
+                    encoded = instructions[pc]
+                    if pc == node.code[-1]:
+                        last_read = state = tuple(registers)
+                    if written := _written(encoded):
+                        registers[written] = self._result(encoded, registers, at)
+                if written:
+                    state = tuple(registers)
+            self._last_read.append(last_read)
+            self._leaving.append(state)
+
+    def _arriving(self, at: int) -> Registers:
+        node = self._graph.nodes[at]
+        if not at:
+            top = Memory.STACK.base + STACK_BYTES
+            return tuple(top if number == _STACK_POINTER else 0 for number in range(REGISTERS))
+        if len(node.predecessors) == 1:
+            return self._leaving[node.predecessors[0]]
+        states = [self._leaving[each] for each in node.predecessors if each < at]
+        changing = self._changed_in(node.loop) if node.loop and node.loop.head == at else set()
+        merged = list(states[0])
+        for register, choices in enumerate(zip(*states, strict=True)):
+            if register in changing or choices.count(choices[0]) < len(choices):
+                limits = UNBOUNDED if register in changing else _hull([*map(bounds, choices)])
+                atom = Atom(Op.MERGED, at, limits)
+                self._register_of[atom] = register
+                merged[register] = atom.number
+        return tuple(merged)
+
+    def _changed_in(self, loop: Loop) -> set[int]:
+        if not self._has_one_entry(loop.head):
+            return set(range(1, REGISTERS))
+        instructions, nodes = self._graph.flow.instructions, self._graph.nodes
+        code = (pc for node in nodes[loop.head : loop.latch + 1] for pc in node.code)
+        return {_written(instructions[pc]) for pc in code} - {0}
+
+    def _has_one_entry(self, head: int) -> bool:
+        return all(self._graph.dominates(head, latch) for latch in self._latches(head))
+
+    def _latches(self, head: int) -> list[int]:
+        return [each for each in self._graph.nodes[head].predecessors if each >= head]
+
+    def _result(self, encoded: Encoded, registers: list[Number], at: int) -> Number:
+        row, _, operands = encoded
+
+        def read(name: str) -> Number:
+            value = operands[name]
+            number = registers[value.register] if value.register else value.offset
+            return number if value.buffer is None else number + self._marker(value.buffer)
+
+        result: Number | None = None
+        if row.name == "ldarg":
+            return self._launch.of(self._kernel.arguments[operands["value"].offset].value)
+        if row.name == "getspr":
+            result = self._launch.special(operands["name"].offset)
+        elif row.operation == "mv":
+            result = read("value")
+        elif row.operation == "madd":
+            result = read("a") * read("b") + read("c")
+        elif row.operation in _BINARY:
+            result = _BINARY[row.operation](read("a"), read("b"))
+        if result is None:
+            return Atom(Op.UNKNOWN, at, (0, 1) if row.operation in _TRUTHS else UNBOUNDED).number
+        return tamed(result)
+
+    def _marker(self, buffer: int) -> Number:
+        if buffer not in self._markers:
+            atom = Atom(Op.BUFFER, limits=(0, 0))
+            self._markers[buffer], self.buffer_of[atom] = atom.number, buffer
+        return self._markers[buffer]
+
+    # ---- Induction variables
+
+    def _resolved_atom(self, atom: Atom) -> Number:
+        if atom not in self._resolved:
+            if self._nesting > _MOST_NESTING:
+                return atom.number
+            self._nesting += 1
+            self._resolved[atom] = atom.number  # for a definition that leads back here
+            if atom.operands:
+                self._resolved[atom] = apply(atom.op, *map(self.resolved, atom.operands))
+            elif (definition := self._definition(atom)) is not None:
+                self._resolved[atom] = tamed(self.resolved(definition))
+                self._limit_passes(atom.home)
+            elif atom in self._register_of:
+                edges = self._graph.nodes[atom.home].predecessors
+                register = self._register_of[atom]
+                atom.bounds = _hull([bounds(self._leaving[each][register]) for each in edges])
+            self._nesting -= 1
+        return self._resolved[atom]
+
+    def _definition(self, atom: Atom) -> Number | None:
+        """For a register to which each pass of a loop adds something."""
+        if atom not in self._register_of or self._nesting > _MOST_NESTING:
+            return None
+        if atom not in self._definitions:
+            self._definitions[atom] = None
+            self._nesting += 1
+            self._definitions[atom] = self._induction(atom)
+            self._nesting -= 1
+        return self._definitions[atom]
+
+    def _induction(self, atom: Atom) -> Number | None:
+        head, register = atom.home, self._register_of[atom]
+        latches, edges = self._latches(head), self._graph.nodes[head].predecessors
+        starts = {self._leaving[each][register] for each in edges if each < head}
+        if not latches or len(starts) > 1 or not self._has_one_entry(head):
+            return None
+        start = starts.pop()
+        ends = (self._without_inner_loops(self._leaving[each][register], head) for each in latches)
+        steps = {end - atom.number for end in ends}
+        if any(atom in monomial for step in steps for monomial in terms_of(step)):
+            return None
+        if len(steps) == 1 and home_of(step := next(iter(steps))) < head:
+            if head not in self._passes:
+                self._passes[head] = Atom(Op.PASSES, head, NATURAL)
+            return start + self._passes[head].number * step
+        rises = all(bounds(step)[0] >= 0 for step in steps)
+        offset = Atom(Op.MERGED, head, NATURAL if rises else UNBOUNDED)
+        self._offset_of[offset] = atom, start
+        return start + offset.number
+
+    def _without_inner_loops(self, number: Number, head: int) -> Number:
+        for (atom, *others), factor in terms_of(number).items():
+            if not others and atom.home > head and (inner := self._definition(atom)) is not None:
+                number += (self._without_inner_loops(inner, head) - atom.number) * factor
+        return number
+
+    def _limit_passes(self, head: int) -> None:
+        """Bounds a loop's passes by each exit test that every pass makes."""
+        passes, nodes = self._passes.get(head), self._graph.nodes
+        loop = nodes[head].loop
+        if not passes or not loop or passes.bounds != NATURAL:
+            return
+        at = reduce(self._graph.common_dominator, self._latches(head))
+        while at > head:
+            leaves = [not loop.holds(each) for each in nodes[at].successors]
+            if sum(leaves) == 1 and (test := self.comparison(at)):
+                stays = set(test.signs) if leaves[0] else {-1, 0, 1} - set(test.signs)
+                passes.bounds = 0, min(passes.bounds[1], _last_pass(test.difference, passes, stays))
+            at = nodes[at].dominator
+
+
+def _last_pass(difference: Number, passes: Atom, stays: set[int]) -> float:
+    """Of a loop that goes on while the sign of `difference` is one of `stays`."""
+    step = terms_of(difference).get((passes,), 0)
+    if step < 0:
+        return _last_pass(-difference, passes, {-sign for sign in stays})
+    first = difference - passes.number * step
+    low = bounds(first)[0]
+    if not step or math.isinf(low):
+        return math.inf
+    if 1 not in stays:
+        return max(0, -((low - (0 in stays)) // step))
+    hits_zero = isinstance(first, int) and first <= 0 and first % step == 0
+    return -low // step if hits_zero and 0 not in stays else math.inf
+
+
+def _written(encoded: Encoded) -> int:
+    """The register that an instruction writes, or 0."""
+    if name := _RESULTS.get(encoded.row.opcode):
+        return encoded.operands[name].register
+    return 1 if encoded.row.name == "call" else 0
+
+
+def _hull(choices: list[Bounds]) -> Bounds:
+    return min(low for low, _ in choices), max(high for _, high in choices)
+
+
+class _LaunchValues:
+    """What stays the same while a block runs."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._known: dict[Expression, Number] = {
+            tensor.name: tensor_address(index) for index, tensor in enumerate(kernel.tensors)
+        }
+        self._integers = {name: Atom(Op.UNKNOWN, 0, (1, math.inf)) for name in ("BLOCKS", "CORES")}
+        self._integers |= {dim.name: Atom(Op.UNKNOWN, 0, NATURAL) for dim in kernel.dims}
+        self._floats = {each.name for each in kernel.scalars if each.element.kind == "float"}
+        self._special = {name: Atom(Op.UNKNOWN, 0, to) for name, to in _SPECIAL_BOUNDS.items()}
+        for requirement in kernel.requirements:
+            self._assume(requirement.condition)
+
+    def special(self, index: int) -> Number | None:
+        words = SPECIAL_REGISTERS.words
+        atom = self._special.get(words[index]) if index < len(words) else None
+        return atom.number if atom else None
+
+    def of(self, tree: Expression) -> Number:
+        if isinstance(tree, int):
+            return tree
+        if tree not in self._known:
+            number = None if self._has_floats(tree) else self._compute(tree)
+            if number is None:
+                is_truth = isinstance(tree, tuple) and tree[0] in _TRUTHS
+                number = Atom(Op.UNKNOWN, 0, (0, 1) if is_truth else UNBOUNDED).number
+            self._known[tree] = tamed(number)
+        return self._known[tree]
+
+    def _has_floats(self, tree: Expression) -> bool:
+        if isinstance(tree, tuple):
+            return tree[0] == "sqrt" or any(map(self._has_floats, tree[1:]))
+        return isinstance(tree, float) or tree in self._floats
+
+    def _compute(self, tree: Expression) -> Number | None:
+        match tree:
+            case str() if tree in self._integers:
+                return self._integers[tree].number
+            case ("-", operand):
+                return -self.of(operand)
+            case ("?:", _, then, otherwise):
+                limits = _hull([bounds(self.of(then)), bounds(self.of(otherwise))])
+                return Atom(Op.UNKNOWN, 0, limits).number
+            case (str(name), left, right) if name in _BINARY:
+                return _BINARY[name](self.of(left), self.of(right))
+        return None
+
+    def _assume(self, condition: Expression) -> None:
+        match condition:
+            case ("&&", left, right):
+                self._assume(left)
+                self._assume(right)
+            case ("<" | "<=" | ">" | ">=" as test, str(name), int(limit)) if name in self._integers:
+                atom = self._integers[name]
+                low, high = atom.bounds
+                if test in ("<", "<="):
+                    atom.bounds = low, min(high, limit - (test == "<"))
+                else:
+                    atom.bounds = max(low, limit + (test == ">")), high

@@ -1,0 +1,9 @@
+"""The quick part of compare_with_sequence.py, which runs thousands."""
+
+import pytest
+from compare_with_sequence import compare
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_nothing_races_and_the_outputs_are_those_of_a_run_in_sequence(seed):
+    assert compare(seed, with_oracle=seed % 2)["inserted"]
