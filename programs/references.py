@@ -90,12 +90,12 @@ def layer_norm(x: Array, gamma: Array, beta: Array, eps: float = 1e-5) -> Tensor
 
 def rope(x: Array, cos: Array, sin: Array, interleaved: int = 0) -> Tensors:
     half = x.shape[-1] // 2
-    first, second = (np.s_[..., 0::2], np.s_[..., 1::2])
+    first, second = slice(0, None, 2), slice(1, None, 2)
     if not interleaved:
-        first, second = np.s_[..., :half], np.s_[..., half:]
-    u, v, cos, sin = _wide(x[first]), _wide(x[second]), cos[:, None], sin[:, None]
+        first, second = slice(0, half), slice(half, None)
+    u, v, cos, sin = _wide(x[..., first]), _wide(x[..., second]), cos[:, None], sin[:, None]
     y = np.empty(x.shape)
-    y[first], y[second] = u * cos - v * sin, v * cos + u * sin
+    y[..., first], y[..., second] = u * cos - v * sin, v * cos + u * sin
     return {"y": y.astype(x.dtype)}
 
 
