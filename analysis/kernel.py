@@ -9,7 +9,7 @@ from ..diag.location import Location
 from ..isa.binary import Kernel, RegisterName
 from ..isa.elements import S64, ElementType
 from ..isa.encoding import Encoded, EncodingError, decode
-from ..isa.expression import CONVERSIONS
+from ..isa.expression import CONVERTED_TO
 from ..isa.instruction import Kind, Operand
 from ..isa.machine import REGISTERS
 from ..isa.table import form_fields
@@ -108,9 +108,8 @@ class KernelIndex:
     def argument_types(self) -> list[ElementType]:
         """What `ldarg` gives for each argument. An address or a dim is an s64."""
         scalars = {scalar.name: scalar.element for scalar in self.kernel.scalars}
-        conversions = {name: element for element, name in CONVERSIONS.items()}
         return [
-            conversions.get(str(tree[0]), S64)
+            CONVERTED_TO.get(str(tree[0]), S64)
             if isinstance(tree, tuple)
             else scalars.get(str(tree), S64)
             for tree, _ in self.kernel.arguments

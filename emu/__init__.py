@@ -25,11 +25,13 @@ __all__ = [
     "Program",
     "Result",
     "SequenceProfile",
+    "Sweep",
     "SystolicResult",
     "Variant",
     "__version__",
     "assemble",
     "load",
+    "sweep",
     "systolic",
     "tune",
 ]
@@ -49,10 +51,12 @@ _HOMES = {
     "Result": ".result",
     "SequenceProfile": ".profile",
     "SystolicResult": ".systolic_array",
+    "Sweep": ".sweeping",
     "Variant": ".tuning",
     "assemble": ".program",
     "load": ".program",
     "systolic": ".systolic_array",
+    "sweep": ".sweeping",
     "tune": ".tuning",
 }
 
@@ -66,6 +70,7 @@ if TYPE_CHECKING:
     from .profile import Profile, SequenceProfile
     from .program import Program, assemble, load
     from .result import Result
+    from .sweeping import Sweep, sweep
     from .systolic_array import SystolicResult, systolic
     from .tuning import Variant, tune
 else:

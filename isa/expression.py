@@ -14,6 +14,7 @@ Expression: TypeAlias = "int | float | str | tuple[Expression, ...]"
 FUNCTIONS = {"min": 2, "max": 2, "ceil_div": 2, "align_up": 2, "sqrt": 1}  # and their arity
 # Operators that give the bits of a number as an element. Source has `li.f16 rd, value` for them.
 CONVERSIONS = {element: f"as_{name}" for name, element in TYPES.items()}
+CONVERTED_TO = {name: element for element, name in CONVERSIONS.items()}
 MAX_TREE_SIZE, MAX_TREE_DEPTH = 4096, 64
 
 

@@ -16,10 +16,12 @@ COMMANDS = {
     "debug": "step through a kernel, forwards and backwards",
     "profile": "show where a kernel's cycles go, and what to change",
     "tune": "rank a kernel's variants over a grid of -D values and block counts",
+    "sweep": "look for bugs at other sizes and block counts",
     "systolic": "step a matrix product through a systolic array, and compare it with the cube",
     "examples": "list the example kernels, or copy one out",
     "chips": "compare the chips, or show what one lacks",
     "isa": "look up an instruction",
+    "lsp": "the language server, for editors",
     "dap": "the debug adapter, for editors",
 }
 

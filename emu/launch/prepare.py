@@ -14,7 +14,7 @@ from ..analysis.kernel import KernelIndex
 from ..errors import LaunchError, choices_hint
 from ..host import resources
 from ..host.files import PathLike
-from ..isa.binary import Binary, Kernel, Tensor
+from ..isa.binary import Binary, Kernel, StaticWarning, Tensor
 from ..isa.chip import Chip, ChipError, load_chip
 from . import limits
 from .features import check_features
@@ -31,6 +31,7 @@ from .values import (
     argument_words,
     bind_scalars,
     check_requirements,
+    range_warnings,
     shape_of,
     work_out,
 )
@@ -57,6 +58,7 @@ class Launch:
     arguments: tuple[int, ...]  # the words at Para_base
     options: Options
     has_scalar_loads: bool
+    warnings: tuple[StaticWarning, ...]  # about the numbers that it was given
     device: DeviceState | None = None  # what a traced launch found there; a machine copies it
 
     @property
@@ -132,7 +134,7 @@ def _prepare(
     binder = DimBinder(kernel, scalars | {"CORES": capacity})
     values = binder.bind(arguments, shaped) | scalars
     check_requirements(kernel, values | {"CORES": capacity})  # .blocks may rely on them
-    blocks = _block_count(kernel, asked["blocks"], values | {"CORES": capacity})
+    blocks = block_count(kernel, asked["blocks"], values | {"CORES": capacity})
     scope = values | {"CORES": capacity, "BLOCKS": blocks}
     check_requirements(kernel, scope)
     check_all_run_at_once(uses, blocks, capacity, chip)
@@ -148,7 +150,11 @@ def _prepare(
         t.name: conform(t, shapes[t.name], given[t.name]) for t in kernel.tensors if t.name in given
     }
     has_scalar_loads = any(use.row.name == "ld" for use in uses)
-    ranges = {name: value for name, value in arguments.items() if isinstance(value, RandomRange)}
+    ranges = {
+        name: value.with_dims(name, values)
+        for name, value in arguments.items()
+        if isinstance(value, RandomRange)
+    }
     # Without the data path, only a scalar load can see an input.
     if options.timing_only and not has_scalar_loads:
         inputs = {}
@@ -168,6 +174,7 @@ def _prepare(
         words,
         options,
         has_scalar_loads,
+        range_warnings(kernel, arguments, scope),
     )
 
 
@@ -199,7 +206,7 @@ def _require_inputs(missing: list[Tensor]) -> None:
         raise LaunchError.saying(f"no data for {noun} {names}", first.location, fix)
 
 
-def _block_count(kernel: Kernel, blocks: int | None, scope: Values) -> int:
+def block_count(kernel: Kernel, blocks: int | None, scope: Values) -> int:
     if blocks is not None or kernel.blocks is None:
         return optional_integer_in("blocks", blocks, 1, limits.MAX_BLOCKS) or 1
     expression, location = kernel.blocks

@@ -11,9 +11,10 @@ import numpy as np
 from ..diag.location import Location
 from ..errors import LaunchError
 from ..host.resources import describe_bytes
-from ..isa.binary import Kernel, Scalar, Tensor
+from ..isa.binary import Kernel, Scalar, StaticWarning, Tensor
+from ..isa.constant_range import range_warning
 from ..isa.elements import from_bits, to_bits, to_signed
-from ..isa.expression import Expression, ExpressionError, evaluate, names_in
+from ..isa.expression import CONVERTED_TO, Expression, ExpressionError, evaluate, names_in
 from ..isa.machine import tensor_address
 from .limits import MAX_TENSOR_BYTES, integer_in
 from .tensors import Given, Shape, describe, describe_declared
@@ -192,3 +193,18 @@ def argument_words(kernel: Kernel, values: Values) -> tuple[int, ...]:
             raise LaunchError.saying(f"ldarg needs an integer, but this is {value}", location)
         words.append(to_signed(value))
     return tuple(words)
+
+
+def range_warnings(
+    kernel: Kernel, arguments: Mapping[str, object], values: Values
+) -> tuple[StaticWarning, ...]:
+    """For the scalars, and the launch expressions that are converted, which become inf or zero."""
+    warnings = []
+    for scalar in (scalar for scalar in kernel.scalars if scalar.element.kind == "float"):
+        given = _scalar_value(scalar, arguments.get(scalar.name, scalar.default))
+        warnings.append(range_warning(given, scalar.element, scalar.location, scalar.name))
+    for tree, location in kernel.arguments:
+        if isinstance(tree, tuple) and (element := CONVERTED_TO.get(str(tree[0]))):
+            value = work_out(tree[1], values, location)
+            warnings.append(range_warning(value, element, location, "this value"))
+    return tuple(filter(None, warnings))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.coverage import describe_lines
+from ..diag.findings import Finding
 from ..diag.render import escape_controls
 from ..diag.spelling import counted
 from ..isa.elements import ElementType
@@ -104,14 +105,18 @@ def _pipes(result: Result) -> Iterator[str]:
                 yield f"{name:5} {job:9} {share:6.1%}  {bar(share)}"
 
 
+def count_findings(findings: list[Finding]) -> str:
+    severities = [finding.severity for finding in findings]
+    counts = [counted(severities.count(s), s) for s in ("error", "warning") if s in severities]
+    return ", ".join(counts or ["no findings"])
+
+
 def _verdict(launch: Launch, result: Result) -> Iterator[str]:
     if result.unreached:
         yield f"never ran, so not checked: {escape_controls(describe_lines(result.unreached))}"
-    severities = [finding.severity for finding in result.findings]
-    counts = [counted(severities.count(s), s) for s in ("error", "warning") if s in severities]
     options = launch.options
     notes = [] if options.check else ["checks off"]
     if options.timing_only:
         notes.append("timing only")
     notes += [f"{kind} allowed" for kind in options.allow if options.check]
-    yield ", ".join(counts or ["no findings"]) + (f" ({', '.join(notes)})" if notes else "")
+    yield count_findings(result.findings) + (f" ({', '.join(notes)})" if notes else "")

@@ -57,4 +57,4 @@ again:  vadd.f32 xs, xs, ys             ; finding: missing-barrier while vadd (p
 ; options: {"chip": "910b"}
         mmad.f16 c0, a0, b0, 48, 16, 64
         mmad.f16 c0, a0, b0, 48, 16, 64, acc=1
-        mmad.f16 c0, a0, b0, 16, 16, 16
+        mmad.f16 c0, a0, b0, 16, 16, 16         ; finding: lost-result
