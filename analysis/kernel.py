@@ -162,15 +162,19 @@ class KernelIndex:
         return f"line {place.line}" if is_own_file else f"{place.file}:{place.line}"
 
     def expansion(self, pc: int, call: Location) -> range:
-        """The code around `pc` that one macro call made."""
+        """The code around `pc` that one macro call, or one pass over any other line, made."""
+        is_one_line = self.location(pc) == call
+
+        def starts_again(index: int) -> bool:
+            return is_one_line and self.pcs[index] not in self.kernel.continuations
 
         def is_inside(index: int) -> bool:
             return 0 <= index < len(self.pcs) and call in self.location(self.pcs[index]).chain
 
         first = last = min(bisect_left(self.pcs, pc), len(self.pcs) - 1)
-        while is_inside(first - 1):
+        while is_inside(first - 1) and not starts_again(first):
             first -= 1
-        while is_inside(last + 1):
+        while is_inside(last + 1) and not starts_again(last + 1):
             last += 1
         return range(self.pcs[first], self.pcs[last] + 1)
 

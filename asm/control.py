@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
+from ..diag.location import Location
 from .arithmetic import as_affine, as_integer, operate
 from .binding import bind_directive
 from .diagnostics import Diagnostics
@@ -47,6 +48,9 @@ class Control:
         self._loops: list[Loop] = []
         self._arms: list[Statement] = []  # the run-time ones around the walk
 
+    def _locate(self, scope: Scope, head: Name) -> Location:
+        return scope.location(head, self._diagnostics.origin)
+
     # ---- What may stand in a body
 
     def check_declaration(self, statement: Statement, scope: Scope) -> None:
@@ -75,16 +79,16 @@ class Control:
         for arm in arms:
             head, body = arm.statement.head, arm.statement.body
             if arm.condition is not None and (target := self._only_leaves(body)):
-                steps.append(Jump(scope.location(head), target, arm.condition))
+                steps.append(Jump(self._locate(scope, head), target, arm.condition))
                 continue
             skip = Mark()
             if arm.condition is not None:
-                steps.append(Jump(scope.location(head), skip, arm.condition, when=False))
+                steps.append(Jump(self._locate(scope, head), skip, arm.condition, when=False))
             self._arms.append(arm.statement)
             yield self._expand(body, Scope(scope, scope, is_run_time=True))
             self._arms.pop()
             if arm is not arms[-1] and self._reaches_here():
-                steps.append(Jump(scope.location(statement.closer), done))
+                steps.append(Jump(self._locate(scope, statement.closer), done))
             self._draft.place(skip)
         self._draft.place(done)
 
@@ -108,7 +112,7 @@ class Control:
         if not self._loops:
             message = f"{statement.directive} must be inside a .for or a .while"
             raise scope.error(statement.head, message)
-        self._draft.steps.append(Jump(scope.location(statement.head), self._target(statement)))
+        self._draft.steps.append(Jump(self._locate(scope, statement.head), self._target(statement)))
 
     def _target(self, statement: Statement) -> Mark:
         loop = self._loops[-1]
@@ -117,11 +121,11 @@ class Control:
     def loop(self, statement: Statement, scope: Scope) -> Walk:
         """The body is expanded even if the first line has an error, to report its own."""
         draft, inner = self._draft, Scope(scope, scope, is_run_time=True)
-        places = scope.location(statement.head), scope.location(statement.closer)
-        loop = Loop(statement, inner, *places)
+        location = self._locate(scope, statement.head)
+        loop = Loop(inner, location, end_location=location)
         if statement.directive == ".for":
             with self._diagnostics:
-                self._declare_counter(loop, scope)
+                self._declare_counter(loop, statement, scope)
         if not statement.broken:
             with self._diagnostics:
                 given = bind_directive(statement, scope)
@@ -132,13 +136,13 @@ class Control:
         self._loops.append(loop)
         yield self._expand(statement.body, inner)
         self._loops.pop()
+        loop.end_location = self._locate(scope, statement.closer)
         draft.place(loop.next)
         draft.steps.append(loop)
         draft.place(loop.exit)
         inner.start, inner.end = start, len(draft.steps)
 
-    def _declare_counter(self, loop: Loop, scope: Scope) -> None:
-        statement = loop.statement
+    def _declare_counter(self, loop: Loop, statement: Statement, scope: Scope) -> None:
         named = (
             n.value for n in statement.operands if isinstance(n, Named) and n.name.text == "name"
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from types import TracebackType
 
 from ..diag.findings import Finding, Related
-from ..diag.location import Location
+from ..diag.location import Location, Origin
 from .limits import MAX_ERRORS
 from .syntax import Span, Statement
 
@@ -60,6 +60,7 @@ class Diagnostics:
         self._total = 0
         self._dropped: set[Statement] = set()
         self._suppressed: set[str] = set()
+        self.origin: Origin | None = None  # of the statement at hand, which its errors get
         self.missing_file = False  # a file that was not read might have defined any name
 
     def __enter__(self) -> None:
@@ -74,6 +75,7 @@ class Diagnostics:
         if error.reported:
             return
         error.reported = True
+        error.location = error.location._replace(origin=error.location.origin or self.origin)
         key = (error.location[:3], error.location.outermost[:3], error.length)
         self._counts[key] = self._counts.get(key, 0) + 1
         self._errors.setdefault(key, error)

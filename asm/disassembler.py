@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from ..analysis.kernel import KernelIndex, fixed_register_name
-from ..diag.location import Location
+from ..diag.location import Location, Origin
 from ..diag.render import escape_controls
 from ..isa.binary import Binary, Buffer, Kernel, Tensor
 from ..isa.elements import ElementType, from_bits, shortest
@@ -59,7 +59,8 @@ def _listed_code(kernel: Kernel, address: int, sources: Mapping[str, list[str]])
         if (location := kernel.locations.get(pc)) and location.outermost != shown:
             shown = location.outermost
             line = "".join(sources.get(shown.file, [])[shown.line - 1 : shown.line])
-            yield f"{_place(shown)}: {escape_controls(line.strip())}"
+            origin = f" (from {location.origin})" if location.origin else ""
+            yield escape_controls(f"{_place(shown)}{origin}: {line.strip()}")
         words = [f"{word:08x}" for word in printer.words[pc:end]]
         for first in range(0, len(words), 3):
             group = " ".join(words[first : first + 3])
@@ -84,12 +85,21 @@ def _source(kernel: Kernel) -> Iterator[str]:
         marks.setdefault(pc, []).append(f".entry {core}")
     for name, pc in (kernel.labels | printer.new_labels).items():
         marks.setdefault(pc, []).append(f"{name}:")
+    origin = None
     for pc, _, text in body:
         yield from marks.get(pc, ())
         location = kernel.locations.get(pc)
+        if location and location.origin != origin:
+            origin = location.origin
+            yield _loc(origin or Origin("", 0))
         yield f"{_INDENT}{text:47} ; {_place(location.outermost)}" if location else _INDENT + text
     yield from marks.get(len(printer.words), ())
     yield ".end"
+
+
+def _loc(origin: Origin) -> str:
+    column = f", {origin.column}" if origin.column else ""
+    return f".loc    {_quoted(origin.file)}, {origin.line}{column}"
 
 
 def _declared(kernel: Kernel) -> set[str]:

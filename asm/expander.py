@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from ..diag.location import Origin
 from .arithmetic import as_affine, describe
 from .binding import bind_directive
 from .control import Arm, Control, Walk
@@ -59,6 +60,7 @@ class Expander:
             ".equ": self._constant,
             ".default": self._constant,
             ".assert": self._assert,
+            ".loc": self._origin,
             ".break": self._leave,
             ".continue": self._leave,
             ".macro": lambda statement, scope: None,  # `_walk` has already defined it
@@ -81,6 +83,7 @@ class Expander:
                 walks.append(inner)
             else:
                 walks.pop()
+        self._diagnostics.origin = None
 
     def _walk(self, statements: list[Statement], scope: Scope) -> Walk:
         if self._on_walk:
@@ -177,7 +180,9 @@ class Expander:
         self._record_extent(statement)
         if not isinstance(callee, Macro):
             draft = self._inside(statement, scope).draft
-            draft.steps.append(Written(callee, suffixes, statement, scope))
+            draft.steps.append(
+                Written(callee, suffixes, statement, scope, self._diagnostics.origin)
+            )
             return None
         if suffixes:
             message = f"the macro {callee.name.text} takes no suffix"
@@ -213,7 +218,7 @@ class Expander:
 
         def walk() -> Walk:
             yield self._scoped(statement.body, inner)
-            self._kernel = None
+            self._kernel = self._diagnostics.origin = None
 
         return walk()
 
@@ -305,6 +310,19 @@ class Expander:
         symbol = Deferred(name, home, value)
         home.define(symbol)
         self._postpone(symbol.get)
+
+    def _origin(self, statement: Statement, scope: Scope) -> None:
+        """Line 0 says that what follows has no origin."""
+        given = bind_directive(statement, scope)
+        self._diagnostics.origin = None
+        file = self.evaluator.string(given["file"], scope, "the file")
+        line, column = (
+            self.evaluator.integer(given[part], scope, f"the {part}", 0, 2**31 - 1)
+            if part in given
+            else 0
+            for part in ("line", "column")
+        )
+        self._diagnostics.origin = Origin(file, line, column) if line else None
 
     def _assert(self, statement: Statement, scope: Scope) -> None:
         given = bind_directive(statement, scope)

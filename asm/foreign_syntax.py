@@ -29,6 +29,7 @@ DIRECTIVES = _table({
     ".req .alias": "name a register with .reg name, or .reg name=x7",
     ".local": "labels inside a macro are already private to each expansion",
     ".ifdef .ifndef": "give the name a value with .default NAME, 0 and test it with .if NAME",
+    ".file .line": 'write .loc "file", line',
     ".error .err": 'write .assert 0, "message"',
 })  # fmt: skip
 

@@ -34,7 +34,7 @@ class Resolver:
 
     def resolve(self, written: Written) -> Resolved | None:
         """Reports each operand's error, and then gives None."""
-        row, _, statement, scope = written
+        row, _, statement, scope, origin = written
         suffixes = nodes = target = None
         with self._diagnostics:
             suffixes = self._suffixes(written)
@@ -62,7 +62,8 @@ class Resolver:
             return None
         if row.name == "print":
             _check_format(str(values["format"]), len(values) - 1, nodes["format"], scope)
-        return Resolved(row, suffixes, values, target, scope.location(statement.head), needs_code)
+        location = scope.location(statement.head, origin)
+        return Resolved(row, suffixes, values, target, location, needs_code)
 
     def _suffixes(self, written: Written) -> Suffixes:
         row = written.row
@@ -104,7 +105,9 @@ class Resolver:
         if kind is not Kind.VALUE:
             if element := operand.element or (suffixes[-1] if suffixes else None):
                 if isinstance(value, int | float) and (
-                    warning := range_warning(value, element, scope.location(node))
+                    warning := range_warning(
+                        value, element, scope.location(node, self._diagnostics.origin)
+                    )
                 ):
                     self.warnings.append(warning)
                 return _element(operand, value, element, node, scope)

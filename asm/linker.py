@@ -33,11 +33,13 @@ def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kern
     resolver = Resolver(evaluator, diagnostics)
     for position, step in enumerate(draft.steps):
         if isinstance(step, Written):
+            diagnostics.origin = step.origin
             with diagnostics:
                 if resolved := resolver.resolve(step):
                     draft.steps[position] = resolved
                     if resolved.row.name == "call" and isinstance(resolved.target, Label):
                         draft.calls.append((step.scope, resolved.target))
+    diagnostics.origin = None
     draft.kernel.warnings += dict.fromkeys(resolver.warnings)
     with diagnostics:
         lowered, allocation = _lower_and_allocate(draft, diagnostics)
@@ -54,9 +56,8 @@ def _lower_and_allocate(draft: Draft, diagnostics: Diagnostics) -> tuple[Lowered
         try:
             allocation = Allocation(draft, lowered)
         except SourceError:
-            if not policy.reuses_values:
+            if not policy.economise():
                 raise
-            policy.reuses_values = False
             continue
         if not allocation.evicted:
             return lowered, allocation
@@ -80,6 +81,7 @@ def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
         message = f"the kernel's code is past the limit of {MAX_CODE_WORDS:,} words"
         raise draft.scope.error(draft.name, message)
     kernel.locations = {pc: each.location for pc, each in zip(pcs, placed, strict=False)}
+    kernel.continuations = {pcs[index] for index in _continuations(lowered, placed, labels)}
     unique = UniqueNames(draft.scope, set(draft.scope.labels))
     kernel.labels = {
         unique.of(label.name, label.scope): pcs[labels[lowered.index_of(label)]]
@@ -93,6 +95,20 @@ def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
     ]
     kernel.requirements += lowered.requirements
     kernel.constants = _constants(draft.scope)
+
+
+def _continuations(lowered: Lowered, placed: list[Placed], labels: Sequence[int]) -> set[int]:
+    """The indices in `placed` at which no step starts. `labels` leads there from `lowered`."""
+    if len(placed) == len(lowered.starts) - 1 == len(set(lowered.starts)) - 1:
+        return set()
+    others = set(range(len(placed)))
+    for start in lowered.starts:
+        if start < len(lowered.code):
+            index = labels[start]
+            while placed[index].location != lowered.code[start].location:
+                index += 1  # past a flag that `.sync auto` has added for the line before
+            others.discard(index)
+    return others
 
 
 def _place(kernel: Kernel, lowered: Lowered) -> list[Placed]:

@@ -33,6 +33,7 @@ USAGE = {
     ".elif": "condition",
     ".for": "name, start, stop, [step]",
     ".while": "condition",
+    ".loc": "file, line, [column]",
     ".include": "file",
     ".assert": "condition, [message]",
 }

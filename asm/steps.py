@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from ..diag.location import Location
+from ..diag.location import Location, Origin
 from ..isa.binary import Argument
 from ..isa.instruction import Instruction, Suffixes
 from .symbols import Mark, Scope
@@ -21,6 +21,7 @@ class Written(NamedTuple):
     suffixes: tuple[tuple[Name, Scope], ...]
     statement: Statement
     scope: Scope
+    origin: Origin | None
 
 
 class Resolved(NamedTuple):
@@ -48,7 +49,6 @@ class Jump(NamedTuple):
 class Loop:
     """A `.for`, which has a counter, or a `.while`. It is a step at its start and at its end."""
 
-    statement: Statement
     scope: Scope  # of its body
     location: Location
     end_location: Location

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from ..diag.findings import Related
-from ..diag.location import Location
+from ..diag.location import Location, Origin
 from .diagnostics import SourceError
 from .syntax import Name, Node, Statement
 from .values import MACHINE_REGISTERS, Value
@@ -131,11 +131,11 @@ class Scope:
         if isinstance(node, Name) and isinstance(found := self.find(node.text), Parameter):
             yield from found.origin.passed(found.node)
 
-    def location(self, node: Node) -> Location:
+    def location(self, node: Node, origin: Origin | None = None) -> Location:
         file, line, column, _ = node.span
         if self.macro and self.caller:
-            return Location(file, line, column, self.macro.name.text, self.caller)
-        return Location(file, line, column)
+            return Location(file, line, column, self.macro.name.text, self.caller, origin)
+        return Location(file, line, column, "", None, origin)
 
     def error(self, node: Node, message: str, fix: str = "", unknown: str = "") -> SourceError:
         return SourceError(self.location(node), node.span.length, message, fix, unknown=unknown)

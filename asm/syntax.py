@@ -70,7 +70,7 @@ Node: TypeAlias = Literal | Name | Operation | Call | Index | Slice | Named
 
 LABEL = ":"
 _DECLARE_NOTHING = (
-    *("", ".if", ".elif", ".rept", ".while"),
+    *("", ".if", ".elif", ".rept", ".while", ".loc"),
     *(".assert", ".require", ".blocks", ".entry", ".sync", ".disjoint"),
 )
 

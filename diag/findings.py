@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from .location import Location
+from .location import Location, Origin
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Related:
     message: str
     column: int = 0
     length: int = 0
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Finding:
     edits: list[Edit] = field(default_factory=list)
     count: int = 1
     length: int = 0  # the characters to underline; 0 means the word at `column`
+    origin: Origin | None = None
 
     @classmethod
     def at(
@@ -55,7 +57,8 @@ class Finding:
         """A finding on the kernel's own line, with the macro expansions under `related`."""
         outer = location.outermost
         notes = [*related, *expansion_chain(location)]
-        return cls(kind, message, outer.file, outer.line, outer.column, related=notes, **details)
+        place = outer.file, outer.line, outer.column
+        return cls(kind, message, *place, related=notes, origin=location.origin, **details)
 
 
 def expansion_chain(location: Location) -> list[Related]:

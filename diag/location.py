@@ -1,6 +1,19 @@
 """A place in the source, with the macro calls that led to it."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The place in a compiler's input from which some assembly was made, as `.loc` gives it."""
+
+    file: str
+    line: int
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
 
 
 class Location(NamedTuple):
@@ -11,6 +24,7 @@ class Location(NamedTuple):
     column: int = 0
     macro: str = ""
     caller: "Location | None" = None
+    origin: Origin | None = None  # only the instruction's own location has it, not its callers
 
     @property
     def chain(self) -> "list[Location]":

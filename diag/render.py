@@ -131,6 +131,12 @@ class _Renderer:
         parts = [escape_controls(entry.file), entry.line, entry.line and entry.column]
         place = ":".join(str(part) for part in parts if part) + ": " if entry.file else ""
         yield from self._heading(place, label, message)
+        yield from self._source(entry, label)
+        if entry.origin:
+            place = escape_controls(str(entry.origin))
+            yield from self._heading(f"{place}: ", "note", "that line was generated from here")
+
+    def _source(self, entry: Finding | Related, label: str) -> Iterator[str]:
         line = self._line(entry.file, entry.line)
         if line is None:
             return

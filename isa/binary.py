@@ -141,6 +141,8 @@ class Kernel:
     constants: dict[str, float] = field(default_factory=dict)  # .equ and .default, for debugging
     warnings: list[StaticWarning] = field(default_factory=list)
     inserted: dict[int, Inserted] = field(default_factory=dict)  # by pc
+    # The instructions that carry on a line which an earlier one began, as generated code does.
+    continuations: set[int] = field(default_factory=set)
     # By file and line, for the statements that are not one plain line. None in an older binary.
     extents: dict[tuple[str, int], Extent] | None = None
 

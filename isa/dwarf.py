@@ -1,8 +1,9 @@
 """Just enough DWARF 4 for `addr2line` and `readelf`: a line table, and a function per kernel."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from ..diag.location import Location, Origin
 from .binary import Kernel
 
 _VERSION = 4
@@ -61,8 +62,18 @@ def _info(kernels: Placed) -> bytes:
     return _sized(struct.pack("<HIB", _VERSION, 0, 8) + unit + b"".join(functions) + b"\0")
 
 
+def _rows(kernel: Kernel) -> Iterator[tuple[int, Location | Origin]]:
+    for pc, location in sorted(kernel.locations.items()):
+        yield pc, location.outermost
+        if location.origin:
+            yield pc, location.origin
+
+
 def _lines(kernels: Placed) -> bytes:
-    """An instruction from a macro gets the line of the outermost call, as a finding does."""
+    """An instruction from a macro gets the line of the outermost call, as a finding does.
+
+    One with an origin gets a second row for that. Tools such as `addr2line` take the last row.
+    """
     files: dict[str, int] = {}
     program = bytearray()
     for address, kernel in kernels:
@@ -70,8 +81,7 @@ def _lines(kernels: Placed) -> bytes:
             continue
         program += _SET_ADDRESS + struct.pack("<Q", address)
         at, file, line, column = 0, 1, 1, 0
-        for pc, location in sorted(kernel.locations.items()):
-            place = location.outermost
+        for pc, place in _rows(kernel):
             if (number := files.setdefault(place.file, len(files) + 1)) != file:
                 program += bytes((_SET_FILE,)) + _leb128(number)
             if place.column != column:

@@ -65,6 +65,11 @@ def optional(codec: Codec) -> Codec:
     )
 
 
+def added(codec: Codec) -> Codec:
+    """A list that the first release did not write. A record that lacks it reads it as empty."""
+    return Codec(lambda value: codec.read([] if value is None else value), codec.write, False)
+
+
 def sequence(codec: Codec, make: Callable[[Any], Any] = list) -> Codec:
     return Codec(
         lambda values: make(map(codec.read, _LIST.read(values))),

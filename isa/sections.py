@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, get_args
 
-from ..diag.location import Location
+from ..diag.location import Location, Origin
 from .binary import (
     MAX_CODE_WORDS,
     MAX_DIMS,
@@ -37,6 +37,7 @@ from .schema import (
     TEXT,
     Codec,
     Invalid,
+    added,
     checked,
     choice,
     integer,
@@ -65,6 +66,7 @@ class _Places:
 
     def __init__(self) -> None:
         self.rows: list[list[Any]] = []
+        self.origins: dict[int, Origin] = {}
         self._indices: dict[Location, int] = {}
         self._files: dict[str, int] = {}
         self._locations: list[Location] = []
@@ -74,6 +76,8 @@ class _Places:
             caller = self.index(location.caller) if location.caller else None
             file = self._files.setdefault(location.file, len(self._files))
             self._indices[location] = len(self.rows)
+            if location.origin:
+                self.origins[len(self.rows)] = location.origin
             self.rows.append([file, location.line, location.column, location.macro, caller])
         return self._indices[location]
 
@@ -81,7 +85,7 @@ class _Places:
     def files(self) -> list[str]:
         return list(self._files)
 
-    def load(self, files: list[str], rows: list[list[Any]]) -> None:
+    def load(self, files: list[str], rows: list[list[Any]], origins: Mapping[int, Origin]) -> None:
         depths: list[int] = []
         file_index = integer(0, len(files) - 1)
         for file, line, column, macro, caller in rows:
@@ -89,7 +93,8 @@ class _Places:
             depths.append(depths[caller] + 1 if outer else 0)
             require(depths[-1] <= _MAX_CALL_DEPTH, "nests macros too deeply")
             place = (files[file_index.read(file)], _POSITION.read(line), _POSITION.read(column))
-            self._locations.append(Location(*place, NAME.read(macro) if outer else "", outer))
+            name, origin = NAME.read(macro) if outer else "", origins.get(len(self._locations))
+            self._locations.append(Location(*place, name, outer, origin))
 
     def location(self, index: Any) -> Location:
         require(type(index) is int and 0 <= index < len(self._locations), "is not a location")
@@ -102,6 +107,7 @@ _SOURCE_TABLES = record(
     sources=pairs(TEXT, TEXT),
     files=sequence(TEXT),
     locations=sequence(checked(lambda row: isinstance(row, list) and len(row) == 5, "a location")),
+    origins=added(pairs(_POSITION, record(Origin, file=TEXT, line=_POSITION, column=_POSITION))),
 )
 
 
@@ -164,7 +170,10 @@ def _kernel_fields(places: _Places) -> dict[str, dict[str, Codec]]:
             "labels": pairs(NAME, _PC),
             "constants": pairs(NAME, NUMBER),
         },
-        ".npu.lines": {"locations": pairs(_PC, location)},
+        ".npu.lines": {
+            "locations": pairs(_PC, location),
+            "continuations": added(Codec(sequence(_PC, set).read, sorted)),
+        },
         ".npu.extents": {"extents": optional(pairs(line, extent))},
         ".npu.sync": {
             "inserted": pairs(_PC, record(Inserted, earlier=location, later=location, advice=TEXT))
@@ -182,7 +191,9 @@ def pack_sections(binary: Binary) -> dict[str, bytes]:
         section: {"kernels": sequence(record(dict, **fields)).write(kernels)}
         for section, fields in _kernel_fields(places).items()
     }
-    tables = SimpleNamespace(sources=binary.sources, files=places.files, locations=places.rows)
+    tables = SimpleNamespace(
+        sources=binary.sources, files=places.files, locations=places.rows, origins=places.origins
+    )
     contents[_SOURCES] = _SOURCE_TABLES.write(tables)
     return {
         section: json.dumps({"version": FORMAT_VERSION} | content, separators=(",", ":")).encode()
@@ -201,7 +212,7 @@ def unpack_sections(sections: Mapping[str, memoryview]) -> Binary:
     section = _SOURCES
     try:
         tables = _SOURCE_TABLES.read(contents[section])
-        places.load(tables["files"], tables["locations"])
+        places.load(tables["files"], tables["locations"], tables["origins"])
         parts: list[list[dict[str, Any]]] = []
         for section, fields in layout.items():
             kernels = record(dict, kernels=sequence(record(dict, **fields)))

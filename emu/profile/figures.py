@@ -18,6 +18,7 @@ class Figures:
     roofline: dict[str, Any]
     bottleneck: str
     advice: list[dict[str, Any]]
+    origins: list[dict[str, Any]]
     _run: Recording = field(kw_only=True)
 
     def to_json(self) -> dict[str, Any]:

@@ -64,7 +64,9 @@ def _label(run: Recording, pc: int, detail: int, cause: Cause, pipe: Pipe) -> La
         last = run.place(detail)
         return Label("scalar", "work", first, last.line if last.file == first.file else first.line)
     name, kind, unit = _words(run.index, pc, detail, cause, pipe)
-    return Label(name, kind, run.index.location(pc), first.line, unit)
+    location = run.index.location(pc)
+    notes = (("origin", str(location.origin)),) if location.origin else ()
+    return Label(name, kind, location, first.line, unit, notes)
 
 
 def _words(

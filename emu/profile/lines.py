@@ -1,12 +1,13 @@
 """Cycles by source line, and the critical path by line, pipe and cause."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from ..diag.location import Location
+from ..diag.location import Location, Origin
 from ..engine.profiler import Cause, Table
 from ..isa.machine import Pipe
 from .causes import BUSY, PIPE_ORDER, STALLED, name_of
@@ -21,6 +22,22 @@ _FIGURES = ("instructions", "busy_cycles", "stalled_cycles", "critical_cycles")
 def line_totals(run: Recording) -> list[Json]:
     """A row for each pipe that a line of the kernel uses, in source order."""
     totals = _totals_by_line(run, lambda location: [location.outermost])
+    origins = {at.outermost[:2]: at.origin for at in reversed(run.launch.kernel.locations.values())}
+    return [
+        row | {"origin": _json(origins.get((row["file"], row["line"])))} for row in _rows(totals)
+    ]
+
+
+def origin_totals(run: Recording) -> list[Json]:
+    """The same for the lines that `.loc` names."""
+    return _rows(_totals_by_line(run, lambda at: [at.origin] if at.origin else []))
+
+
+def _json(origin: Origin | None) -> Json | None:
+    return asdict(origin) if origin else None
+
+
+def _rows(totals: dict[tuple[str, int, int], Table]) -> list[Json]:
     return [
         {"file": file, "line": line, "pipe": str(PIPE_ORDER[pipe])}
         | dict(zip(_FIGURES, map(round, sums.tolist()), strict=True))
@@ -42,7 +59,7 @@ def line_costs(run: Recording) -> list[tuple[str, int, int, int, int]]:
 
 
 def _totals_by_line(
-    run: Recording, places_of: Callable[[Location], list[Location]]
+    run: Recording, places_of: Callable[[Location], Sequence[Location | Origin]]
 ) -> dict[tuple[str, int, int], Table]:
     """The _FIGURES by file, line and position in PIPE_ORDER. Cycles are means over the cores of
     the kinds that ran the instruction, and the scalar unit's include dispatch."""
@@ -59,7 +76,7 @@ def _totals_by_line(
     piped = figures(insns["piped"], path.sum(axis=1) - scalar_path)
     totals: dict[tuple[str, int, int], Any] = defaultdict(int)
     for row, (pc, pipe) in enumerate(insns[["pc", "pipe"]].tolist()):
-        for file, line in {place[:2] for place in places_of(run.index.location(pc))}:
+        for file, line in {(place.file, place.line) for place in places_of(run.index.location(pc))}:
             totals[file, line, 0] += scalar[row]
             if pipe:
                 totals[file, line, PIPE_ORDER.index(pipe)] += piped[row]

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 
 from ..diag.render import escape_controls
 from ..diag.spelling import counted, listed
@@ -27,6 +28,7 @@ def report(profile: Figures) -> str:
         (part for line in totals(run.launch, run.result) for part in wrapped(line)),
         *(_pipes(run, kind, pipes) for kind, pipes in profile.pipes_by_core_kind.items()),
         _lines(run, profile.lines),
+        _origins(profile.origins),
         _critical_path(run, profile.critical_path),
         _bytes(run, profile.bytes),
         _roofline(run, profile.roofline),
@@ -100,32 +102,43 @@ def _place(run: Recording, line: Json) -> str:
 
 
 def _statement(run: Recording, line: Json) -> str:
-    """The line without its label and comment."""
+    """The line without its label and comment, after its origin if it has one."""
     text = re.sub(r"^\s*\w+:(?=\s*[^\s;])|(;|# ).*", "", run.index.text(line["file"], line["line"]))
+    if origin := line.get("origin"):
+        text = f"[{PurePath(origin['file']).name}:{origin['line']}] {text}"
     return " ".join(text.split())
 
 
-def _lines(run: Recording, lines: list[Json]) -> Iterator[str]:
+def _costliest(lines: list[Json], title: str) -> tuple[str, list[Json]]:
+    """The heading of a table, and the rows worth showing, in their order."""
+
     def weight(line: Json) -> int:
         return int(line["busy_cycles"] + line["stalled_cycles"] / 4)
 
     costliest = sorted(lines, key=weight, reverse=True)[:MOST_LINES]
     shown = [line for line in costliest if weight(line) >= NOTICEABLE * weight(costliest[0])]
-    if not shown:
-        return
     some = " (the costliest; --json has all)" if len(shown) < len(lines) else ""
-    yield f"Cycles by source line, per core{some}"
-    rows = (
-        [
-            _place(run, line),
-            line["pipe"],
-            f"{line['busy_cycles']:,}",
-            f"{line['stalled_cycles']:,}",
-            _statement(run, line),
-        ]
-        for line in sorted(shown, key=lines.index)
-    )
-    yield from _table(["line", "pipe", "busy", "stalled", ""], rows)
+    return f"Cycles by {title}, per core{some}", sorted(shown, key=lines.index)
+
+
+def _cycles(line: Json) -> list[str]:
+    return [line["pipe"], f"{line['busy_cycles']:,}", f"{line['stalled_cycles']:,}"]
+
+
+def _lines(run: Recording, lines: list[Json]) -> Iterator[str]:
+    heading, shown = _costliest(lines, "source line")
+    if shown:
+        yield heading
+        rows = ([_place(run, line), *_cycles(line), _statement(run, line)] for line in shown)
+        yield from _table(["line", "pipe", "busy", "stalled", ""], rows)
+
+
+def _origins(origins: list[Json]) -> Iterator[str]:
+    heading, shown = _costliest(origins, "origin")
+    if shown:
+        yield heading
+        rows = ([*_cycles(line), f"{line['file']}:{line['line']}"] for line in shown)
+        yield from _table(["pipe", "busy", "stalled", "origin"], rows)
 
 
 def _critical_path(run: Recording, path: Json) -> Iterator[str]:

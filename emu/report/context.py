@@ -91,4 +91,4 @@ def note_at(launch: Launch, pc: int, message: str) -> Related:
     if location.caller:
         message += f" (in macro {location.macro}, {location.file}:{location.line})"
     outer = location.outermost
-    return Related(outer.file, outer.line, message, outer.column)
+    return Related(outer.file, outer.line, message, outer.column, origin=location.origin)

@@ -89,6 +89,8 @@ def _heading(stop: Stop, snapshot: Snapshot) -> str:
 def _instruction(snapshot: Snapshot, stop: Stop) -> Iterator[str]:
     """The next instruction, where the source line does not show it."""
     location = snapshot.index.location(snapshot.pc)
+    if location.origin:
+        yield f"  from     {location.origin}"
     is_shown = (location.file, location.line) == (stop.file, stop.line)
     if is_shown and location.caller:
         outermost_macro = location.chain[1].macro
