@@ -86,9 +86,12 @@ class AddressMap:
             return ""
         return f"stack top-{depth}" if depth else "stack top"
 
-    def _index(self, array: Tensor | Buffer, offset: int) -> Sequence[int]:
-        """The index of the element that holds the byte at `offset`."""
-        shape, count = self.shape(array), offset // array.element.size
+    def _index(
+        self, array: Tensor | Buffer, offset: int, last_in_byte: bool = False
+    ) -> Sequence[int]:
+        """The index of the element at the byte `offset`. A byte of s4 has two."""
+        bit = 8 * offset + 7 if last_in_byte else 8 * offset
+        shape, count = self.shape(array), bit // array.element.bits
         if not shape or not math.prod(shape):
             return ()
         if isinstance(array, Buffer):
@@ -101,7 +104,7 @@ class AddressMap:
         return f"{element}+{extra}" if extra else element
 
     def _name_range(self, array: Tensor | Buffer, first: int, last: int) -> str:
-        low, high = self._index(array, first), self._index(array, last)
+        low, high = self._index(array, first), self._index(array, last, last_in_byte=True)
         if low == high:
             return indexed(array.name, low)
         if low[:-1] == high[:-1]:

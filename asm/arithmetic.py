@@ -329,7 +329,12 @@ def address_of(view: View) -> Affine:
     offset = (
         _buffer_offset(array, view) if isinstance(array, Buffer) else _tensor_offset(array, view)
     )
-    return add(address, times(offset, array.element.size))
+    if array.element.per_byte == 1:
+        return add(address, times(offset, array.element.size))
+    byte, place = _divide_with_remainder(offset, array.element.per_byte)
+    if place.offset and not place.terms:
+        raise ExpressionError(f"this element of {array.name} starts in the middle of a byte")
+    return add(address, byte)
 
 
 def _dims(tensor: Tensor) -> list[int | LaunchExpr]:
@@ -374,14 +379,14 @@ def _divide_with_remainder(value: Affine, size: int) -> tuple[Affine, Affine]:
 def size_of(value: Value) -> Value:
     """In bytes, with the padding to whole fractals but not that to 32 bytes."""
     if isinstance(value, ElementType):
-        return value.size
+        return _element_size(value)
     if not isinstance(value, View):
         raise ExpressionError(f"sizeof takes a type, a buffer or a tensor, not {describe(value)}")
     array, used = value.array, len(value.indices)
     if not isinstance(array, Buffer):
         return array_size(array.element, _dims(array)[used:])
     if used == len(array.shape):
-        return array.element.size
+        return _element_size(array.element)
     if array.layout != "nd" and used == len(array.shape) - 1:
         raise ExpressionError(f"a row of the {array.layout} layout is not in one piece")
     return layouts.padded_size(array.layout, array.element, array.shape[used:], array.memory)
@@ -393,8 +398,16 @@ def type_of(value: Value) -> ElementType:
     return base.element if base else S64
 
 
+def _element_size(element: ElementType) -> int:
+    if element.per_byte > 1:
+        raise ExpressionError(
+            f"one {element} is less than a byte; take the size of an array of them"
+        )
+    return element.size
+
+
 def array_size(element: ElementType, dims: Sequence[Value]) -> Value:
     size: Value = element.size
     for dim in dims:
         size = operate("*", [size, dim])
-    return size
+    return size if element.per_byte == 1 else operate("ceil_div", [size, element.per_byte])

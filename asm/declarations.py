@@ -107,6 +107,7 @@ class Declarations:
 
         def view() -> View:
             element, dims, origin = self._array(given["type"], scope)
+            _check_whole_bytes(element, given["type"], scope)
             shape = tuple(size(dim, origin) for dim in dims)
             return View(Tensor(name.text, role, element, shape, scope.location(name)), position)
 
@@ -127,6 +128,7 @@ class Declarations:
 
         def view() -> View:
             element, shape = self._fixed_array(array, scope)
+            _check_whole_bytes(element, array, scope)
             count = math.prod(shape)
             if count > MAX_CONST_ELEMENTS:
                 message = f"a .const is limited to {MAX_CONST_ELEMENTS:,} elements, not {count:,}"
@@ -193,6 +195,7 @@ class Declarations:
         )
 
         def add() -> None:
+            _check_whole_bytes(element.get(), given["type"], scope)
             default = None
             if node := given.get("default"):
                 default = self._evaluator.number(node, scope, "the default")
@@ -264,6 +267,9 @@ class Declarations:
             if "layout" in given:
                 raise scope.error(given["type"], f"the {layout} layout needs two dims or more")
             layout = "nd"  # plain space, with no matrix to lay out
+        if layout == "nd" and shape[-1] % element.per_byte:
+            message = f"the last dim is {shape[-1]}, but a row of {element} must fill whole bytes"
+            raise scope.error(given["type"], message)
         alignment = BUFFER_ALIGNMENT[memory]
         offset = self._ends[memory] + -self._ends[memory] % alignment
         if node := given.get("at"):
@@ -349,3 +355,12 @@ def _unreserved(node: Node, scope: Scope) -> tuple[Name, Scope]:
     if name.text in LAUNCH_NAMES:
         raise home.error(name, f"{name.text} already has a meaning at launch")
     return name, home
+
+
+def _check_whole_bytes(element: ElementType, node: Node, scope: Scope) -> None:
+    """NumPy and PyTorch have no array of two elements to a byte, so the host passes bytes."""
+    if element.per_byte > 1:
+        fix = (
+            f"declare packed {element} data as bytes, as in u8[rows, columns / {element.per_byte}]"
+        )
+        raise scope.error(node, f"only a buffer can have the type {element}", fix)

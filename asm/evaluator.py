@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Tensor
-from ..isa.elements import TYPES, ElementType
+from ..isa.elements import ALL_TYPES, ElementType
 from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in
 from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS
 from . import foreign_syntax
@@ -42,7 +42,7 @@ _SPECIALS = (
 BUILT_IN: dict[str, Value] = {
     "inf": math.inf,
     "nan": math.nan,
-    **TYPES,
+    **ALL_TYPES,
     **{f"event_id{number}": number for number in range(EVENT_IDS)},
     **{f"{memory.name}_BASE": memory.base for memory in BUFFER_ALIGNMENT},
     **{name: LaunchExpr(name, range=Range(1, MOST_BLOCKS)) for name in LAUNCH_NAMES},
@@ -179,14 +179,14 @@ class Evaluator:
 
     def element(self, node: Node, scope: Scope) -> ElementType:
         """A type, perhaps through a parameter or a constant."""
-        if isinstance(node, Name) and node.text.lower() in TYPES:
-            return TYPES[node.text.lower()]
+        if isinstance(node, Name) and node.text.lower() in ALL_TYPES:
+            return ALL_TYPES[node.text.lower()]
         written, origin = scope.written(node)
-        if isinstance(written, Name) and written.text.lower() in TYPES:
-            return TYPES[written.text.lower()]
+        if isinstance(written, Name) and written.text.lower() in ALL_TYPES:
+            return ALL_TYPES[written.text.lower()]
         if isinstance(written, Name) and not origin.find(written.text):
             meant = foreign_syntax.TYPES.get(written.text.lower())
-            fix = f"did you mean {meant}?" if meant else f"the types are {listed(TYPES, 'and')}"
+            fix = f"did you mean {meant}?" if meant else f"the types are {listed(ALL_TYPES, 'and')}"
             raise origin.error(written, f"unknown type {written.text}", fix, written.text)
         value = self.value(written, origin)
         if not isinstance(value, ElementType):

@@ -193,7 +193,11 @@ def _element(
     known = plain(value)
     if isinstance(known, int | float):
         return Affine(errors_at(node, scope, lambda: to_bits(known, element, may_overflow=True)))
-    if isinstance(known, LaunchExpr) and (element.kind == "float" or not known.deferred):
+    if (
+        isinstance(known, LaunchExpr)
+        and element.per_byte == 1
+        and (element.kind == "float" or not known.deferred)
+    ):
         if known.is_float and element.kind != "float":
             raise scope.error(node, f"{operand.name} must be {element}, but is {describe(known)}")
         return Affine.of(errors_at(node, scope, converted, known, element))

@@ -146,6 +146,17 @@ class Kernel:
     # By file and line, for the statements that are not one plain line. None in an older binary.
     extents: dict[tuple[str, int], Extent] | None = None
 
+    @property
+    def expressions(self) -> list[Expression]:
+        """All that the host works out at launch. A tensor's address is none of them."""
+        tensors = {tensor.name for tensor in self.tensors}
+        return [
+            *(size for tensor in self.tensors for size in tensor.shape),
+            *(requirement.condition for requirement in self.requirements),
+            *(argument.value for argument in self.arguments if argument.value not in tensors),
+            *([self.blocks.value] if self.blocks else []),
+        ]
+
     def extent(self, file: str, line: int) -> Extent:
         """Of the statement whose first word is on that line."""
         return (self.extents or {}).get((file, line)) or Extent(line, line)

@@ -4,19 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from . import encoding, machine
-from .elements import TYPES
+from .elements import ALL_TYPES
 from .formula import to_c
 from .instruction import Access, Cost, Instruction, Kind, Operand, Shape, Suffixes, Trait
 from .machine import Memory
 from .operands import CONSTANTS, TYPE_CODES
 from .table import COMPUTING_HANDLERS, ROWS, check_rows, form_fields
+from .table.scalar import RESULT_REGISTERS
 
 _FORMS = {row.form: form_fields(row.form) for row in ROWS if row.form}
 _HIDDEN = '__attribute__((visibility("hidden")))'
 _FIELD_FORMS = ("direct", "short", "long", "optional")
 _CORE_BITS = {"cube": 1, "vector": 2, "coupled": 4}
 _TYPE_VARIABLES = {
-    name: f"(int64_t)op->{name}" for name in ("dst_type", "src_type", "dst_size", "src_size")
+    f"{side}_{fact}": f"(int64_t)op->{side}_{fact}"
+    for side in ("dst", "src")
+    for fact in ("type", "size", "bits")
 } | {"lanes": "op_lanes(op)"}
 MAX_FORM_SIZE = max(map(len, _FORMS.values()))
 
@@ -25,7 +28,9 @@ _TYPES = """
 typedef struct {{
   uint8_t opcode;
   uint8_t dst_type, src_type; // the first and last suffix
-  uint8_t dst_size, src_size; // 1 with no suffix
+  uint8_t dst_size, src_size; // 1 with no suffix, and for s4
+  uint8_t dst_bits, src_bits;
+  bool indirect;              // the data decides which bytes it touches
   uint32_t given;             // by operand
   union {{
     int64_t operands[NPU_MAX_FORM_SIZE];
@@ -43,6 +48,7 @@ typedef struct {{
   uint8_t form, shift, width; // FIELD_*, and its place in the first word
   uint8_t index; // in Op.operands
   uint8_t choices; // of a keyword
+  uint8_t type;    // TYPE_*, of an element that is not of the instruction's source type
 }} OperandInfo;
 
 typedef struct {{
@@ -56,10 +62,11 @@ typedef struct {{
   uint8_t destination;  // MEMORY_*, if the cost is COST_PATH
   uint16_t path_offset; // of its NpuPath in NpuChip, likewise
   uint8_t reads;        // by operand: a bit for each address that it may read
+  uint8_t results;      // a bit for each result register that it writes, from SPR_KEPT on
   uint8_t l2_operand;   // the index of `l2`, or 0 if it has none
   uint8_t cores; // CORE_* bits: the kinds of core that have it
   uint8_t operand_count, variant_count, form_size;
-  uint8_t memories[MAX_ADDRESSES]; // by operand: bit m if the address may lie in memory m
+  uint16_t memories[MAX_ADDRESSES]; // by operand: bit m if the address may lie in memory m
   const OperandInfo *operands;
   const uint8_t (*variants)[2];
   const struct Handler *handler;
@@ -68,12 +75,28 @@ typedef struct {{
 }} Row;
 
 extern const Row ROWS[256];
-extern const uint8_t TYPE_SIZES[TYPE_COUNT];
+extern const uint8_t TYPE_SIZES[TYPE_COUNT], TYPE_BITS[TYPE_COUNT];
 
 static inline const Row *op_row(const Op *op) {{ return &ROWS[op->opcode]; }}
 static inline bool op_has(const Op *op, unsigned trait) {{ return op_row(op)->traits & trait; }}
 static inline bool op_reads(const Op *op, unsigned operand) {{
   return op_row(op)->reads >> operand & 1;
+}}
+
+// An instruction that has no operands yet.
+static inline Op op_with_types(uint8_t opcode, uint8_t dst, uint8_t src) {{
+  return (Op){{.opcode = opcode, .dst_type = dst, .src_type = src, .dst_size = TYPE_SIZES[dst],
+              .src_size = TYPE_SIZES[src], .dst_bits = TYPE_BITS[dst], .src_bits = TYPE_BITS[src]}};
+}}
+
+// The bytes that `count` source elements take.
+static inline int64_t op_bytes(const Op *op, int64_t count) {{
+  return (count * op->src_bits + 7) >> 3;
+}}
+
+// The source elements in a datablock; the vendor calls this C0.
+static inline int64_t op_datablock_elements(const Op *op) {{
+  return 256 >> __builtin_ctz(op->src_bits);
 }}
 
 static inline bool op_bypasses_l2(const Op *op) {{
@@ -121,6 +144,7 @@ def header(rows: Sequence[Instruction] = ROWS) -> str:
         "MAX_ADDRESSES": addresses,
         "MAX_OPERANDS": max(len(row.operands) for row in ROWS),
         "MEMORIES": len(Memory),
+        "RESULT_REGISTERS": len(RESULT_REGISTERS),
         "TYPE_COUNT": len(TYPE_CODES),
     }
     for module, names in (
@@ -153,13 +177,15 @@ def header(rows: Sequence[Instruction] = ROWS) -> str:
 
 def source(rows: Sequence[Instruction] = ROWS) -> str:
     handlers = sorted({row.handler for row in rows} - {""})
-    sizes = ", ".join(str(element.size) for element in TYPES.values())
+    sizes = ", ".join(str(element.size) for element in ALL_TYPES.values())
+    bits = ", ".join(str(element.bits) for element in ALL_TYPES.values())
     return "\n".join(
         [
             '#include "units/handler.h"',
             # A hidden symbol must be defined in the core, so a missing handler fails the link.
             *(f"extern const Handler {name}_handler {_HIDDEN};" for name in handlers),
             f"const uint8_t TYPE_SIZES[TYPE_COUNT] = {{1, {sizes}}};",
+            f"const uint8_t TYPE_BITS[TYPE_COUNT] = {{8, {bits}}};",
             *(line for row in rows if row.form for line in _checks(row)),
             "const Row ROWS[256] = {",
             *(f"  [OP_{row.name.upper()}] = {{{', '.join(_members(row))}}}," for row in rows),
@@ -191,6 +217,8 @@ def _checks(row: Instruction) -> Iterator[str]:
         if o.default:
             yield f"  if (!{given[o.name]}) {names[o.name]} = {c(o.default)};"
     yield from (f"  if (!{c(rule.holds)}) return false;" for rule in row.rules)
+    if row.indirect:
+        yield f"  op->indirect = {c(row.indirect)};"
     yield "  return true;\n}"
     yield f"static int misaligned_{row.name}(const Op *op) {{\n  (void)op;"
     for o in row.operands:
@@ -212,13 +240,15 @@ def _members(row: Instruction) -> Iterator[str]:
         yield f".destination = MEMORY_{row.path.dst.name}"
         yield f".path_offset = offsetof(NpuChip, paths.{row.path.chip_key})"
     reads = sum(1 << _index(row, o) for o in row.addresses if Access.READ in o.access)
-    yield f".reads = {reads}"
+    results = sum(1 << RESULT_REGISTERS.index(name) for name in row.results)
+    yield f".reads = {reads}, .results = {results}"
     yield from (f".l2_operand = {_index(row, o)}" for o in row.operands if o.name == "l2")
     codes = ([TYPE_CODES[element.name] for element in v] or [0] for v in row.variants)
     yield f".variants = (const uint8_t[][2]){{{', '.join(f'{{{v[0]}, {v[-1]}}}' for v in codes)}}}"
     infos = [
         f"{{KIND_{o.kind.name}, FIELD_{field.form.upper()}, {field.shift}, {field.width}, "
-        f"{_index(row, o)}, {len(o.keywords.words) if o.keywords else 0}}}"
+        f"{_index(row, o)}, {len(o.keywords.words) if o.keywords else 0}, "
+        f"{TYPE_CODES[o.element.name] if o.element else 0}}}"
         for o, field in zip(row.operands, encoding.lay_out_header(row), strict=True)
     ]
     if infos:

@@ -86,8 +86,15 @@ def _gap(memory: str) -> Key:
     return Key(f"limits.{memory}_gap", int, doc, 0, 2**32 - 32, 32, default=0)
 
 
+# The paths that older chip files did not have: rate, setup, min_interval and latency.
+_PATH_DEFAULTS: dict[str, tuple[Value, ...]] = {
+    "gm_to_l0": (122.0, 0, 21, 0),
+    "l1_to_fb": (32.0, 0, 3, 30),
+}
+
+
 def _path(name: str) -> tuple[Key, ...]:
-    return (
+    keys = (
         _rate(f"paths.{name}.rate", "bytes a cycle"),
         _cycles(f"paths.{name}.setup", "cycles for which an instruction holds the pipe besides"),
         _cycles(f"paths.{name}.min_interval", "fewest cycles from one start to the next", 1),
@@ -95,6 +102,8 @@ def _path(name: str) -> tuple[Key, ...]:
             f"paths.{name}.latency", "cycles from leaving the pipe to completion, without GM's"
         ),
     )
+    defaults = _PATH_DEFAULTS.get(name, (None,) * len(keys))
+    return tuple(key._replace(default=value) for key, value in zip(keys, defaults, strict=True))
 
 
 _SCALAR_COSTS = {
@@ -130,6 +139,7 @@ KEYS = (
     Key("mmad_ordered_fractals", int, "fractals of C from which mmads need no barrier", 0, 65536),
     *(_memory(name) for name in ("ub", "l1", "l0a", "l0b", "l0c")),
     _memory("bt", 0, 64),
+    _memory("fb", 0, 128)._replace(default=2048),
     Key("icache.size", int, "bytes; size / line / ways is a power of two", 64, 1 << 22),
     _power_of_two("icache.line", "bytes in a line", 16, 4096),
     Key("icache.ways", int, "lines in a set", 1, 16),
@@ -170,6 +180,10 @@ KEYS = (
     _cycles("cube.setup", "cycles for which an mmad holds the pipe besides its fractals"),
     _cycles("cube.latency", "cycles from leaving the pipe to completion"),
     *(_rate(f"cube.macs.{t}", "multiply-adds a cycle") for t in ("f16", "bf16", "f32", "s8")),
+    Key("cube.s4_speedup", float, "the multiply-adds of s4, in those of s8", 0.01, 100,
+        default=2.0),
+    Key("cube.hf32_speedup", float, "the multiply-adds with hf32, in those of f32", 0.01, 100,
+        default=2.0),
     *(key for name in PATHS for key in _path(name)),
     _power_of_two("gm.min_piece", "bytes in the smallest request; at most l2.line", 32, 4096),
     Key("gm.outstanding", int, "requests that a core can have under way, each way", 1, 65536),

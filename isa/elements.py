@@ -7,16 +7,24 @@ from typing import Literal, NamedTuple
 
 class ElementType(NamedTuple):
     name: str
-    size: int
+    size: int  # in bytes; 1 for a type that shares a byte
     kind: Literal["float", "signed", "unsigned"]
+    per_byte: int = 1  # of a type smaller than a byte, whose even elements take the low bits
 
     def __str__(self) -> str:
         return self.name
 
     @property
+    def bits(self) -> int:
+        return 8 * self.size // self.per_byte
+
+    def bytes_of(self, count: int) -> int:
+        return -(-count * self.bits // 8)
+
+    @property
     def per_block(self) -> int:
         """Elements in a 32-byte datablock; the vendor calls this C0."""
-        return 32 // self.size
+        return 256 // self.bits
 
 
 F16 = ElementType("f16", 2, "float")
@@ -30,8 +38,11 @@ S32 = ElementType("s32", 4, "signed")
 U32 = ElementType("u32", 4, "unsigned")
 S64 = ElementType("s64", 8, "signed")
 U64 = ElementType("u64", 8, "unsigned")
+S4 = ElementType("s4", 1, "signed", per_byte=2)
 
+# The types whose elements have addresses of their own, so that the scalar unit can load them.
 TYPES = {t.name: t for t in (F16, BF16, F32, S8, U8, S16, U16, S32, U32, S64, U64)}
+ALL_TYPES = TYPES | {S4.name: S4}
 
 # Stored significand bits and the largest exponent.
 _FLOAT_FORMATS = {F16: (10, 15), BF16: (7, 127), F32: (23, 127)}
@@ -51,7 +62,7 @@ def to_bits(value: float, element: ElementType, *, may_overflow: bool = False) -
     """
     if element.kind == "float":
         return _float_to_bits(value, element, may_overflow)
-    bits = 8 * element.size
+    bits = element.bits
     if isinstance(value, float) and not value.is_integer():
         raise ValueError(f"{value} is not an integer, as {element} needs")
     low, high = -(1 << (bits - 1)), (1 << bits) - 1
@@ -63,9 +74,9 @@ def to_bits(value: float, element: ElementType, *, may_overflow: bool = False) -
 
 def from_bits(bits: int, element: ElementType) -> float:
     """The number that the low bits of a register hold as an `element`."""
-    bits &= (1 << (8 * element.size)) - 1
+    bits &= (1 << element.bits) - 1
     if element.kind != "float":
-        return to_signed(bits, 8 * element.size) if element.kind == "signed" else bits
+        return to_signed(bits, element.bits) if element.kind == "signed" else bits
     if element == F16:
         return float(struct.unpack("<e", struct.pack("<H", bits))[0])
     return float(struct.unpack("<f", struct.pack("<I", bits << 16 if element == BF16 else bits))[0])

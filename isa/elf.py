@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from .binary import ELF_MAGIC, Binary
 from .dwarf import Placed, c_string, debug_sections
-from .sections import FORMAT_VERSION, BinaryFormatError, pack_sections, unpack_sections
+from .format_version import FORMAT_VERSION
+from .sections import BinaryFormatError, pack_sections, unpack_sections
 
 __all__ = ["FORMAT_VERSION", "BinaryFormatError", "is_elf", "read_elf", "write_elf"]
 

@@ -1,9 +1,9 @@
 """Instructions as 32-bit words, and back.
 
 The first word holds, from bit 0: the opcode (8 bits); the index of the type suffixes (5 bits, if
-the row has a choice); a field for each required register (5 bits) and keyword (3 bits); and, on
-pipe `s` only, a *short* field for each other required operand. From bit 31 down, one bit tells
-whether each optional operand is given. Other bits are zero.
+the row has a choice); a field for each required register (5 bits) and keyword (3 bits, or
+4 for more than 8 words); and, on pipe `s` only, a *short* field for each other required operand.
+From bit 31 down, one bit tells whether each optional operand is given. Other bits are zero.
 
 A short field is a 2-bit mode and a payload: a register, a signed constant, or nothing if the
 operand is in long form. The last short field takes all the bits that remain.
@@ -74,8 +74,10 @@ def lay_out_header(row: Instruction) -> tuple[Field, ...]:
             high -= 1
             fields[operand.name] = Field("optional", high, 1)
         elif operand.kind in _DIRECT_BITS:
-            fields[operand.name] = Field("direct", low, _DIRECT_BITS[operand.kind])
-            low += _DIRECT_BITS[operand.kind]
+            choices = len(operand.keywords.words) if operand.keywords else 1
+            width = max(_DIRECT_BITS[operand.kind], (choices - 1).bit_length())
+            fields[operand.name] = Field("direct", low, width)
+            low += width
     short = [name for name, field in fields.items() if field.form == "long" and row.pipe == Pipe.S]
     for name in short:
         width = max(high - low, _SHORT_BITS) if name == short[-1] else _SHORT_BITS

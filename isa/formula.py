@@ -5,7 +5,7 @@ and `or` on truth values only. They may use
 
 - the instruction's operands, by name, and `given(name)`, which tells whether one was written;
 - `dst_type` and `src_type` (the first and last suffix), `dst_size` and `src_size` (1 with no
-  suffix), and `lanes`, the lanes of a vector repeat;
+  suffix), `dst_bits` and `src_bits` likewise, and `lanes`, the lanes of a vector repeat;
 - keywords and types as constants, such as `ROUND_ODD`, `TYPE_F16` and `TYPE_NONE`;
 - `min`, `max` and `align_up`.
 """

@@ -48,6 +48,7 @@ class Cost(Enum):
     PATH = auto()  # bytes over the row's path
     VECTOR = auto()  # repeats, and conflicts between the banks of UB
     MERGE = auto()  # records
+    COMPRESS = auto()  # lanes read
     CUBE = auto()  # multiply-adds
 
 
@@ -59,7 +60,7 @@ class Trait(Flag):
     CARRIES = auto()  # src1 may carry a result from one repeat to the next
     PADS = auto()  # each burst is padded to whole datablocks
     SQUARES = auto()  # it transposes squares of one or more fractals
-    INDIRECT = auto()  # it reads at offsets from `src` that are data, so anywhere after it
+    INDIRECT = auto()  # if `Instruction.indirect` holds, rows lie at offsets that are data
 
 
 class Shape(Enum):
@@ -68,11 +69,14 @@ class Shape(Enum):
     LANEWISE = auto()
     SELECT = auto()
     COMPARE = auto()
+    DEQUANTISE = auto()  # the results fill half of each datablock
+    TOTAL = auto()  # one result in all, which goes to a register
     PER_REPEAT = auto()  # one result for each repeat
     PER_DATABLOCK = auto()
     PER_PAIR = auto()
     BROADCAST = auto()
     TRANSPOSE = auto()
+    TRANSPOSE_ROWS = auto()
     GATHER = auto()
     GATHER_DATABLOCKS = auto()
     SORT = auto()
@@ -99,6 +103,7 @@ class Keywords(NamedTuple):
     name: str
     words: tuple[str, ...]
     synonyms: tuple[tuple[str, str], ...] = ()
+    added_words: int = 0  # the last ones, which binary format 1 lacks
 
 
 class Operand(NamedTuple):
@@ -115,6 +120,7 @@ class Operand(NamedTuple):
     element: ElementType | None = None  # of an ELEMENT, if not the instruction's source type
     stored_as: str = ""  # lets rows with different operand names share a handler
     access: Access = Access.NONE  # of an ADDRESS
+    added: bool = False  # binary format 1 lacks it
 
     @property
     def field(self) -> str:
@@ -150,6 +156,11 @@ class Instruction(NamedTuple):
     operation: str = ""  # names the C code that computes it, among those of its handler
     traits: Trait = Trait.NONE
     results: tuple[str, ...] = ()  # the special registers that its pipe writes, for `getspr`
+    indirect: Formula = 0  # holds if the data decides which bytes it touches
+    # What binary format 1 lacks: the whole row, its last variants, and any use that breaks a rule.
+    added: bool = False
+    added_variants: int = 0
+    format_1_rule: Formula = 1
 
     @property
     def required(self) -> tuple[Operand, ...]:
@@ -221,3 +232,13 @@ def keyword(name: str, keywords: Keywords, doc: str, default: str | None = None)
 
 def optional(operand: Operand) -> Operand:
     return operand._replace(optional=True)
+
+
+def switch(name: str, doc: str) -> Operand:
+    """An optional operand that is 0 or 1."""
+    return integer(name, 0, 1, doc, 0)
+
+
+def added(*operands: Operand) -> tuple[Operand, ...]:
+    """Optional operands that binary format 1 lacks."""
+    return tuple(operand._replace(optional=True, added=True) for operand in operands)

@@ -42,7 +42,7 @@ def padded_size(
     layout: Layout, element: ElementType, shape: Sequence[int], memory: Memory | None = None
 ) -> int:
     """In bytes."""
-    return math.prod(padded_shape(layout, element, shape, memory)) * element.size
+    return element.bytes_of(math.prod(padded_shape(layout, element, shape, memory)))
 
 
 def buffer_size(layout: Layout, element: ElementType, shape: Sequence[int], memory: Memory) -> int:

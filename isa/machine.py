@@ -38,6 +38,7 @@ class Memory(IntEnum):
     L0C = 5
     BT = 6
     STACK = 7
+    FB = 8
 
     def __str__(self) -> str:
         return self.name.lower()
@@ -55,6 +56,7 @@ BUFFER_ALIGNMENT = {
     Memory.L0B: 512,
     Memory.L0C: 1024,
     Memory.BT: 64,
+    Memory.FB: 128,
 }
 
 
@@ -79,4 +81,4 @@ def memory_of(address: int) -> Memory | None:
     if tensor_index(address) >= 0:
         return Memory.GM
     window = (address + (1 << (WINDOW_SHIFT - 1))) >> WINDOW_SHIFT
-    return Memory(window) if Memory.UB <= window <= Memory.STACK else None
+    return Memory(window) if Memory.UB <= window < len(Memory) else None

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from .elements import TYPES
+from .elements import ALL_TYPES
 from .formula import evaluate
 from .instruction import Instruction, Kind, Operand, Suffixes
 from .table import KEYWORDS
 
-TYPE_CODES = {name: code for code, name in enumerate(("none", *TYPES))}
+TYPE_CODES = {name: code for code, name in enumerate(("none", *ALL_TYPES))}
 CONSTANTS = {f"TYPE_{name.upper()}": code for name, code in TYPE_CODES.items()} | {
     f"{keywords.name}_{word}".upper(): index
     for keywords in KEYWORDS
@@ -31,6 +31,8 @@ def type_variables(suffixes: Suffixes) -> dict[str, int]:
         "src_type": TYPE_CODES[src.name if src else "none"],
         "dst_size": dst_size,
         "src_size": src_size,
+        "dst_bits": dst.bits if dst else 8,
+        "src_bits": src.bits if src else 8,
         "lanes": 256 // max(dst_size, src_size),
     }
 

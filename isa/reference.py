@@ -35,6 +35,8 @@ _VARIABLES = {
     "lanes": "the lanes of one repeat: 256 bytes of the widest type",
     "src_size": "the bytes in an element of the last suffix, or 1 without a suffix",
     "dst_size": "the bytes in an element of the first suffix",
+    "src_bits": "the bits in an element of the last suffix",
+    "dst_bits": "the bits in an element of the first suffix",
 }
 _INTRODUCTION = """\
 # Instructions
@@ -52,7 +54,7 @@ operands are written.
 - A datablock is 32 bytes. Strides run from start to start.
 {variables}
 - The examples use the buffers `xs`, `ys`, `zs` and `ws` in UB, `tile` in L1, `a0`, `b0` and `c0` in
-  L0A, L0B and L0C, and `biases` in BT, and the label `done`.
+  L0A, L0B and L0C, `biases` in BT and `words` in FB, and the label `done`.
 """
 
 
@@ -85,9 +87,7 @@ def describe(row: Instruction) -> str:
         if operands:
             lines += ["", f"{title}:"]
         for operand in operands:
-            default = f"default {_default(row, operand)}" if operand.optional else ""
-            text = "; ".join(filter(None, (operand.doc, _values(row, operand), default)))
-            lines += _hanging(f"  {operand.name}".ljust(width), text)
+            lines += _hanging(f"  {operand.name}".ljust(width), describe_operand(row, operand))
     used = " ".join(lines)
     terms = [f"{name} is {text}" for name, text in _VARIABLES.items() if _uses(used, name)]
     for title, notes in (("Where", terms), ("Rules", _rules(row))):
@@ -95,6 +95,12 @@ def describe(row: Instruction) -> str:
             lines += ["", f"{title}:"]
         lines += [line for note in notes for line in _hanging("  - ", note)]
     return "\n".join([*lines, "", "Example:", f"  {row.example}"])
+
+
+def describe_operand(row: Instruction, operand: Operand) -> str:
+    """Its meaning, its values and its default, on one line."""
+    default = f"default {_default(row, operand)}" if operand.optional else ""
+    return "; ".join(filter(None, (operand.doc, _values(row, operand), default)))
 
 
 def markdown() -> str:

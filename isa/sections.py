@@ -24,8 +24,9 @@ from .binary import (
     StaticWarning,
     Tensor,
 )
-from .elements import TYPES, to_bits
+from .elements import ALL_TYPES, TYPES, to_bits
 from .expression import names_in
+from .format_version import FORMAT_VERSION, format_needed
 from .layouts import LAYOUTS, buffer_size
 from .machine import BUFFER_ALIGNMENT, MAX_MEMORY_BYTES, REGISTERS
 from .schema import (
@@ -48,7 +49,6 @@ from .schema import (
     sequence,
 )
 
-FORMAT_VERSION = 1
 _SOURCES = ".npu.sources"
 _OPTIONAL = (".npu.extents", ".npu.sync", ".npu.warnings")  # the first release did not write these
 _MAX_SECTION_BYTES = 1 << 26
@@ -127,7 +127,7 @@ def _kernel_fields(places: _Places) -> dict[str, dict[str, Codec]]:
         Buffer,
         name=NAME,
         memory=choice({str(memory): memory for memory in BUFFER_ALIGNMENT}),
-        element=element,
+        element=choice(ALL_TYPES),
         shape=sequence(integer(1, MAX_MEMORY_BYTES), tuple),
         layout=choice({layout: layout for layout in LAYOUTS}),
         offset=size,
@@ -195,8 +195,9 @@ def pack_sections(binary: Binary) -> dict[str, bytes]:
         sources=binary.sources, files=places.files, locations=places.rows, origins=places.origins
     )
     contents[_SOURCES] = _SOURCE_TABLES.write(tables)
+    version = format_needed(binary)
     return {
-        section: json.dumps({"version": FORMAT_VERSION} | content, separators=(",", ":")).encode()
+        section: json.dumps({"version": version} | content, separators=(",", ":")).encode()
         for section, content in contents.items()
     }
 
@@ -242,7 +243,7 @@ def _load(sections: Mapping[str, memoryview], section: str) -> Any:
         raise BinaryFormatError(f"it is damaged: {section} is not versioned JSON") from None
     if version > FORMAT_VERSION:
         raise BinaryFormatError(
-            f"it is in binary format version {version}, but this npu-emu reads version "
+            f"it is in binary format version {version}, but this npu-emu reads up to version "
             f"{FORMAT_VERSION}: upgrade npu-emu, or assemble the source again"
         )
     return content
@@ -283,14 +284,7 @@ def _check_kernel(kernel: Kernel) -> None:
 
 def _check_expressions(kernel: Kernel) -> None:
     known = {"BLOCKS", "CORES", *(each[0] for each in (*kernel.dims, *kernel.scalars))}
-    tensors = {tensor.name for tensor in kernel.tensors}
-    trees = [
-        *(size for tensor in kernel.tensors for size in tensor.shape),
-        *(requirement.condition for requirement in kernel.requirements),
-        *(argument.value for argument in kernel.arguments if argument.value not in tensors),
-        *([kernel.blocks.value] if kernel.blocks else []),
-    ]
-    for name in (name for tree in trees for name in names_in(tree)):
+    for name in (name for tree in kernel.expressions for name in names_in(tree)):
         require(name in known, f"an expression uses {name}, which is not a dim or a scalar")
 
 

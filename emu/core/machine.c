@@ -21,6 +21,7 @@ static uint64_t memory_size(const NpuChip *chip, int kind, int memory) {
       [MEMORY_UB] = chip->memory.ub,   [MEMORY_L1] = chip->memory.l1,
       [MEMORY_L0A] = chip->memory.l0a, [MEMORY_L0B] = chip->memory.l0b,
       [MEMORY_L0C] = chip->memory.l0c, [MEMORY_BT] = chip->memory.bt,
+      [MEMORY_FB] = chip->memory.fb,
   };
   if (memory == MEMORY_STACK) return STACK_BYTES;
   return kind == (memory == MEMORY_UB ? CORE_CUBE : CORE_VECTOR) ? 0 : sizes[memory];
@@ -78,6 +79,7 @@ static void create_core(Machine *machine, Core *core, uint32_t index) {
   for (uint64_t memory = MEMORY_UB; memory < MEMORIES; memory++)
     core->memories[memory] = space_new(
         memory << WINDOW_SHIFT, memory_size(chip, core->kind, memory), memory, NPU_WORKSPACE);
+  core->results.wants_extreme = code->reads_results;
   if (code->has_unit_flags && core->kind != CORE_VECTOR) core->units = units_create(arena, chip);
 
   Scalar *scalar = &core->scalar;

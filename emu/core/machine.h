@@ -100,6 +100,12 @@ typedef struct {
   ICache *icache;
 } Scalar;
 
+// The last instruction dispatched in this block that writes a result register.
+typedef struct {
+  NpuSite site;
+  uint32_t tick; // 0 if there is none
+} ResultWriter;
+
 // A core's next action is the earliest of these; a tie goes to the lowest.
 enum { WAKE_RETIRE = 0, WAKE_ISSUE = PIPES, WAKE_SCALAR = 2 * PIPES, WAKES };
 
@@ -116,8 +122,10 @@ typedef struct Core {
   Unit *units;               // the unit flags of L0C
   Cross *cross;
   Space memories[MEMORIES]; // by MEMORY_*; GM's place is unused
-  uint64_t random;          // for shuffling
-  NpuFinding fault;         // waiting for its time to come
+  ResultRegisters results;  // data, like the memories: effects write them
+  ResultWriter result_writers[RESULT_REGISTERS];
+  uint64_t random;  // for shuffling
+  NpuFinding fault; // waiting for its time to come
 } Core;
 
 typedef struct {
@@ -197,6 +205,6 @@ static inline void note_reach(Machine *machine, uint32_t pc, Span bytes) {
 // The memory or tensor in whose window an address lies, or NULL.
 static inline Space *space_at(const Machine *machine, Core *core, uint64_t address) {
   uint64_t window = window_index(address), tensor = tensor_index(address);
-  if (window - MEMORY_UB <= MEMORY_STACK - MEMORY_UB) return &core->memories[window];
+  if (window - MEMORY_UB < MEMORIES - MEMORY_UB) return &core->memories[window];
   return tensor <= machine->launch.tensor_count ? &machine->tensors[tensor] : NULL;
 }

@@ -216,6 +216,8 @@ typedef enum {
   NPU_ORIGIN_UNKNOWN,   // undefined-data: there are too many origins to tell them apart
   NPU_ALONG_DEPTH,      // layout-mismatch: in an operand of an mmad, along k
   NPU_ALONG_LINES,      // layout-mismatch: likewise, along m or n
+  NPU_RESULT_REGISTER,  // race, undefined-data: of a getspr; `other` last wrote the register
+  NPU_SPOILT_RESULT,    // undefined-data: likewise, but it was computed from undefined data
   NPU_LEFT_OUT,         // any check: stands for all of its kind past NPU_MAX_FINDINGS
 } NpuReason;
 
@@ -308,6 +310,8 @@ typedef struct {
   uint64_t instructions;  // over all its blocks
   uint64_t icache_hits, icache_misses;
   int64_t registers[32];
+  uint64_t results[8];     // the special registers from `kept` on
+  uint8_t defined_results; // a bit for each
   NpuPipeView pipes[7];
   NpuFlagView flags[7][7][8]; // [src][dst][id]
   uint8_t cross_counters[16];

@@ -88,6 +88,8 @@ void npu_view_core(const NpuMachine *machine, uint32_t index, NpuCoreView *view)
   view->icache_misses = icache_misses(scalar->icache);
   view->icache_hits = scalar->instructions - min_u64(scalar->instructions, view->icache_misses);
   memcpy(view->registers, scalar->x, sizeof view->registers);
+  memcpy(view->results, core->results.values, sizeof view->results);
+  view->defined_results = core->results.meaningful & ~core->results.spoilt;
   view->pipes[PIPE_S] = view_scalar(machine, core);
   for (int pipe = PIPE_V; pipe < PIPES; pipe++)
     view->pipes[pipe] = view_pipe(&core->queues[pipe], core->fault.kind == NPU_DEADLOCK);

@@ -9,7 +9,7 @@ import numpy as np
 from ..engine.inspection import Bytes, is_undefined, is_unfinished
 from ..isa import layouts
 from ..isa.binary import Buffer
-from ..isa.elements import ElementType
+from ..isa.elements import S4, S8, ElementType
 from ..isa.machine import Memory, memory_of
 from ..launch import Array, dtype_of
 from .errors import DebuggerError
@@ -19,8 +19,8 @@ class Axis(NamedTuple):
     """In every layout, an element's offset is a sum of one part for each of its indices."""
 
     indices: range
-    stride: int = 0  # bytes for each index, in a row-major array
-    table: Array | None = None  # else the bytes by index
+    stride: int = 0  # elements for each index, in a row-major array
+    table: Array | None = None  # else the offset in elements, by index
     dropped: bool = False  # by an integer index
 
     def bounds(self) -> tuple[int, int]:
@@ -54,7 +54,7 @@ class Selection(NamedTuple):
     def row_major(
         cls, name: str, address: int, element: ElementType, shape: Sequence[int]
     ) -> "Selection":
-        strides = [element.size * math.prod(shape[i + 1 :]) for i in range(len(shape))]
+        strides = [math.prod(shape[i + 1 :]) for i in range(len(shape))]
         return cls(name, address, element, tuple(map(Axis, map(range, shape), strides)))
 
     @classmethod
@@ -72,7 +72,7 @@ class Selection(NamedTuple):
         axes = []
         for axis, size in enumerate(shape):
             index: list[Any] = [np.arange(size) if i == axis else 0 for i in range(len(shape))]
-            table = layouts.element_offset(layout, element, shape, index, memory) * element.size
+            table = layouts.element_offset(layout, element, shape, index, memory)
             axes.append(Axis(range(size), table=table))
         return cls(name, buffer.address, element, tuple(axes), layout)
 
@@ -94,8 +94,9 @@ class Selection(NamedTuple):
         if 0 in self.shape:
             return range(self.address, self.address)
         bounds = [axis.bounds() for axis in self.axes]
-        low, high = (self.address + sum(pair[end] for pair in bounds) for end in (0, 1))
-        return range(low, high + self.element.size)
+        first, last = (sum(pair[end] for pair in bounds) for end in (0, 1))
+        start = first * self.element.bits // 8
+        return range(self.address + start, self.address + self.element.bytes_of(last + 1))
 
     def sliced(self, items: Sequence[int | slice]) -> "Selection":
         """Indexes it as NumPy would."""
@@ -121,26 +122,34 @@ class Selection(NamedTuple):
 
     def contents(self, span: Bytes) -> Contents:
         """The selected elements, from the bytes of the whole span."""
-        values = np.ascontiguousarray(self._bytes_in(span.data)).view(dtype_of(self.element))
-        marks = np.bitwise_or.reduce(self._bytes_in(span.marks), axis=-1)
+        data, marks, element = span.data, span.marks, self.element
+        if element == S4:
+            nibbles = np.stack([data << 4, data], axis=-1).view(np.int8) >> 4
+            data, marks, element = nibbles.ravel(), np.repeat(marks, 2), S8
+        values = np.ascontiguousarray(self._bytes_in(data)).view(dtype_of(element))
+        marks = np.bitwise_or.reduce(self._bytes_in(marks), axis=-1)
         return Contents(values.reshape(self.shape), is_undefined(marks), is_unfinished(marks))
 
     def mask(self) -> bytes | None:
         """For each byte of the span, whether it is selected; None if all are."""
-        if math.prod(self.shape) * self.element.size == len(self.span):
+        if self._fills_span():
             return None
         mask = np.zeros(len(self.span), np.uint8)
-        mask.reshape(-1, self.element.size)[self._positions()] = 1
+        mask.reshape(-1, self.element.size)[self._positions() // self.element.per_byte] = 1
         return mask.tobytes()
+
+    def _fills_span(self) -> bool:
+        return math.prod(self.shape) * self.element.bits == 8 * len(self.span)
 
     def _positions(self) -> Array:
         """Of each element within the span."""
-        offsets = sum(np.ix_(*(axis.offsets() for axis in self.axes)), np.array(self.address))
-        return np.reshape((offsets - self.span.start) // self.element.size, self.shape)
+        offsets = sum(np.ix_(*(axis.offsets() for axis in self.axes)), np.array(0))
+        before = 8 * (self.span.start - self.address) // self.element.bits
+        return np.reshape(offsets - before, self.shape)
 
     def _bytes_in(self, span: Array) -> Array:
         """The selected part of the span's bytes, with one more axis for those of an element."""
         in_order = self.layout in ("nd", "raw") and all(a.indices.step > 0 for a in self.axes)
-        if 0 in self.shape or (in_order and self.mask() is None):
+        if 0 in self.shape or (in_order and self._fills_span()):
             return span.reshape(*self.shape, self.element.size)
         return span.reshape(-1, self.element.size)[self._positions()]

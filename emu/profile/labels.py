@@ -13,7 +13,7 @@ from ..isa.machine import Pipe
 from .causes import phrase_of
 from .recording import Recording
 
-_UNITS = {Cost.PATH: "bytes", Cost.CUBE: "multiply-adds", Cost.VECTOR: "lanes", Cost.MERGE: "lanes"}
+_UNITS = {Cost.PATH: "bytes", Cost.CUBE: "multiply-adds"}  # the vector unit counts lanes
 
 
 class LaunchPart(IntEnum):
@@ -75,7 +75,7 @@ def _words(
     """The name, kind and unit of an event of one instruction."""
     mnemonic = index.mnemonic(pc)
     if cause is Cause.WORK:
-        return mnemonic, "work", _UNITS[index.instruction(pc).row.cost]
+        return mnemonic, "work", _UNITS.get(index.instruction(pc).row.cost, "lanes")
     if cause is Cause.ICACHE:
         return "I-cache miss", "work", ""
     if cause is Cause.SIGNAL and mnemonic == "cross_set_flag":

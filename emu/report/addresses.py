@@ -15,6 +15,7 @@ _HOW_TO_FILL = {
     Memory.L0A: "load the matrix from L1 into an L0A buffer with load2d_a or load3d_a",
     Memory.L0B: "load the matrix from L1 into an L0B buffer with load2d_b or load3d_b",
     Memory.BT: "copy the bias from L1 into a BT buffer with copy_l1_to_bt",
+    Memory.FB: "copy the scales from L1 into an FB buffer with copy_l1_to_fb",
 }
 
 
@@ -62,7 +63,10 @@ def out_of_bounds(raw: RawFinding, context: Context) -> Finding:
         size = STACK_BYTES if memory == Memory.STACK else getattr(chip.memory, str(memory))
         name, start = memory_name(memory), memory.base
     if raw.reason == Reason.GATHER_OFFSET:
-        fix = "offsets are unsigned 32-bit byte counts from src; check what fills them"
+        origin = context.index.operand(raw.site.pc, raw.operand).name
+        fix = (
+            f"offsets are unsigned byte counts from {origin}, not addresses; check what fills them"
+        )
     elif memory == Memory.STACK:
         fix = "sp starts at the top of the stack, so lower it before using the bytes above it"
     elif raw.address < start:
@@ -123,7 +127,6 @@ def misaligned(raw: RawFinding, context: Context) -> Finding:
     alignment = evaluate(context.index.operand(pc, raw.operand).multiple, values, known)
     fix = "start on a multiple of it; only GM may be addressed by the element"
     if raw.reason == Reason.GATHER_OFFSET:
-        alignment = values["src_size"] if row.name == "vgather" else alignment
         fix = "offsets count bytes, not elements"
     elif memory_of(raw.address) == Memory.GM:
         fix = "addresses count bytes: multiply an element's index by its size"

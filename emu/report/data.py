@@ -4,9 +4,11 @@ from ..diag.findings import Finding
 from ..engine.records import RawFinding, Reason
 from ..isa.machine import tensor_address, tensor_index
 from .context import Context
+from .result_registers import register_read
 
 _PADDING_CURES = {
     "copy": "give that copy a type and pad_value=, or keep its padding out with count= or mask=",
+    "compress": "use only the lanes that were kept; `getspr kept` counts them",
     "mmad": "copy out only the m rows and n columns that the mmad computed",
 }
 
@@ -66,6 +68,10 @@ def unwritten(raw: RawFinding, context: Context) -> Finding:
 
 
 def skipped(raw: RawFinding, context: Context) -> Finding:
+    if not raw.length:
+        name = register_read(raw.site.pc, context)
+        message = f"getspr reads {name}, which a timing-only run does not compute"
+        return context.finding(raw.site, "launch", message, fix="run without --timing-only")
     place = context.addresses.name_bytes(raw.address, raw.length)
     tensor = context.addresses.tensor_at(raw.address)
     why, fix = "which a timing-only run does not compute", "run without --timing-only"

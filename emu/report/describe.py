@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..diag.findings import Finding
 from ..engine.machine import Machine
 from ..engine.records import FindingKind, RawFinding, Reason
-from . import addresses, control, cube, data, device, flags, values
+from . import addresses, control, cube, data, device, flags, result_registers, values
 from .context import Context
 from .selection import select
 
@@ -35,16 +35,21 @@ _DESCRIBERS: dict[FindingKind, Callable[[RawFinding, Context], Finding]] = {
 }
 
 
+def _describer(raw: RawFinding) -> Callable[[RawFinding, Context], Finding] | None:
+    """None for the races between two accesses to memory, which are worded all together."""
+    if raw.reason in result_registers.REASONS:
+        return result_registers.describe
+    return _DESCRIBERS.get(raw.kind)
+
+
 def describe_findings(machine: Machine, raws: list[RawFinding]) -> list[tuple[Finding, RawFinding]]:
     context, state = Context(machine), machine.device
     left_out = [(_left_out(raw, context), raw) for raw in raws if raw.reason == Reason.LEFT_OUT]
     raws = select([raw for raw in raws if raw.reason != Reason.LEFT_OUT], context.index)
     if state:
         raws = [device.in_own_tensor(raw, context, state) for raw in raws]
-    described = [
-        (_DESCRIBERS[raw.kind](raw, context), raw) for raw in raws if raw.kind in _DESCRIBERS
-    ]
-    if paired := [raw for raw in raws if raw.kind not in _DESCRIBERS]:
+    described = [(describe(raw, context), raw) for raw in raws if (describe := _describer(raw))]
+    if paired := [raw for raw in raws if not _describer(raw)]:
         from .races import describe_all
 
         described += describe_all(paired, context)
@@ -72,8 +77,8 @@ def _one_for_each_line(
     merged: dict[object, tuple[Finding, RawFinding]] = {}
     for index, (finding, raw) in enumerate(described):
         places = (finding.file, finding.line, *((n.file, n.line) for n in finding.related))
-        key = (finding.kind, raw.reason, places) if raw.kind in _DESCRIBERS else index
-        count = raw.occurrences if raw.kind in _DESCRIBERS else finding.count
+        key = (finding.kind, raw.reason, places) if _describer(raw) else index
+        count = raw.occurrences if _describer(raw) else finding.count
         first, first_raw = merged.get(key, (replace(finding, count=0), raw))
         merged[key] = replace(first, count=first.count + count), first_raw
     return list(merged.values())

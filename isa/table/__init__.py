@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from ..instruction import Access, Cost, Instruction, Kind, Trait
 from ..machine import Pipe
-from . import cube, mte, scalar, sync, vector
+from . import copies, cube, fixpipe, loads, rearrange, scalar, sync, vector
 
 UNITS = {
     "scalar": scalar.ROWS,
     "sync": sync.ROWS,
-    "vector": vector.ROWS,
-    "mte": mte.ROWS,
+    "vector": (*vector.ROWS, *rearrange.ROWS),
+    "mte": (*copies.ROWS, *loads.ROWS, *fixpipe.ROWS),
     "cube": cube.ROWS,
 }
 ROWS: tuple[Instruction, ...] = tuple(row for rows in UNITS.values() for row in rows)
@@ -19,7 +19,7 @@ BY_NAME = {name: row for row in ROWS for name in (row.name, *row.aliases)}
 KEYWORDS = tuple(dict.fromkeys(o.keywords for row in ROWS for o in row.operands if o.keywords))
 # The handlers that serve several operations, each of which has C code of its own.
 COMPUTING_HANDLERS = ("elementwise", "logic", "reduce")
-_DATA_COSTS = (Cost.PATH, Cost.VECTOR, Cost.MERGE, Cost.CUBE)
+_DATA_COSTS = (Cost.PATH, Cost.VECTOR, Cost.MERGE, Cost.COMPRESS, Cost.CUBE)
 
 
 def check_rows(rows: Sequence[Instruction]) -> None:

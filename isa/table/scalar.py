@@ -18,8 +18,13 @@ from ..instruction import (
 )
 from ..machine import Memory, Pipe
 
+# Pipe v writes these: see `Instruction.results`.
+MERGE_COUNTS = tuple(f"merged{index}" for index in range(4))
+RESULT_REGISTERS = ("kept", "sum", "extreme", "extreme_index", *MERGE_COUNTS)
 SPECIAL_REGISTERS = Keywords(
-    "spr", ("block_idx", "block_num", "sub_block_idx", "core_id", "para_base", "cycle")
+    "spr",
+    ("block_idx", "block_num", "sub_block_idx", "core_id", "para_base", "cycle", *RESULT_REGISTERS),
+    added_words=len(RESULT_REGISTERS),
 )
 PRINT_REGISTERS = 16
 
@@ -127,7 +132,8 @@ ROWS = (
          "rd = a tensor's address, a scalar's bits or a launch expression", "ldarg x5, BLOCKS * 2",
          cost=Cost.CACHE_HIT, operation="mv"),
     _row("getspr", 0x2C, (RD, keyword("name", SPECIAL_REGISTERS, "the special register")),
-         "read a special register", "getspr x5, block_idx"),
+         "read a special register. Those from kept on hold results of pipe v, so reading one needs "
+         "a flag from v to s", "getspr x5, block_idx"),
     _float("fadd", 0x30, "a + b"),
     _float("fsub", 0x31, "a - b"),
     _float("fmul", 0x32, "a * b"),

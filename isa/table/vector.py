@@ -1,10 +1,7 @@
-"""VEC: the vector unit, whose operands all lie in UB. Opcodes 0x50 to 0x9F."""
+"""VEC: the vector unit's arithmetic. Opcodes 0x50 to 0x87."""
 
-from ..elements import BF16, F16, F32, S8, S16, S32, S64, U8, U16, U32
+from ..elements import BF16, F16, F32, S4, S8, S16, S32, S64, U8, U16, U32
 from ..instruction import (
-    Access,
-    Cost,
-    Formula,
     Instruction,
     Keywords,
     Kind,
@@ -13,25 +10,47 @@ from ..instruction import (
     Shape,
     Suffixes,
     Trait,
-    destination,
+    added,
     each,
     integer,
     keyword,
     optional,
-    source,
+    switch,
     updated,
 )
-from ..machine import Memory, Pipe
+from .fixpipe import OFFSET, SCALE, SCALE_RULE
+from .vector_operands import (
+    ANY_16_OR_32,
+    BITS,
+    BOTH_SOURCES,
+    COUNT,
+    COUNT_RULE,
+    DST,
+    FLOATS,
+    HALFWORDS,
+    LANE_RULES,
+    LANES,
+    MASKS,
+    NARROW_DST,
+    NARROW_SRC,
+    REPEAT,
+    SRC,
+    SRC0,
+    SRC1,
+    WIDE_DST,
+    WIDE_SRC,
+    strides,
+    ub_destination,
+    ub_source,
+    vector_row,
+)
 
 ROUNDINGS = Keywords("round", ("rint", "floor", "ceil", "away", "trunc", "odd"))
 CONDITIONS = Keywords("cond", ("lt", "le", "gt", "ge", "eq", "ne"))
 ORDERS = Keywords("order", ("value", "index", "value_index", "index_value"))
 
-FLOATS = each(F16, F32)
 NUMBERS = each(F16, F32, S16, S32)
 INTEGERS = each(S16, U16, S32, U32)
-HALFWORDS = each(S16, U16, F16, BF16)
-ANY_16_OR_32 = each(F16, BF16, F32, S16, U16, S32, U32)
 WIDENING = (*FLOATS, (F32, F16))
 CONVERSIONS = (
     *((dst, F32) for dst in (F16, BF16, S16, S32, S64, F32)),
@@ -39,95 +58,57 @@ CONVERSIONS = (
     (F32, BF16), (S32, BF16), (F16, S8), (F16, U8), (F16, S16), (F32, S16),
     (F32, S32), (S16, S32), (S64, S32), (F32, S64), (S32, S64),
 )  # fmt: skip
+ADDED_CONVERSIONS = ((F16, S4), (S4, F16), (F16, S32))
+F16_ONE = 0x3C00
 
-
-def _ub(name: str, stored_as: str = "", alignment: Formula = 32, doc: str = "") -> Operand:
-    return source(name, Memory.UB, alignment, doc)._replace(stored_as=stored_as)
-
-
-def _dst(alignment: Formula = 32, doc: str = "") -> Operand:
-    return destination("dst", Memory.UB, alignment, doc)
-
-
-def _strides(vector: Operand, bs_high: int, rs_high: int) -> tuple[Operand, Operand]:
-    writes = Access.WRITE in vector.access
-    dense = f"lanes * {'dst_size' if writes else 'src_size'} // 32"
-    within = integer(
-        f"{vector.name}_bs", int(writes), bs_high, "datablock stride, in datablocks", 1
-    )
-    repeat = integer(f"{vector.name}_rs", 0, rs_high, "repeat stride, in datablocks", dense)
-    return (
-        within._replace(stored_as=f"{vector.field}_bs"),
-        repeat._replace(stored_as=f"{vector.field}_rs"),
-    )
-
-
-DST, SRC, SRC0, SRC1 = _dst(), _ub("src", "src0"), _ub("src0"), _ub("src1")
-BITS = _ub("bits", "extra", doc="one bit a lane, packed, lowest bit first")
-OFFSETS = _ub("offsets", "extra", doc="dense u32 byte offsets from src, aligned to what they move")
 SCALAR = Operand("scalar", Kind.ELEMENT)
 SHIFT = integer("scalar", 0, "8 * src_size", "bits to shift by")
 COND = keyword("cond", CONDITIONS, "false whenever a lane is NaN, ne included")
-
-REPEAT = integer("repeat", 0, 255, "repeats of 256 bytes", 1)
-COUNT = optional(integer("count", 0, 2**31 - 1, "lanes in all, instead of repeat"))
-LANES = (
-    REPEAT,
-    optional(integer("mask", 0, "lanes", "the first lanes of each repeat")),
-    Operand("mask_lo", Kind.INTEGER, "a bit for each of lanes 0..63", optional=True),
-    Operand("mask_hi", Kind.INTEGER, "a bit for each of lanes 64..127", optional=True),
-    COUNT,
+SATURATE = switch(
+    "saturate",
+    "1 turns an f16 or bf16 result of inf into the largest finite value of its sign, and NaN into "
+    "+0; so too a multiply-add's product and each node of a sum. It holds an integer sum, "
+    "difference or product to the type's range. f32 never saturates",
 )
-COUNT_RULE = Rule(
-    "not (given(count) and given(repeat))", "count", "count replaces repeat: give only one of them"
+REUSE = switch(
+    "reuse", "1 gives every repeat the first repeat's bits, which may then be 16-aligned"
 )
-LANE_RULES = (
-    Rule(
-        "given(mask) + (given(mask_lo) or given(mask_hi)) + given(count) <= 1",
-        "mask",
-        "give at most one of mask, mask_lo/mask_hi and count",
-    ),
-    COUNT_RULE,
-)
+SELECT_BITS = BITS._replace(multiple="16 if reuse else 32")
 COMPARE_RULES = (
     COUNT_RULE,
     Rule("count % lanes == 0", "count",
          "count is {count}, but a compare takes whole repeats of {lanes} lanes"),
     Rule("src_type != TYPE_S32 or cond == COND_EQ", "cond", "s32 can only be compared with eq"),
 )  # fmt: skip
+HAS_S4 = "(dst_bits == 4 or src_bits == 4)"
+IS_SCALED = "(dst_type == TYPE_F16 and src_type == TYPE_S32)"
+EVEN_BITS = 0x5555_5555_5555_5555
+CONVERT_RULES = (
+    *LANE_RULES,
+    Rule("round != ROUND_ODD or (dst_type == TYPE_F16 and src_type == TYPE_F32)", "round",
+         "only vconv.f16.f32 can round to odd"),
+    Rule(f"not given(scale) or {IS_SCALED}", "scale", "only vconv.f16.s32 takes a scale"),
+    Rule(f"round == ROUND_RINT or not {IS_SCALED}", "round",
+         "vconv.f16.s32 rounds only to nearest even"),
+    *(Rule(f"not {HAS_S4} or {name} % 2 == 0", name,
+           f"{name} is {{{name}}}, but must be even for s4") for name in ("count", "mask")),
+    *(Rule(f"not {HAS_S4} or {name} >> 1 & {EVEN_BITS} == {name} & {EVEN_BITS}", name,
+           "for s4, the two lanes of a byte must have equal mask bits")
+      for name in ("mask_lo", "mask_hi")),
+)  # fmt: skip
 
-NARROW_DST, NARROW_SRC = _strides(DST, 255, 255), _strides(SRC, 255, 255)
-WIDE_DST, WIDE_SRC = _strides(DST, 65535, 4095), _strides(SRC, 65535, 4095)
-BOTH_SOURCES = (*_strides(SRC0, 255, 255), *_strides(SRC1, 255, 255))
 
-
-def _row(
-    name: str,
-    opcode: int,
-    handler: str,
-    shape: Shape | None,
-    variants: tuple[Suffixes, ...],
-    operands: tuple[Operand, ...],
-    summary: str,
-    example: str,
-    rules: tuple[Rule, ...] = LANE_RULES,
-    *,
-    operation: str = "",
-    traits: Trait = Trait.NONE,
-) -> Instruction:
-    suffix = "".join(f".{element}" for element in variants[0])
-    return Instruction(
-        name, opcode, Pipe.V, Cost.VECTOR, operands, summary, f"{name}{suffix} {example}", variants,
-        rules, form="vector", handler=handler, shape=shape, operation=operation, traits=traits,
-    )  # fmt: skip
+def _saturate_for(handler: str) -> tuple[Operand, ...]:
+    """Instructions that only move or combine bits have no number to saturate."""
+    return added(SATURATE) if handler == "elementwise" else ()
 
 
 def _two_sources(
     name: str, opcode: int, operation: str, types: tuple[Suffixes, ...], result: str, *,
     handler: str = "elementwise", dst: Operand = DST, traits: Trait = Trait.NONE,
 ) -> Instruction:  # fmt: skip
-    operands = (dst, SRC0, SRC1, *LANES, *NARROW_DST, *BOTH_SOURCES)
-    return _row(
+    operands = (dst, SRC0, SRC1, *LANES, *NARROW_DST, *BOTH_SOURCES, *_saturate_for(handler))
+    return vector_row(
         name, opcode, handler, Shape.LANEWISE, types, operands, f"dst = {result}",
         "zs, xs, ys, count=200", operation=operation, traits=traits,
     )  # fmt: skip
@@ -137,9 +118,9 @@ def _one_source(
     name: str, opcode: int, operation: str, types: tuple[Suffixes, ...], result: str,
     *more: Operand, handler: str = "elementwise", dst: Operand = DST,
 ) -> Instruction:  # fmt: skip
-    operands = (dst, SRC, *more, *LANES, *WIDE_DST, *WIDE_SRC)
+    operands = (dst, SRC, *more, *LANES, *WIDE_DST, *WIDE_SRC, *_saturate_for(handler))
     scalar = ", 2" if more and not more[0].optional else ""
-    return _row(
+    return vector_row(
         name, opcode, handler, Shape.LANEWISE, types, operands, f"dst = {result}",
         f"zs, xs{scalar}, repeat=2", operation=operation,
     )  # fmt: skip
@@ -149,23 +130,18 @@ def _reduction(
     name: str, opcode: int, operation: str, shape: Shape, unit: str, summary: str, *more: Operand
 ) -> Instruction:
     operands = (
-        _dst(unit, "results with no enabled lane are not written"),
+        ub_destination(unit, "results with no enabled lane are not written"),
         SRC,
         *more,
         *LANES,
         integer("dst_rs", 0, 65535, "repeat stride, in one repeat's results", 1),
-        *_strides(SRC, 65535, 65535),
+        *strides(SRC, 65535, 65535),
+        *added(SATURATE),
     )
     example = "zs, xs, repeat=2"
-    return _row(
+    return vector_row(
         name, opcode, "reduce", shape, FLOATS, operands, summary, example, operation=operation
     )
-
-
-def _records(index: int) -> tuple[Operand, Operand]:
-    records = _ub(f"src{index}", alignment=8, doc="records, in descending order")
-    length = integer(f"len{index}", 0, 4095, "records")
-    return (records, length) if index < 2 else (optional(records), optional(length))
 
 
 ORDER = keyword(
@@ -176,6 +152,17 @@ ORDER = keyword(
     "value",
 )
 EXTREME_UNIT = "src_size if order == ORDER_VALUE else 4 if order == ORDER_INDEX else 2 * src_size"
+EXTREME_DOC = (
+    "Over all repeats, `getspr extreme` then gives the value and `getspr extreme_index` its first "
+    "lane, counted from src; both are undefined with count, or with strides that are not dense"
+)
+
+
+def _extreme(name: str, opcode: int, operation: str, word: str) -> Instruction:
+    summary = f"the {word} of each repeat, as v{operation} finds it, or its lane. {EXTREME_DOC}"
+    row = _reduction(name, opcode, operation, Shape.PER_REPEAT, EXTREME_UNIT, summary, ORDER)
+    return row._replace(results=("extreme", "extreme_index"))
+
 
 ROWS = (
     _two_sources("vadd", 0x50, "add", NUMBERS, "src0 + src1", traits=Trait.CARRIES),
@@ -222,35 +209,57 @@ ROWS = (
     _one_source("vrsqrt", 0x6E, "rsqrt", FLOATS, "a 9-bit estimate of 1 / sqrt(src)"),
     _one_source("vnot", 0x6F, "not", HALFWORDS, "~src", handler="logic"),
     _one_source("vcopy", 0x70, "copy", ANY_16_OR_32, "src", handler="move"),
-    _row("vdup", 0x71, "move", Shape.LANEWISE, ANY_16_OR_32, (DST, SCALAR, *LANES, *WIDE_DST),
-         "dst = scalar", "zs, 1.0, count=200"),
-    _row("vconv", 0x72, "convert", Shape.LANEWISE, CONVERSIONS,
-         (DST, SRC, keyword("round", ROUNDINGS, "how an inexact result is rounded", "rint"),
-          *LANES, *WIDE_DST, *WIDE_SRC),
-         "dst = src in another type. Integers saturate, and NaN gives 0. A float that is rounded "
-         "toward zero stops at the largest finite value. f32.f32 gives a whole number, never -0",
-         "zs, xs, count=200",
-         (*LANE_RULES,
-          Rule("round != ROUND_ODD or (dst_type == TYPE_F16 and src_type == TYPE_F32)", "round",
-               "only vconv.f16.f32 can round to odd"))),
-    _row("vcmp", 0x78, "compare", Shape.COMPARE, each(F16, F32, S32),
-         (DST, SRC0, SRC1, COND, REPEAT, COUNT, *BOTH_SOURCES),
-         "bit i of dst = src0[i] cond src1[i]", "zs, xs, ys, lt", COMPARE_RULES),
-    _row("vcmps", 0x79, "compare", Shape.COMPARE, each(F16, F32, S32),
-         (DST, SRC, SCALAR, COND, REPEAT, COUNT, *WIDE_SRC),
-         "bit i of dst = src[i] cond scalar", "zs, xs, 0.0, ge", COMPARE_RULES),
-    _row("vsel", 0x7A, "select", Shape.SELECT, FLOATS,
-         (DST, BITS, SRC0, SRC1, *LANES, *NARROW_DST, *BOTH_SOURCES),
-         "dst = src0 where the lane's bit is set, else src1", "zs, ws, xs, ys"),
-    _row("vsels", 0x7B, "select", Shape.SELECT, FLOATS,
-         (DST, BITS, SRC, SCALAR, *LANES, *NARROW_DST, *NARROW_SRC),
-         "dst = src where the lane's bit is set, else scalar", "zs, ws, xs, 0.0"),
+    vector_row("vdup", 0x71, "move", Shape.LANEWISE, ANY_16_OR_32, (DST, SCALAR, *LANES, *WIDE_DST),
+        "dst = scalar", "zs, 1.0, count=200"),
+    vector_row("vconv", 0x72, "convert", Shape.LANEWISE, (*CONVERSIONS, *ADDED_CONVERSIONS),
+        (DST, SRC, keyword("round", ROUNDINGS, "how an inexact result is rounded", "rint"),
+         *LANES, *WIDE_DST, *WIDE_SRC,
+         *added(SATURATE,
+                switch("wrap", "1 keeps the low bits of an integer result that does not fit; inf "
+                       "still gives a limit"),
+                Operand("scale", Kind.ELEMENT, "f16.s32 gives src * scale, rounded once",
+                        default=F16_ONE, element=F16, stored_as="scalar"))),
+        "dst = src in another type. Integers saturate, and NaN gives 0. A float that is rounded "
+        "toward zero stops at the largest finite value. f32.f32 gives a whole number, never -0. "
+        "Two s4 share a byte, the even one in its low bits",
+        "zs, xs, count=200", CONVERT_RULES)._replace(added_variants=len(ADDED_CONVERSIONS)),
+    vector_row("vdeq", 0x73, "dequantise", Shape.DEQUANTISE, ((S8, S16), (U8, S16)),
+        (DST, SRC, SCALE._replace(doc="its low 13 bits are ignored", stored_as="scalar"), OFFSET,
+         switch("half", "1 writes bytes 16..31 of each datablock, and 0 bytes 0..15")._replace(
+             stored_as="dst_half"),
+         optional(ub_source("scales", "extra", doc="16 words, as for copy_l0c_to_gm but without "
+                            "the shift; lane i uses word i % 16")),
+         *LANES, WIDE_DST[0], WIDE_DST[1]._replace(default=8), *WIDE_SRC),
+        "dst = src * scale + offset, rounded and saturated as by copy_l0c_to_gm. Each datablock of "
+        "src gives half a datablock of dst, and the other half is not written",
+        "zs, xs, scale=0.5, offset=3",
+        (*LANE_RULES, SCALE_RULE,
+         Rule("not (given(scales) and (given(scale) or given(offset)))", "scales",
+              "scales replaces scale and offset")))._replace(added=True),
+    vector_row("vcmp", 0x78, "compare", Shape.COMPARE, each(F16, F32, S32),
+        (DST, SRC0, SRC1, COND, REPEAT, COUNT, *BOTH_SOURCES),
+        "bit i of dst = src0[i] cond src1[i]", "zs, xs, ys, lt", COMPARE_RULES),
+    vector_row("vcmps", 0x79, "compare", Shape.COMPARE, each(F16, F32, S32),
+        (DST, SRC, SCALAR, COND, REPEAT, COUNT, *WIDE_SRC),
+        "bit i of dst = src[i] cond scalar", "zs, xs, 0.0, ge", COMPARE_RULES),
+    vector_row("vsel", 0x7A, "select", Shape.SELECT, FLOATS,
+        (DST, SELECT_BITS, SRC0, SRC1, *LANES, *NARROW_DST, *BOTH_SOURCES, *added(REUSE)),
+        "dst = src0 where the lane's bit is set, else src1", "zs, ws, xs, ys"),
+    vector_row("vsels", 0x7B, "select", Shape.SELECT, FLOATS,
+        (DST, SELECT_BITS, SRC, SCALAR, *LANES, *NARROW_DST, *NARROW_SRC, *added(REUSE)),
+        "dst = src where the lane's bit is set, else scalar", "zs, ws, xs, 0.0"),
+    vector_row("vcmp_masked", 0x7C, "compare", Shape.COMPARE, FLOATS,
+        (updated(ub_destination(16, "16 bytes, a bit for each of 128 lanes")), SRC0, SRC1, COND,
+         integer("repeat", 0, 1, "the compare mask holds one repeat", 1), *MASKS,
+         *BOTH_SOURCES[::2]),
+        "bit i of dst = src0[i] cond src1[i]; the bits of disabled lanes keep their value",
+        "zs, xs, ys, lt, mask=40",
+        (Rule("not (given(mask) and (given(mask_lo) or given(mask_hi)))", "mask",
+              "give at most one of mask and mask_lo/mask_hi"),))._replace(added=True),
     _reduction("vcadd", 0x80, "sum", Shape.PER_REPEAT, "src_size",
                "the sum of each repeat, as a balanced tree, rounded at each node"),
-    _reduction("vcmax", 0x81, "max", Shape.PER_REPEAT, EXTREME_UNIT,
-               "the maximum of each repeat, as vmax finds it, or its lane", ORDER),
-    _reduction("vcmin", 0x82, "min", Shape.PER_REPEAT, EXTREME_UNIT,
-               "the minimum of each repeat, as vmin finds it, or its lane", ORDER),
+    _extreme("vcmax", 0x81, "max", "maximum"),
+    _extreme("vcmin", 0x82, "min", "minimum"),
     _reduction("vcgadd", 0x83, "sum", Shape.PER_DATABLOCK, "8 * src_size",
                "the sum of each datablock, as a balanced tree, rounded at each node"),
     _reduction("vcgmax", 0x84, "max", Shape.PER_DATABLOCK, "8 * src_size",
@@ -259,32 +268,9 @@ ROWS = (
                "the minimum of each datablock"),
     _reduction("vcpadd", 0x86, "sum", Shape.PER_PAIR, "32",
                "the sum of each pair of neighbouring lanes"),
-    _row("vbrcb", 0x88, "broadcast", Shape.BROADCAST, ANY_16_OR_32, (DST, SRC, REPEAT, *WIDE_DST),
-         "each of a repeat's 8 source elements fills one datablock", "zs, xs, repeat=2", ()),
-    _row("vtranspose", 0x89, "transpose", Shape.TRANSPOSE, HALFWORDS,
-         (DST, SRC, REPEAT, WIDE_DST[1]._replace(default=16), WIDE_SRC[1]._replace(default=16)),
-         "transpose one dense 16 x 16 tile a repeat", "zs, xs", ()),
-    _row("vgather", 0x8A, "gather", Shape.GATHER, ANY_16_OR_32,
-         (DST, SRC, OFFSETS, *LANES, WIDE_DST[1]),
-         "dst[i] = the element at src + offsets[i]", "zs, xs, ws, count=64", traits=Trait.INDIRECT),
-    _row("vgatherb", 0x8B, "gather_datablocks", Shape.GATHER_DATABLOCKS, ANY_16_OR_32,
-         (DST, SRC, OFFSETS, REPEAT,
-          NARROW_DST[0]._replace(low=0, doc="datablock stride, in datablocks; 0 acts as 1"),
-          NARROW_DST[1]),
-         "datablock i of dst = the datablock at src + offsets[i], 8 a repeat", "zs, xs, ws", (),
-         traits=Trait.INDIRECT),
-    _row("vsort32", 0x8C, "sort32", Shape.SORT, FLOATS,
-         (DST, _ub("scores", "src0"), _ub("indices", "src1", doc="u32"), REPEAT),
-         "sort 32 scores a repeat into descending 8-byte records of score and index. NaN goes "
-         "first, +0 equals -0, and equal scores keep their order",
-         "zs, xs, ws", ()),
-    _row("vmrgsort", 0x8D, "merge_sort", None, FLOATS,
-         (_dst(8), *_records(0), *_records(1), *_records(2), *_records(3)),
-         "merge two to four lists of records, ordered as by vsort32; on a tie the earlier list "
-         "goes first",
-         "zs, xs, 32, ys, 32",
-         (Rule("given(src2) == given(len2)", "src2", "src2 and len2 go together"),
-          Rule("given(src3) == given(len3)", "src3", "src3 and len3 go together"),
-          Rule("given(src2) or not given(src3)", "src3", "src3 needs src2")),
-         )._replace(form="merge", cost=Cost.MERGE),
+    vector_row("vcsum", 0x87, "total", Shape.TOTAL, FLOATS,
+        (SRC, *LANES, *strides(SRC, 65535, 65535), SATURATE),
+        "the sum of all repeats, for `getspr sum`: each repeat as vcadd adds it, and then those in "
+        "order, rounded at each step. No lanes give 0", "xs, count=200",
+        )._replace(results=("sum",), added=True),
 )  # fmt: skip

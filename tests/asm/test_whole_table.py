@@ -28,6 +28,7 @@ SURROUNDINGS = """\
 .buffer b0, l0b, f16[32, 32]
 .buffer c0, l0c, f32[32, 32]
 .buffer biases, bt, f32[32]
+.buffer words, fb, u64[32]
 {}
 done: halt
 .end
@@ -59,9 +60,7 @@ def any_value(operand, suffixes, rng):
     if kind is Kind.ELEMENT and suffixes:
         element = operand.element or suffixes[-1]
         numbers = [0.1, -0.0, 6e-8, -float("inf"), float("nan"), rng.uniform(-6e4, 6e4)]
-        return Value(
-            to_bits(rng.choice(numbers if element.kind == "float" else [-1, 127]), element)
-        )
+        return Value(to_bits(rng.choice(numbers if element.kind == "float" else [-1, 7]), element))
     if kind in (Kind.VALUE, Kind.ELEMENT):
         return Value(any_integer(rng))
     buffer = rng.choice([None, 0, 8]) if kind is Kind.ADDRESS else None

@@ -94,7 +94,7 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("section", "keys", "value", "expected"),
     [
-        ("kernels", "version", 2, "format version 2, but this npu-emu reads version 1"),
+        ("kernels", "version", 3, "format version 3, but this npu-emu reads up to version 2"),
         ("kernels", "kernels 0 name", "a b", "kernels.name is not a name"),
         ("kernels", "kernels 0 name", "second", "share a name"),
         ("kernels", "kernels 0 words", 8, "size is not that of the kernels"),

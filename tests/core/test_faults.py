@@ -34,7 +34,7 @@ FAULTS = [
     "li a, L1_BASE - UB_BASE\n vdup.f32 xs + a, 0 ; finding: wrong-memory from xs leads out of UB",
     "ld.u8 a, px - 1 ; finding: out-of-bounds ld.u8 reads 1 byte before",
     "li a, 8\n vabs.f32 xs, ys + a ; finding: misaligned 8 bytes past a boundary",
-    "copy_gm_to_ub.f32 xs, px + 2, 32 ; finding: misaligned aligned to 4 bytes",
+    "copy_gm_to_l1.f32 L1_BASE, px + 2, 32 ; finding: misaligned aligned to 4 bytes",
     "li a, 65\n vdup.f32 xs, 0, mask=a ; finding: bad-operand mask is 65, but must be in 0..64",
     "li a, -1\n copy_gm_to_ub xs, px, a ; finding: bad-operand len is -1",
     "li a, 1 << 32\n vdup.f32 xs, 0, repeat=a + 1 ; finding: bad-operand 4294967297",

@@ -14,7 +14,7 @@ def test_random_operands(name, types):
     check_random_steps(name, types, rigs=8, steps_each=4)
 
 
-@pytest.mark.parametrize("kind", ["f16", "bf16", "f32", "s8"])
+@pytest.mark.parametrize("kind", ["f16", "bf16", "f32", "s8", "s4"])
 def test_the_longest_k_on_a_chip_with_large_buffers(tmp_path, kind):
     """Neither A nor four column groups of B fit the host's scratch area."""
     size, chip = 1 << 21, tmp_path / "roomy.toml"
@@ -31,7 +31,9 @@ def test_the_longest_k_on_a_chip_with_large_buffers(tmp_path, kind):
     ]
     sizes = SIZES | dict.fromkeys(("gm", "l1", "l0a", "l0b"), 512 * (fractals + 255))
     rig = Rig(values.astype(DTYPES[kind]).view("u1"), setup, sizes, chip)
-    rig.check(step(f"mmad.{kind}", c=0, a=0, b=0, m=67 if kind == "s8" else 33, k=4095, n=65))
+    rig.check(
+        step(f"mmad.{kind}", c=0, a=0, b=0, m=67 if kind in ("s8", "s4") else 33, k=4095, n=65)
+    )
 
 
 def dot(kind, start, a, b):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from mte.model import DTYPES, MODELS, NANS, bits_of, outputs_along, size_of, up
 
-SIZES = dict.fromkeys(("gm", "ub", "l1", "l0a", "l0b", "l0c"), 32768) | {"bt": 1024}
+SIZES = dict.fromkeys(("gm", "ub", "l1", "l0a", "l0b", "l0c"), 32768) | {"bt": 1024, "fb": 2048}
 
 
 class Step(NamedTuple):
@@ -46,6 +46,15 @@ class Dice:
         """A register, whose high bits must be ignored."""
         return self.upto(2**62)
 
+    def words(self, count):
+        """Quantisation words: any bits, but mostly with scales that keep a result in range."""
+        scales = (self.rng.normal(size=count) * 2.0 ** self.rng.integers(-24, 3, count)).astype(
+            "f4"
+        )
+        words = self.rng.integers(0, 2**32, (count, 2), np.uint32)
+        words[:, 0] = np.where(self.rng.random(count) < 0.9, scales.view("u4"), words[:, 0])
+        return words.view(np.uint8).ravel()
+
     def values(self, kind, length):
         """`length` bytes of elements that are mostly ordinary, tiny or huge, and a few special."""
         dtype, count = DTYPES[kind], length // size_of(kind)
@@ -67,11 +76,15 @@ class Dice:
 
 
 def _atomic(dice, kind):
-    return {} if kind[0] == "u" else dice.some(atomic=dice.pick("add", "add", "max", "min"))
+    if kind[0] == "u" or size_of(kind) == 8:
+        return {}
+    return dice.some(atomic=dice.pick("add", "add", "max", "min"), saturate=1, l2="bypass")
 
 
 def _copy(dice, name, types):
     memories = MODELS[name][1]
+    if memories["dst"] == "fb":
+        return {"dst": 128 * dice.upto(7), "src": 32 * dice.upto(40), "len": 128 * dice.count(9)}
     size = size_of(types[0]) if types else 1
     unit = size if set(memories.values()) == {"gm", "ub"} else 32
     small = memories["dst"] == "bt"
@@ -83,27 +96,34 @@ def _copy(dice, name, types):
         stride = grain * dice.upto((2 * length + 64) // grain)
         operands |= {side: place} | dice.some(**{f"{side}_stride": stride})
     if name == "copy_gm_to_ub" and types:
+        operands["src"] += dice.pick(0, 1)
         pads = {side: dice.upto(32 // size) for side in ("pad_left", "pad_right")}
         operands |= dice.some(**pads, pad_value=dice.element())
-    if name == "copy_ub_to_gm" and types:
+    if memories["dst"] == "gm" and types:
         operands |= _atomic(dice, types[0])
     return operands
 
 
 def _nd_to_nz(dice, name, types):
-    size = size_of(types[0])
-    rows, cols = dice.count(40), dice.count(200 // size)
-    more = dice.some(src_stride=dice.upto(2 * cols + 1, 1), dst_rows=dice.upto(rows + 20, 1))
-    return {
-        "dst": 32 * dice.upto(9),
-        "src": size * dice.upto(99),
-        "rows": rows,
-        "cols": cols,
-    } | more
+    size, grain = size_of(types[0]), 2 if types == ("s4",) else 1
+    rows, cols = dice.count(40), grain * dice.count(200 // size)
+    more = dice.some(src_stride=grain * dice.upto(cols + 1, 1), dst_rows=dice.upto(rows + 20, 1))
+    if dice.upto(1):
+        rows = min(rows, 16)
+        more |= dice.some(
+            batch=dice.count(3),
+            src_batch_stride=grain * dice.upto(500),
+            dst_batch_stride=grain * dice.pick(dice.upto(900), 32 * dice.upto(30)),
+            dst_row_stride=dice.upto(2, 1),
+        )
+    return {"dst": 32 * dice.upto(9), "src": dice.upto(99), "rows": rows, "cols": cols} | more
 
 
 def _fill(dice, name, types):
-    return {"dst": 32 * dice.upto(9), "value": dice.element(), "len": 32 * dice.count(70)}
+    unit, most = (32, 70) if name == "fill_l1" else (512, 5)
+    length = unit * dice.count(most)
+    bursts = dice.some(bursts=dice.count(5), dst_stride=length + unit * dice.upto(4))
+    return {"dst": unit * dice.upto(9), "value": dice.element(), "len": length} | bursts
 
 
 def _l0_places(dice):
@@ -112,6 +132,11 @@ def _l0_places(dice):
 
 def _load2d(dice, name, types):
     options = {"repeat": dice.count(8), "src_stride": dice.upto(3), "dst_stride": dice.upto(5, 1)}
+    if "gm" in name:
+        options["src_stride"] = dice.upto(3, -3 if name.endswith("l1") else 0)
+        return {"dst": 512 * dice.upto(3), "src": 12288 + dice.upto(99)} | dice.some(**options)
+    if types == ("s4",):
+        options["repeat"] = dice.count(4)
     if "trans" in name:
         options["frac_stride"] = dice.upto(9, 1)
     elif size_of(types[0]) == 2:
@@ -124,6 +149,7 @@ def _axis(dice, axis, before, after):
     while True:
         pixels = dice.upto(17, 1)
         taps, stride, dilation = (dice.pick(1, dice.upto(high, 1)) for high in (5, 4, 4))
+        stride = dice.pick(0, *[stride] * 7)
         pads = dice.pick((0, 0), (dice.upto(5), dice.upto(5)))
         if (outputs := outputs_along(pixels, taps, stride, dilation, sum(pads))) > 0:
             names = (axis, f"k{axis}", f"stride_{axis}", f"dilation_{axis}", before, after)
@@ -139,10 +165,10 @@ def _extent(dice, left, multiple, most):
 
 def _load3d(dice, name, types):
     size = size_of(types[0])
-    c0 = 32 // size
+    c0 = 64 if types == ("s4",) else 32 // size
     down, height = _axis(dice, "h", "pad_top", "pad_bottom")
     across, width = _axis(dice, "w", "pad_left", "pad_right")
-    rest = dice.pick(0, dice.pick(*(rest for rest in (4, 8, 16) if rest <= c0 // 2)))
+    rest = dice.pick(0, dice.pick(*(rest for rest in (4, 8, 16, 32) if c0 // 8 <= rest <= c0 // 2)))
     c = rest + c0 * dice.upto(2, 0 if rest else 1)
     rows, columns = height * width, down["kh"] * across["kw"] * c
     m_start = dice.pick(0, dice.upto(rows - 1))
@@ -159,16 +185,27 @@ def _fixpipe(dice, name, types):
     rows_out = name == "copy_l0c_to_gm" and dice.upto(1)
     m, n = dice.count(40), dice.count(80)
     operands = {"src": 64 * dice.upto(20), "m": m, "n": n if rows_out else up(n, 16)}
-    options = {"src_rows": 16 * dice.upto(4), "relu": 1}
+    options = {"src_rows": 16 * dice.upto(4), "relu": 1, "saturate": 1}
     if rows_out:
         operands["dst"], options["dst_stride"] = dice.upto(99), dice.upto(2 * n + 1, 1)
+        if dice.upto(1):
+            operands |= {"m": min(m, 20), "batch": dice.count(2)}
+            options["src_rows"] = 16 * dice.upto(2)
+            options |= {"src_batch_stride": 1024 * dice.upto(9), "dst_batch_stride": dice.upto(999)}
     else:
         operands |= {"dst": 32 * dice.upto(9), "layout": "nz"}
         options["dst_rows"] = dice.upto(m + 20, 1)
-    if size_of(to) == 1 or (to, source) == ("f16", "s32"):
+        if name == "copy_l0c_to_gm" and to == "f32" and dice.upto(1):
+            operands |= {"split": 1, "n": up(n, 8)}
+    is_scaled = size_of(to) == 1 or (to, source) == ("f16", "s32")
+    if is_scaled and name != "copy_l0c_to_ub" and not dice.upto(2):
+        operands["scales"] = 128 * dice.upto(7)
+    elif is_scaled:
+        if source == "s32":
+            options["shift"] = dice.upto(16)
         scale = dice.pick(0, 0.5, -1, dice.rng.normal(), 2 ** dice.rng.uniform(-26, 6))
         options["scale"] = int(np.float32(scale).view("u4")) + (dice.upto(9) << 32)
-    if size_of(to) == 1:
+    if size_of(to) == 1 and "scales" not in operands:
         options["offset"] = dice.pick(-256, 255, dice.upto(255, -256), dice.upto(9))
     return operands | dice.some(**options) | (_atomic(dice, to) if name[-2:] == "gm" else {})
 
@@ -176,12 +213,14 @@ def _fixpipe(dice, name, types):
 def _mmad(dice, name, types):
     m, k, n = dice.count(48), dice.count(70), dice.count(112)
     places = {"c": 1024 * dice.upto(3), "a": 512 * dice.upto(3), "b": 512 * dice.upto(1)}
-    start = dice.pick({}, {"acc": 1}, {"bias": 64 * dice.upto(3)})
+    start = dice.pick({}, {"acc": 1}, {} if types == ("s4",) else {"bias": 64 * dice.upto(3)})
+    start |= dice.some(hf32=dice.pick("even", "near"), k_align=16, saturate=1)
+    k *= 3 if types == ("s4",) else 1
     return places | {"k": k, "n": n} | start | dice.pick(*[{"m": m}] * 4, {"m": 1, "gemv": 1})
 
 
 _GENERATORS = {
-    "copy": _copy, "copy_nd_to_nz": _nd_to_nz, "fill_l1": _fill, "load2d": _load2d,
+    "copy": _copy, "copy_nd_to_nz": _nd_to_nz, "fill": _fill, "load2d": _load2d,
     "load2d_trans": _load2d, "load3d": _load3d, "fixpipe": _fixpipe, "mmad": _mmad,
 }  # fmt: skip
 

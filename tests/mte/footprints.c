@@ -1,14 +1,17 @@
 // Lets a test call a handler's footprint function.
 #include "units/handler.h"
 
-// `header` is the opcode, the two types, their sizes and the `given` bits. Each access becomes
-// eight numbers: its mode, whether it is atomic, and its region. Returns how many there are.
-uint32_t list_accesses(const Handler *handler, const int64_t *header, const int64_t *operands,
-                       uint64_t (*accesses)[8], uint32_t capacity) {
-  Op op = {header[0], header[1], header[2], header[3], header[4], header[5], .operands = {0}};
+// `header` is the opcode, the variant and the `given` bits. Each access becomes eight numbers: its
+// mode, whether it is atomic, and its region. Returns how many there are, or -1 for bad operands.
+int list_accesses(const int64_t *header, const int64_t *operands, uint64_t (*accesses)[8],
+                  uint32_t capacity) {
+  const Row *row = &ROWS[header[0]];
+  Op op = op_with_types(header[0], row->variants[header[1]][0], row->variants[header[1]][1]);
+  op.given = header[2];
   memcpy(op.operands, operands, sizeof op.operands);
+  if (!row->complete(&op)) return -1;
   Footprint footprint = {0};
-  handler->footprint(&op, &footprint);
+  row->handler->footprint(&op, &footprint);
   for (uint32_t i = 0; i < footprint.count && i < capacity; i++) {
     Access access = footprint.items[i];
     Region r = access.region;

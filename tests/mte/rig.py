@@ -107,9 +107,11 @@ def random_rig(dice, name, types, holes):
     kind, used = (types or ("u8",))[-1], set(model.MODELS[name][1].values())
     sum_kind = "s32" if kind[0] == "s" else "f32"
     size, half = SIZES["gm"], SIZES["gm"] // 2
-    # GM and L1 start with what a store to GM meets, and end with biases and with small integers.
+    # GM and L1 start with what a store to GM meets, and end with quantisation words, biases and
+    # small integers.
     data = np.concatenate([
-        dice.values((types or ("u8",))[0], size - 3072),
+        dice.values((types or ("u8",))[0], size - 5120),
+        dice.words(256),
         dice.values(sum_kind, 2048),
         dice.rng.integers(-2, 3, 1024, np.int8).view(np.uint8) * (np.arange(1024) // 32 % 2 == 0),
     ])  # fmt: skip
@@ -125,6 +127,8 @@ def random_rig(dice, name, types, holes):
         setup += [step("copy_gm_to_ub", dst=0, src=4096, len=half)]
     if "l0c" in used:
         setup += _fill_l0c(size - 3072, size - 1024)
+    if "fb" in used:
+        setup += [step("copy_l1_to_fb", dst=0, src=size - 5120, len=2048)]
     if name == "mmad":
         setup += [
             step("load2d_a.s8", dst=0, src=0, repeat=56),

@@ -11,9 +11,9 @@ from mte.cases import SIZES, Dice, random_step, step
 from mte.rig import base_of, blank_memories, each_variant
 
 from npu_emu.isa import cgen, chip
-from npu_emu.isa.elements import TYPES
+from npu_emu.isa.elements import ALL_TYPES
 from npu_emu.isa.machine import memory_of
-from npu_emu.isa.operands import find_problems, with_defaults
+from npu_emu.isa.operands import find_problems
 from npu_emu.isa.table import BY_NAME, UNITS, form_fields
 from support import ROOT, need_program
 
@@ -30,7 +30,15 @@ def units(tmp_path_factory):
         "#pragma once\n#include <stdbool.h>\n#include <stdint.h>\n"
         f"#define NPU_MAX_FORM_SIZE {cgen.MAX_FORM_SIZE}\n{chip.c_declarations()}\n"
     )
-    sources = [Path(__file__).with_name("footprints.c"), core / "memory/region.c"]
+    # The vector unit takes long to compile, so its handlers are left empty.
+    handlers = {row.handler for row in UNITS["vector"]}
+    stubs = "".join(f"const Handler {name}_handler = {{0}};\n" for name in handlers)
+    (folder / "rows.c").write_text(cgen.source() + stubs)
+    sources = [
+        folder / "rows.c",
+        Path(__file__).with_name("footprints.c"),
+        core / "memory/region.c",
+    ]
     sources += [*core.glob("units/mte/*.c"), *core.glob("units/cube/*.c")]
     flags = ["-std=gnu11", "-shared", "-fPIC", f"-I{folder}", f"-I{core}", "-lm"]
     subprocess.run([need_program("cc"), *sources, *flags, "-o", folder / "units.so"], check=True)
@@ -50,16 +58,14 @@ def operand_values(case):
 
 def accesses_of(units, case):
     row, known = BY_NAME[case.name], dict(operand_values(case))
-    suffixes, fields = tuple(TYPES[name] for name in case.types), form_fields(row.form)
+    suffixes, fields = tuple(ALL_TYPES[name] for name in case.types), form_fields(row.form)
     assert not find_problems(row, suffixes, known, known), case
-    values = with_defaults(row, suffixes, dict.fromkeys(fields, 0) | known, known)
-    types = (values[name] for name in ("dst_type", "src_type", "dst_size", "src_size"))
-    header = (ctypes.c_int64 * 6)(row.opcode, *types, sum(1 << fields.index(n) for n in known))
-    slots = (ctypes.c_int64 * cgen.MAX_FORM_SIZE)(*(values.get(field, 0) for field in fields))
+    given = sum(1 << fields.index(name) for name in known)
+    header = (ctypes.c_int64 * 3)(row.opcode, row.variants.index(suffixes), given)
+    operands = (ctypes.c_int64 * cgen.MAX_FORM_SIZE)(*(known.get(field, 0) for field in fields))
     accesses = np.zeros((1024, 8), np.int64)
-    handler = ctypes.byref(ctypes.c_char.in_dll(units, f"{row.handler}_handler"))
-    count = units.list_accesses(handler, header, slots, accesses.ctypes, len(accesses))
-    assert count <= len(accesses)
+    count = units.list_accesses(header, operands, accesses.ctypes, len(accesses))
+    assert 0 <= count <= len(accesses)
     return accesses[:count].tolist()
 
 

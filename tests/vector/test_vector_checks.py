@@ -32,7 +32,7 @@ def assert_probes_find(kind, cases, setups, probe, expected):
     for (case, memory), setup, inside in zip(cases, setups, expected, strict=True):
         body, bytes_by_line = list(setup), {}
         for byte in probes_at_edges(rng, inside):
-            if "offsets" in case.operands:  # which a store must leave as they are
+            if case.is_indirect:  # a store must leave the data as it is
                 body.append(f"li x6, {memory[byte]}")
             body.append(f"{probe} x6, arena + {byte}")
             bytes_by_line[len(body) - 1] = byte
@@ -96,7 +96,7 @@ def _unknown_results(case, memory, unknown, repeat):
     at = repeat.at
     if case.name in ("vcopy", "vnot"):
         return unknown[at["src"]]
-    if case.name in ("vbrcb", "vtranspose", "vgather", "vgatherb"):
+    if case.name in ("vbrcb", "vtranspose", "vtranspose_rows", "vgather", "vgatherb", "vcsum"):
         return model.MODELS[case.name](case, unknown, repeat)
     if case.name in ("vsort32", "vmrgsort"):
         return _unknown_records(case, memory, unknown, repeat)
@@ -106,13 +106,37 @@ def _unknown_results(case, memory, unknown, repeat):
         return _unknown_selection(memory, unknown, repeat)
     lanes = np.zeros(len(repeat.lanes), bool)
     for name in at.keys() - ({"dst"} if case.name not in model.ACCUMULATING else set()):
-        lanes |= unknown[at[name]].any(axis=1)
+        rows = unknown[at[name]].any(axis=1)
+        lanes |= rows[repeat.lanes % 16] if name == "scales" else rows
     if "cond" in case.operands:
-        return np.packbits(lanes, bitorder="little").repeat(8)
+        return model.with_lane_bits(unknown, repeat, lanes)
+    if case.types[0] == "s4":
+        lanes = lanes.reshape(-1, 2).any(axis=1).repeat(2)
     if case.name in model.REDUCTIONS:
         groups = repeat.lanes // case.group
         lanes = np.isin(groups, groups[lanes])
     return np.broadcast_to(lanes[:, None] * np.uint8(0xFF), at["dst"].shape)
+
+
+def _follow_compress(case, memory, unknown):
+    """From the first undefined bit on, all that is kept is undefined."""
+    lost = False
+    for repeat in model.repeats(case, memory):
+        results = model.MODELS["vcompress"](case, unknown, repeat)
+        if "bits" in repeat.at:
+            unknown_bits = np.flatnonzero(unknown[repeat.at["bits"][:, 0]])
+            first = 0 if lost else unknown_bits.min(initial=case.lanes)
+            results[repeat.lanes >= first] = 0xFF
+            lost |= bool(len(unknown_bits))
+        model.write(unknown, repeat, results)
+
+
+def follow(case, memory, unknown):
+    if case.name == "vcompress":
+        _follow_compress(case, memory, unknown)
+        return
+    for repeat in model.repeats(case, memory):
+        model.write(unknown, repeat, _unknown_results(case, memory, unknown, repeat))
 
 
 def spoil(rng, case, memory):
@@ -136,8 +160,7 @@ def test_undefined_data_follows_true_dependences(name):
     setups, expected = [], []
     for case, memory in cases:
         lines, unknown = spoil(rng, case, memory)
-        for repeat in model.repeats(case, memory):
-            model.write(unknown, repeat, _unknown_results(case, memory, unknown, repeat))
+        follow(case, memory, unknown)
         setups.append([*lines, *spell(case), "pipe_barrier all"])
         expected.append(unknown != 0)
     assert_probes_find("undefined-data", cases, setups, "ld.u8", expected)
@@ -153,7 +176,7 @@ def _may_share_a_repeat(case, name, repeat, r):
     if "cond" in case.operands or case.dst_type.itemsize < case.src_type.itemsize:
         whole = {key: value for key, value in case.operands.items() if "mask" not in key}
         at = model.repeats(case._replace(operands=whole))[r].at
-        return at["dst"][0, 0] == at[name][0, 0]
+        return at["dst"][0, 0] - 16 * case.operands.get("half", 0) == at[name][0, 0]
     if name == "src" and "offsets" in case.operands:
         return not np.isin(src[src != dst], dst).any()
     return np.array_equal(dst, src)
@@ -165,12 +188,27 @@ def _accumulates(case, name):
     return case.name in names and case.types != ("s16",) and name == "src1" and 0 in strides
 
 
+def _compress_breaks_rule(case, found):
+    """Only a source that is read in order may be packed in place."""
+    written = np.concatenate([repeat.at["dst"].ravel() for repeat in found])
+    src, bits = (
+        np.concatenate([[], *(r.at[name].ravel() for r in found if name in r.at)])
+        for name in ("src", "bits")
+    )
+    in_place = case.operands["dst"] == case.operands["src"] and (np.diff(src) > 0).all()
+    return np.isin(bits, written).any() or (np.isin(src, written).any() and not in_place)
+
+
 def breaks_overlap_rule(case, memory):
     found = model.repeats(case, memory)
+    if case.name == "vcompress":
+        return _compress_breaks_rule(case, found)
     if case.name in ("vbrcb", "vmrgsort") or case.dst_type.itemsize > case.src_type.itemsize:
         read = {b for r in found for name, at in r.at.items() if name != "dst" for b in at.flat}
         if any(read.intersection(repeat.at["dst"].flat) for repeat in found):
             return True
+    if any(np.isin(r.at.get("scales", ()), r.at["dst"]).any() for r in found):
+        return True
     earlier = np.zeros(ARENA, bool)
     for r, repeat in enumerate(found):
         for name, at in repeat.at.items():
@@ -191,6 +229,6 @@ def test_overlap_verdicts(name):
     cases = random_cases("overlap", name, 16, crowded=True)
     findings = run_cases(cases, [spell(case) for case, _ in cases])[1]
     for (case, memory), found in zip(cases, findings, strict=True):
-        expected = ["operand-overlap"] * breaks_overlap_rule(case, memory)
+        expected = ["operand-overlap"] if breaks_overlap_rule(case, memory) else []
         kinds = [finding.kind for _, finding in found if finding.kind != "unsorted-input"]
         assert kinds == expected, case

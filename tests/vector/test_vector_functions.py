@@ -4,10 +4,12 @@ from functools import cache
 
 import numpy as np
 import pytest
+from mte.model import pack_s4, unpack_s4
 from vector_cases import ROWS, random_values, roundings, seeded, variants
 from vector_model import Case, compute
 from vector_numbers import DTYPES, bits
 
+from npu_emu.isa.elements import ALL_TYPES
 from support import run_source
 
 COUNT = 65536
@@ -16,7 +18,8 @@ TILE = 8192
 
 def apply(case, values):
     """Runs a one-source instruction over a multiple of TILE values."""
-    dst, src = case.dst_type.itemsize * TILE, case.src_type.itemsize * TILE
+    dst, src = (ALL_TYPES[case.types[side]].bytes_of(TILE) for side in (0, -1))
+    values = pack_s4(values) if case.types[-1] == "s4" else values
     options = "".join(f", {name}={value}" for name, value in case.operands.items())
     source = f"""
         .kernel apply
@@ -43,12 +46,15 @@ def apply(case, values):
     """
     result = run_source(source, {"x": values.view(np.uint8).reshape(-1, src)})
     assert not result.findings
-    return result.outputs["y"].ravel().view(case.dst_type)
+    results = result.outputs["y"].ravel()
+    return unpack_s4(results) if case.types[0] == "s4" else results.view(case.dst_type)
 
 
 @cache
 def inputs(type_name):
     dtype = DTYPES[type_name]
+    if type_name == "s4":
+        return unpack_s4(np.arange(TILE).astype(np.uint8))
     if dtype.itemsize <= 2:
         return np.arange(COUNT).astype(f"u{dtype.itemsize}").view(dtype)
     rng = seeded("inputs", type_name)

@@ -1,8 +1,9 @@
 """Every vector instruction agrees with the NumPy model, on every SIMD path."""
 
 import numpy as np
+import pytest
 import vector_model
-from vector_cases import ROWS, each_row, random_cases, run_cases, spell, variants
+from vector_cases import ARENA, ROWS, SPARE, each_row, random_cases, run_cases, spell, variants
 
 from npu_emu.engine.machine import available_simd
 
@@ -21,8 +22,8 @@ def differing_bytes(case, actual, expected):
     return np.flatnonzero(actual != expected)
 
 
-def run_on_every_path(cases, monkeypatch):
-    bodies = [spell(case) for case, _ in cases]
+def run_on_every_path(cases, monkeypatch, after=()):
+    bodies = [[*spell(case), *after] for case, _ in cases]
     arenas = []
     for path in available_simd():
         monkeypatch.setenv("NPU_EMU_SIMD", path)
@@ -48,6 +49,8 @@ def is_determined(case):
     """Whether the model fixes every bit, even when a repeat reads what another wrote."""
     if case.name in ("vexp", "vln"):
         return case.types == ("f16",)
+    if case.name == "vcompress" and "bits" in case.operands:
+        return False
     if "offsets" not in case.operands:
         return True
     found = vector_model.repeats(case)
@@ -61,3 +64,20 @@ def test_overlapping_operands_are_read_before_each_repeat_writes(name, monkeypat
     arenas = run_on_every_path(cases, monkeypatch)
     fixed = [index for index, (case, _) in enumerate(cases) if is_determined(case)]
     assert_matches_model([cases[index] for index in fixed], arenas[fixed])
+
+
+@pytest.mark.parametrize("name", [name for name, row in ROWS.items() if row.results])
+def test_result_registers(name, monkeypatch):
+    cases, results = random_cases("registers", name, 48), ROWS[name].results
+    saves = ["pipe_barrier all"]
+    for index, register in enumerate(results):
+        saves += [f"getspr x6, {register}", f"st.u64 x6, arena + {ARENA - SPARE + 8 * index}"]
+    compared = 0
+    for (case, memory), arena in zip(
+        cases, run_on_every_path(cases, monkeypatch, saves), strict=True
+    ):
+        found = dict(zip(results, arena[-SPARE:].view(np.uint64), strict=False))
+        expected = vector_model.registers(case, memory)
+        assert {register: found[register] for register in expected} == expected, case
+        compared += bool(expected)
+    assert compared >= 8

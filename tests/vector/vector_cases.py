@@ -5,13 +5,14 @@ import zlib
 
 import numpy as np
 import pytest
-from vector_model import ADDRESSES, REDUCTIONS, Case, repeats
+from vector_model import ADDRESSES, PATTERNS, REDUCTIONS, Case, repeats
 from vector_numbers import CONDITIONS, DTYPES, THE_NAN, bits
 
 from npu_emu.isa.table import UNITS
 from support import run_source
 
 ARENA = 32768
+SPARE = 1024  # at the arena's end, beyond every operand
 # VECTOR_TEST_EFFORT=20 tries twenty times as many random cases.
 EFFORT = int(os.environ.get("VECTOR_TEST_EFFORT", "1"))
 ROWS = {row.name: row for row in UNITS["vector"]}
@@ -31,7 +32,10 @@ def variants(name):
 
 
 def roundings(types):
-    return ("rint", "floor", "ceil", "away", "trunc") + ("odd",) * (types == ("f16", "f32"))
+    if types == ("f16", "s32"):
+        return ("rint",)
+    modes = ("rint", "floor", "ceil", "away", "trunc")
+    return (*modes, "odd") if types == ("f16", "f32") else modes
 
 
 def random_values(rng, type_name, count):
@@ -73,7 +77,47 @@ def _random_lanes(rng, case, known):
         ]  # fmt: skip
     elif "count" in known:
         options.append({"count": lanes * int(rng.integers(4))})
-    return pick(rng, *options) if "repeat" in known else {}
+    chosen = pick(rng, *options) if "repeat" in known and case.name != "vmrgsort" else {}
+    if case.name == "vcmp_masked":
+        return {name: value for name, value in chosen.items() if name.startswith("mask")}
+    if "s4" in case.types:
+        return {name: _in_pairs(name, value) for name, value in chosen.items()}
+    return chosen
+
+
+def _in_pairs(name, value):
+    """The operand, changed so that both lanes of a byte of s4 are enabled, or neither."""
+    if name in ("mask_lo", "mask_hi"):
+        return ((value | value >> 1) & 0x5555_5555_5555_5555) * 3
+    return value if name == "repeat" else value - value % 2
+
+
+def _merge_options(rng):
+    length = pick(rng, 0, 1, 7, 40)
+    if rng.random() < 0.25:
+        return {f"len{i}": length for i in range(4)} | {"repeat": pick(rng, 0, 2, 3)}
+    lengths = {f"len{i}": pick(rng, 0, 1, 7, 40) for i in range(pick(rng, 2, 3, 4))}
+    return lengths | {"stop": pick(rng, 0, 1)}
+
+
+def _own_options(rng, case):
+    """Those that only one instruction has."""
+    if case.name == "vmrgsort":
+        return _merge_options(rng)
+    if case.name == "vcompress":
+        lanes = pick(rng, {}, {"lanes": int(rng.integers(3 * case.lanes))})
+        return lanes | pick(rng, {"pattern": pick(rng, *PATTERNS)}, {"bits": 0})
+    if case.name == "vtranspose_rows":
+        halves = {"dst_half": pick(rng, 0, 1), "src_half": pick(rng, 0, 1)}
+        strides = {"dst_stride": pick(rng, 1, 1, 2, 5), "src_stride": pick(rng, 0, 1, 1, 2, 5)}
+        return strides | (halves if case.src_type.itemsize == 1 else {})
+    if case.name == "vdeq":
+        scale = np.float32(pick(rng, 0, 1, -0.5, rng.normal(), 2 ** rng.uniform(-12, 3)))
+        alike = {"scale": int(bits(scale)), "offset": int(rng.integers(-256, 256))}
+        return {"half": pick(rng, 0, 1)} | pick(rng, {}, alike, {"scales": 0}, {"scales": 0})
+    if case.types == ("f16", "s32"):
+        return pick(rng, {}, *[{"scale": int(random_values(rng, "f16", 1)[0])}] * 3)
+    return {}
 
 
 def _random_options(rng, case, known):
@@ -97,14 +141,19 @@ def _random_options(rng, case, known):
         options["cond"] = "eq" if case.types == ("s32",) else pick(rng, *CONDITIONS)
     if "order" in known:
         options["order"] = pick(rng, "value", "index", "value_index", "index_value")
-    if case.name == "vmrgsort":
-        options |= {f"len{i}": pick(rng, 0, 1, 7, 40) for i in range(pick(rng, 2, 3, 4))}
-    return options
+    for name in ("saturate", "wrap", "reuse"):
+        if name in known and rng.random() < 0.3:
+            options[name] = 1
+    return options | _own_options(rng, case)
 
 
 def _alignment(case, name):
     if case.name == "vmrgsort":
         return 8
+    if (name, case.name) == ("src", "vgather"):
+        return case.src_type.itemsize
+    if (name, case.name) == ("dst", "vcmp_masked") or (name == "bits" and "reuse" in case.operands):
+        return 16
     if name == "dst" and case.name in REDUCTIONS and case.name != "vcpadd":
         return 8 if case.group == case.lanes else 8 * case.src_type.itemsize
     return 32
@@ -119,7 +168,9 @@ def _place(rng, case, names, crowded):
         start = pick(rng, 512, 512, 512, 0, 256, 480, 544, 768) if crowded else -(-end // 32) * 32
         places[name] = start + _alignment(case, name) * pick(rng, 0, 0, 0, 1)
         end = max(end, places[name] + int(extent))
-    return places if end <= ARENA else None
+    if case.name == "vmrgsort" and case.operands.get("repeat", 1) > 1:
+        places |= {f"src{i}": places["src0"] + 8 * i * case.operands["len0"] for i in range(4)}
+    return places if end <= ARENA - SPARE else None
 
 
 def _write_offsets(rng, case, memory):
@@ -139,9 +190,9 @@ def random_case(rng, name, types, crowded=False):
     while places is None:
         case = Case(name, types, {})
         case.operands.update(_random_lanes(rng, case, known) | _random_options(rng, case, known))
-        names = [n for n in known if n in ADDRESSES]
-        if name == "vmrgsort":
-            names = names[: 1 + len(case.operands)]
+        required = [operand.name for operand in ROWS[name].required]
+        lists = [f"src{i}" for i in range(4) if f"len{i}" in case.operands]
+        names = [n for n in known if n in ADDRESSES and n in (*required, *lists, *case.operands)]
         places = _place(rng, case, names, crowded)
     case.operands.update(places)
     with np.errstate(all="ignore"):
@@ -167,11 +218,12 @@ def spell(case):
     """The source lines of a case. Its scalar is in a register, so that any bits will do."""
     words = {name: f"arena + {value}" if name in ADDRESSES else value
              for name, value in case.operands.items()}  # fmt: skip
-    if "scalar" in words:
-        words["scalar"] = "x5"
+    element = "scale" if "scale" in words else "scalar"
+    if element in words:
+        words[element] = "x5"
     operands = ", ".join(f"{name}={value}" for name, value in words.items())
     return [
-        f"li x5, {case.operands.get('scalar', 0)}",
+        f"li x5, {case.operands.get(element, 0)}",
         f"{'.'.join((case.name, *case.types))} {operands}",
     ]
 

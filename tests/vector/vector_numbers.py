@@ -9,7 +9,7 @@ import numpy as np
 DTYPES = {
     "f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "s8": np.int8,
     "u8": np.uint8, "s16": np.int16, "u16": np.uint16, "s32": np.int32, "u32": np.uint32,
-    "s64": np.int64,
+    "s64": np.int64, "s4": np.int8,
 }  # fmt: skip
 DTYPES = {name: np.dtype(dtype) for name, dtype in DTYPES.items()}
 THE_NAN = {"f16": 0x7E00, "bf16": 0x7FC0, "f32": 0x7FC00000}
@@ -24,6 +24,14 @@ def with_one_nan(x, type_name):
     if type_name not in THE_NAN:
         return x
     return np.where(np.isnan(x), THE_NAN[type_name], bits(x)).astype(bits(x).dtype).view(x.dtype)
+
+
+def finite(x):
+    """What saturation makes of a 16-bit float. Other types stay as they are."""
+    if x.dtype not in (DTYPES["f16"], DTYPES["bf16"]):
+        return x
+    largest = float(ml_dtypes.finfo(x.dtype).max)
+    return np.nan_to_num(x.astype(np.float64), posinf=largest, neginf=-largest).astype(x.dtype)
 
 
 def maximum(a, b):
@@ -91,6 +99,20 @@ ELEMENTWISE = {
 }
 ELEMENTWISE |= {f"{name}s": ELEMENTWISE[name] for name in ("vadd", "vmul", "vmax", "vmin")}
 
+
+def saturating(name, a, b, d):
+    if a.dtype.kind == "i":
+        info = np.iinfo(a.dtype)
+        exact = ELEMENTWISE[name](a.astype(np.int64), b.astype(np.int64), d)
+        return np.clip(exact, info.min, info.max).astype(a.dtype)
+    if name in ("vmla", "vaxpy") and a.dtype == d.dtype:
+        return finite(finite(a * b) + d)
+    if name in ("vmadd", "vmaddrelu"):
+        total = finite(a * d) + b
+        return finite(relu(total) if name == "vmaddrelu" else total)
+    return finite(ELEMENTWISE[name](a, b, d))
+
+
 CONDITIONS = {
     "lt": np.less,
     "le": np.less_equal,
@@ -135,8 +157,33 @@ def s64_as_float64(value):
     return math.ldexp(math.floor(kept) + 0.5 * (kept.denominator != 1), dropped)
 
 
+def wrapped(a, dst, mode):
+    """The low bits of the whole number. Inf and NaN give what they do without wrapping."""
+    half = 8 if dst == "s4" else 2 ** (8 * DTYPES[dst].itemsize - 1)
+    exact = a if a.dtype.kind == "i" else to_whole(a.astype(np.float64), mode)
+    low_bits = [(int(x) + half) % (2 * half) - half if np.isfinite(x) else 0 for x in exact]
+    low_bits = np.array(low_bits, np.int64).astype(DTYPES[dst])
+    return np.where(np.isfinite(exact), low_bits, convert(a, dst, mode))
+
+
+def quantise(x, scale, offset, signed):
+    """x * scale in f32, rounded to even and held to nine bits, plus the offset, saturated."""
+    scaled = x.astype(np.float32) * (np.uint32(scale) >> 13 << 13).view(np.float32)
+    whole = np.clip(np.rint(np.where(np.isnan(scaled), 0, scaled)), -256, 255) + offset
+    low = np.where(signed, -128, 0)
+    return np.clip(whole, low, low + 255).astype(np.int16).astype(np.uint8)
+
+
+def word_fields(words):
+    """The scale's bits, the offset, and whether the result is signed."""
+    words = words.view(np.int64)
+    return words.astype(np.uint32), ((words >> 37 & 511) ^ 256) - 256, words >> 46 & 1 == 1
+
+
 def convert(a, dst, mode):
     dtype = DTYPES[dst]
+    if dst == "s4":
+        return np.clip(convert(a, "s8", mode), -8, 7)
     if dtype.kind in "iu" and a.dtype.kind in "iu":
         return np.clip(a.astype(np.int64), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
     x = np.array([s64_as_float64(int(v)) for v in a]) if a.itemsize == 8 else a.astype(np.float64)

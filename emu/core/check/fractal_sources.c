@@ -74,18 +74,22 @@ static void forget_writes(Sources *sources, const Footprint *footprint) {
 
 // ---- Copies and loads
 
-// A copy of one column group lays nothing out: kernels use it to move ready-made fractals.
+// A copy of one column group lays nothing out: kernels use it to move ready-made fractals. Nor is
+// a copy followed that interleaves the rows of several matrices.
 static bool lays_out_a_matrix(const Op *op) {
-  return op_row(op)->form == FORM_ND_TO_NZ && op->nd_to_nz.cols * op->src_size > DATABLOCK_BYTES;
+  return op_row(op)->form == FORM_ND_TO_NZ && op_bytes(op, op->nd_to_nz.cols) > DATABLOCK_BYTES &&
+         op->nd_to_nz.dst_row_stride == 1 &&
+         (op->nd_to_nz.batch == 1 ||
+          op_bytes(op, op->nd_to_nz.dst_batch_stride) % FRACTAL_BYTES == 0);
 }
 
-static void note_copy(Sources *sources, const Actor *actor) {
+static void note_matrix(Sources *sources, const Actor *actor, uint64_t dst) {
   const Op *op = actor->op;
   int64_t rows = op->nd_to_nz.rows;
-  int64_t groups = ceil_div_i64(op->nd_to_nz.cols * op->src_size, DATABLOCK_BYTES);
+  int64_t groups = ceil_div_i64(op_bytes(op, op->nd_to_nz.cols), DATABLOCK_BYTES);
   uint32_t copy = ++sources->copies;
   for (int64_t group = 0; group < groups; group++) {
-    uint64_t start = op->nd_to_nz.dst + group * op->nd_to_nz.dst_rows * DATABLOCK_BYTES;
+    uint64_t start = dst + group * op->nd_to_nz.dst_rows * DATABLOCK_BYTES;
     Span span = fractals_starting_in((Span){start, start + rows * DATABLOCK_BYTES});
     for (uint64_t fractal = span.low; fractal < span.high; fractal++) {
       uint64_t row = (fractal * FRACTAL_BYTES - offset_of(start)) / DATABLOCK_BYTES;
@@ -94,12 +98,20 @@ static void note_copy(Sources *sources, const Actor *actor) {
   }
 }
 
+// Each matrix of a batch counts as a copy of its own.
+static void note_copy(Sources *sources, const Actor *actor) {
+  const Op *op = actor->op;
+  for (int64_t matrix = 0; matrix < op->nd_to_nz.batch; matrix++)
+    note_matrix(sources, actor,
+                op->nd_to_nz.dst + matrix * op_bytes(op, op->nd_to_nz.dst_batch_stride));
+}
+
 // What a load makes of the fractal at `address` in L1, which need not be aligned to a fractal.
 static Loaded loaded_from(const Sources *sources, const Actor *actor, uint64_t address,
                           bool transposed) {
   const Copied *copied = &sources->l1[offset_of(address) / FRACTAL_BYTES];
   int32_t row = copied->row + address % FRACTAL_BYTES / DATABLOCK_BYTES;
-  int32_t column = copied->group * (DATABLOCK_BYTES >> __builtin_ctz(actor->op->src_size));
+  int32_t column = copied->group * op_datablock_elements(actor->op);
   return (Loaded){.copy = row < copied->rows ? copied->copy : 0,
                   .copy_pc = copied->copy_pc,
                   .load_pc = actor->site.pc,
@@ -115,20 +127,21 @@ static bool loads_from_l1(const Op *op) {
 
 static void note_load(Sources *sources, const Actor *actor) {
   const Op *op = actor->op;
-  bool squares = op_has(op, TRAIT_SQUARES), pairs = squares && op->src_size != 2;
+  bool squares = op_has(op, TRAIT_SQUARES);
+  int64_t fractals = load2d_fractals(op);
   Loaded *dst = sources->l0[window_index(op->load2d.dst) - MEMORY_L0A] +
                 offset_of(op->load2d.dst) / FRACTAL_BYTES;
   for (int64_t index = 0; index < op->load2d.repeat; index++) {
-    uint64_t src = op->load2d.src + index * op->load2d.src_stride * (FRACTAL_BYTES << pairs);
+    uint64_t src = op->load2d.src + index * op->load2d.src_stride * fractals * FRACTAL_BYTES;
     Loaded loaded = loaded_from(sources, actor, src, squares || op->load2d.transpose);
-    dst[index * op->load2d.dst_stride] = loaded;
-    if (!pairs) continue;
-    // An 8-bit square gives 16 more lines, and a 32-bit square the other half of the depth.
-    if (op->src_size == 1)
-      loaded.line += FRACTAL_ROWS;
-    else
-      loaded.depth += FRACTAL_ROWS / 2;
-    dst[index * op->load2d.dst_stride + op->load2d.frac_stride] = loaded;
+    for (int64_t part = 0; part < fractals; part++) {
+      dst[index * op->load2d.dst_stride + part * op->load2d.frac_stride] = loaded;
+      // The next part of a 32-bit square has the other half of the depth, and else 16 more lines.
+      if (op->src_size == 4)
+        loaded.depth += FRACTAL_ROWS / 2;
+      else
+        loaded.line += FRACTAL_ROWS;
+    }
   }
 }
 
@@ -150,7 +163,7 @@ static Matrix matrix_of(const Sources *sources, const Op *op, unsigned operand, 
                   ceil_div_i64(layout.depth, DATABLOCK_BYTES),
                   layout.line_stride / FRACTAL_BYTES,
                   layout.depth_stride / FRACTAL_BYTES,
-                  DATABLOCK_BYTES / op->src_size,
+                  op_datablock_elements(op),
                   sources->first_copy,
                   operand};
 }
@@ -219,10 +232,8 @@ static void check_matrix(Machine *machine, const Actor *actor, const Matrix *mat
 
 static void check_mmad(Machine *machine, const Sources *sources, const Actor *actor) {
   const Op *op = actor->op;
-  int64_t depth = op->mmad.k * op->src_size;
-  Matrix a = matrix_of(sources, op, OPERAND(mmad, a),
-                       fractals_zz(op->mmad.m, depth, ceil_div_i64(depth, DATABLOCK_BYTES)));
-  Matrix b = matrix_of(sources, op, OPERAND(mmad, b), fractals_zn(op->mmad.n, depth));
+  Matrix a = matrix_of(sources, op, OPERAND(mmad, a), mmad_a_layout(op));
+  Matrix b = matrix_of(sources, op, OPERAND(mmad, b), mmad_b_layout(op));
   // A vector is not made of fractals.
   if (op->mmad.gemv) a.lines = 0;
   check_matrix(machine, actor, &a, &b);

@@ -65,11 +65,10 @@ static void note_write(Pitches *pitches, const Matrix *matrix, const NpuSite *wr
   pitches->last = *matrix;
 }
 
-void pitches_check(Machine *machine, Core *core, const Actor *actor) {
+static void check_matrix(Machine *machine, Core *core, const Actor *actor, uint64_t address) {
   const Op *op = actor->op;
   const Space *l0c = &core->memories[MEMORY_L0C];
   bool writes = op->opcode == OP_MMAD;
-  uint64_t address = writes ? op->mmad.c : op->fixpipe.src;
   int64_t m = writes ? op->mmad.m : op->fixpipe.m, n = writes ? op->mmad.n : op->fixpipe.n;
   if (!m || !n || (writes && !op->mmad.k)) return;
   Matrix matrix = {address - l0c->base, m, ceil_div_i64(n, FRACTAL_ROWS),
@@ -98,4 +97,11 @@ void pitches_check(Machine *machine, Core *core, const Actor *actor) {
     pitches->fractals =
         arena_alloc(&machine->arena, ceil_div_i64(l0c->size, C_FRACTAL_BYTES) * sizeof(Fractal));
   if (pitches->fractals) note_write(pitches, &matrix, &actor->site);
+}
+
+void pitches_check(Machine *machine, Core *core, const Actor *actor) {
+  const Op *op = actor->op;
+  if (op_row(op)->form == FORM_MMAD) return check_matrix(machine, core, actor, op->mmad.c);
+  for (int64_t matrix = 0; matrix < fixpipe_distinct_sources(op); matrix++)
+    check_matrix(machine, core, actor, op->fixpipe.src + matrix * op->fixpipe.src_batch_stride);
 }

@@ -205,6 +205,7 @@ static bool needs_barrier(const Search *search, bool after_writes) {
   case PIPE_V: return true;
   case PIPE_MTE2:
   case PIPE_MTE3: return after_writes && search->use.writes;
+  case PIPE_FIX: return after_writes && !search->use.writes && search->use.space == MEMORY_FB;
   case PIPE_M:
     return after_writes && op->mmad.acc &&
            (op->mmad.m / FRACTAL_ROWS) * (op->mmad.n / FRACTAL_ROWS) <

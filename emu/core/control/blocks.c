@@ -34,6 +34,7 @@ void start_block(Machine *machine, Core *core, uint32_t block, Cycle cycle) {
       core->queues[pipe].block_start = core->queues[pipe].dispatched;
     }
     flags_start_block(core);
+    memset(core->result_writers, 0, sizeof core->result_writers);
     if (core->units) units_reset(core->units, &machine->chip);
     batch_add_reset(machine, core);
   }

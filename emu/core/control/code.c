@@ -124,9 +124,7 @@ static Template *make_template(const Insn *insn, const Decoded *operands) {
   Template *template = calloc(1, sizeof *template + variables * sizeof(Affine));
   if (!template) return NULL;
   Op *op = &template->op;
-  op->opcode = insn->kind;
-  op->dst_type = insn->dst_type, op->dst_size = TYPE_SIZES[insn->dst_type];
-  op->src_type = insn->src_type, op->src_size = TYPE_SIZES[insn->src_type];
+  *op = op_with_types(insn->kind, insn->dst_type, insn->src_type);
   for (unsigned index = 0; index < row->operand_count; index++) {
     Affine value = operands[index].value;
     op->given |= (uint32_t)operands[index].given << value.operand;
@@ -135,7 +133,7 @@ static Template *make_template(const Insn *insn, const Decoded *operands) {
       template->buffers[value.operand] = operands[index].buffer;
       template->may_use_gm |= row->memories[value.operand] >> MEMORY_GM & 1;
     }
-    uint8_t type = row->form == FORM_FIXPIPE ? TYPE_F32 : op->src_type;
+    uint8_t type = row->operands[index].type ? row->operands[index].type : op->src_type;
     if (row->operands[index].kind == KIND_ELEMENT && operands[index].given && is_float(type))
       template->float_operand = value.operand, template->float_type = type,
       template->float_register = value.reg;
@@ -204,6 +202,7 @@ static unsigned scalar_cycles(const NpuChip *chip, const Insn *insn) {
   case COST_PATH:
   case COST_VECTOR:
   case COST_MERGE:
+  case COST_COMPRESS:
   case COST_CUBE: break;
   }
   return chip->scalar.dispatch;
@@ -228,6 +227,7 @@ static bool decode_next(Code *code, const NpuChip *chip, Reader *reader, Insn *i
     code->memories |= ROWS[insn->kind].memories[operand];
   if (!ROWS[insn->kind].form_size) {
     place_scalar_operands(insn, operands);
+    code->reads_results |= insn->kind == OP_GETSPR && insn->constant >= SPR_KEPT;
     if (insn->kind == OP_LD || insn->kind == OP_ST) insn->counter = code->scalar_sites++;
     return true;
   }

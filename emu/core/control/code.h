@@ -70,9 +70,10 @@ typedef struct {
   uint32_t *index_of; // by pc; UINT32_MAX inside an instruction
   uint8_t *reached;   // by pc; see npu_reached
   uint32_t counters, scalar_sites;
-  uint8_t pipes;    // bit p: something may be queued on pipe p
-  uint8_t memories; // bit m: some instruction may address memory m
+  uint8_t pipes;     // bit p: something may be queued on pipe p
+  uint16_t memories; // bit m: some instruction may address memory m
   bool has_unit_flags, has_cross_flags, has_cross_all;
+  bool reads_results; // some getspr reads a register that pipe V writes
 } Code;
 
 // False if memory runs out. Words that are no instruction fault only when they are reached.

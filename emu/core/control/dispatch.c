@@ -5,6 +5,7 @@
 #include "../replay/replay.h"
 #include "control.h"
 #include "memo.h"
+#include "result_registers.h"
 #include "shuffle.h"
 
 static Outcome bad_operand(Machine *machine, Core *core, const Op *op) {
@@ -25,7 +26,7 @@ static bool check_operands(Machine *machine, const Template *template, const Ent
   const Footprint *footprint = &machine->footprint;
   bool fits = !checks(machine, NPU_BUFFER_OVERRUN) ||
               check_buffers(machine, &entry->site, template, footprint, 0);
-  bool apart = !checks(machine, NPU_OPERAND_OVERLAP) || ROWS[entry->op.opcode].handler->indirect ||
+  bool apart = !checks(machine, NPU_OPERAND_OVERLAP) || entry->op.indirect ||
                check_overlap(machine, &entry->site, &entry->op, NULL, footprint);
   return fits && apart;
 }
@@ -104,6 +105,7 @@ static Outcome enqueue(Machine *machine, Core *core, const Insn *insn) {
   count_dispatch(scalar, insn);
   entry->clock = scalar->clock;
   entry->tick = ++queue->dispatched - queue->block_start;
+  if (UNLIKELY(machine->code.reads_results)) note_result_writer(core, entry);
   if (UNLIKELY(machine->profiler)) profile_dispatch(machine, core, template->pipe);
   if (queue->dispatched - queue->issued == 1) schedule_issue(core, template->pipe);
   return DONE;

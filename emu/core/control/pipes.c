@@ -133,8 +133,8 @@ void issue(Machine *machine, Core *core, int pipe) {
     wake_scalar(machine, core, core->now);
 }
 
-// A gather's reads depend on its offsets, so they are known and checked only now.
-static bool add_indirect_reads(Machine *machine, Core *core, const Entry *entry) {
+// Accesses that depend on the data, such as a gather's reads, are known and checked only now.
+static bool add_indirect_accesses(Machine *machine, Core *core, const Entry *entry) {
   const Op *op = &entry->op;
   Footprint *footprint = &machine->footprint;
   uint32_t direct = footprint->count;
@@ -143,7 +143,7 @@ static bool add_indirect_reads(Machine *machine, Core *core, const Entry *entry)
   NpuFinding fault;
   if (!ROWS[op->opcode].handler->indirect(op, &data, footprint, &bad)) {
     fault = finding_with_operands(bad.kind, op);
-    fault.operand = OPERAND(vector, src0), fault.address = bad.address;
+    fault.operand = bad.operand, fault.address = bad.address;
   } else if (check_bounds(machine, core, op, footprint, &fault)) {
     const Template *template = code_at(&machine->code, entry->site.pc)->template;
     if (checks(machine, NPU_BUFFER_OVERRUN))
@@ -153,7 +153,8 @@ static bool add_indirect_reads(Machine *machine, Core *core, const Entry *entry)
     return true;
   }
   footprint->count = direct;
-  fault.site = entry->site, fault.reason = NPU_GATHER_OFFSET;
+  fault.site = entry->site;
+  if (op_has(op, TRAIT_INDIRECT)) fault.reason = NPU_GATHER_OFFSET;
   raise_fault(core, core->now, fault);
   return false;
 }
@@ -171,9 +172,12 @@ static void note_writes(Machine *machine, const Entry *entry, const Footprint *f
 static void take_effect(Machine *machine, Core *core, int pipe, const Entry *entry) {
   const Op *op = &entry->op;
   const Footprint *footprint = footprint_of(machine, op);
-  if (!footprint->count) return;
-  bool faults = ROWS[op->opcode].handler->indirect && !machine->options.timing_only &&
-                !add_indirect_reads(machine, core, entry);
+  if (!footprint->count) {
+    if (op_row(op)->results) batch_apply_empty(machine, core, op);
+    return;
+  }
+  bool faults =
+      op->indirect && !machine->options.timing_only && !add_indirect_accesses(machine, core, entry);
   Actor actor = {entry->site, &entry->clock, pipe, entry->tick, op};
   if (machine->races) races_check(machine, core, &actor, without_aliases(machine, footprint));
   if (faults) return;

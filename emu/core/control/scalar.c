@@ -3,6 +3,7 @@
 #include "../check/register_types.h"
 #include "../replay/replay.h"
 #include "../units/floats.h"
+#include "result_registers.h"
 #include "scalar_access.h"
 
 enum { RA = 1, LONGEST_SLICE = 1 << 30 };
@@ -183,7 +184,6 @@ sltu:     RESULT(A < B);
 min:      RESULT(min_i64(A, B));
 max:      RESULT(max_i64(A, B));
 madd:     RESULT(A * B + x[insn->c] + insn->second);
-getspr:   SAVE(); RESULT(special_register(machine, core, insn->constant));
 nop:      GO_TO(insn + 1, insn->cycles);
 
 fadd:     FROM_FLOATS(f32_result_bits(FLOAT_A + FLOAT_B));
@@ -213,6 +213,14 @@ call:     x[RA] = 4 * (int64_t)insn[1].pc; BRANCH(true);
 mv:
   x[insn->rd] = B, scalar->stamps[insn->rd] = insn->b ? scalar->stamps[insn->b] : insn->stamp;
   GO_TO(insn + 1, insn->cycles);
+
+getspr:
+  SAVE();
+  if (is_result_register(insn->constant)) {
+    ATTEMPT(read_result_register(machine, core, insn->constant, &x[insn->rd]));
+    RESULT(x[insn->rd]);
+  }
+  RESULT(special_register(machine, core, insn->constant));
 
 ret:
   // No call leaves zero in ra.

@@ -10,10 +10,12 @@ struct Unit {
   Clock clock;
 };
 
-// `groups` stretches of L0C, one for each column group. Both sides count whole fractals.
+// `groups` stretches of L0C, one for each column group of each matrix. Both sides count whole
+// fractals.
 typedef struct {
   uint64_t offset, length, stride, groups;
   bool needs_full;
+  uint64_t groups_per_matrix, matrix_stride;
 } Claim;
 
 Unit *units_create(Arena *arena, const NpuChip *chip) {
@@ -27,7 +29,7 @@ void units_reset(Unit *units, const NpuChip *chip) {
 static int64_t unit_flag_of(const Op *op) {
   if (op->opcode == OP_MMAD) return op->mmad.m && op->mmad.k && op->mmad.n ? op->mmad.unit_flag : 0;
   if (op_row(op)->form != FORM_FIXPIPE) return 0;
-  return op->fixpipe.m && op->fixpipe.n ? op->fixpipe.unit_flag : 0;
+  return op->fixpipe.m && op->fixpipe.n && fixpipe_batch(op) ? op->fixpipe.unit_flag : 0;
 }
 
 bool uses_unit_flags(const Op *op) { return unit_flag_of(op); }
@@ -36,14 +38,21 @@ static Claim claim_of(const Core *core, const Op *op) {
   uint64_t base = core->memories[MEMORY_L0C].base;
   if (op->opcode == OP_MMAD) {
     uint64_t rows = align_up_i64(op->mmad.m, 16) * ceil_div_i64(op->mmad.n, 16);
-    return (Claim){op->mmad.c - base, rows * L0C_ROW_BYTES, 0, 1, false};
+    return (Claim){op->mmad.c - base, rows * L0C_ROW_BYTES, 0, 1, false, 1, 0};
   }
-  return (Claim){op->fixpipe.src - base, align_up_i64(op->fixpipe.m, 16) * L0C_ROW_BYTES,
-                 op->fixpipe.src_rows * L0C_ROW_BYTES, ceil_div_i64(op->fixpipe.n, 16), true};
+  uint64_t groups = ceil_div_i64(op->fixpipe.n, 16);
+  return (Claim){.offset = op->fixpipe.src - base,
+                 .length = align_up_i64(op->fixpipe.m, 16) * L0C_ROW_BYTES,
+                 .stride = op->fixpipe.src_rows * L0C_ROW_BYTES,
+                 .groups = groups * fixpipe_distinct_sources(op),
+                 .needs_full = true,
+                 .groups_per_matrix = groups,
+                 .matrix_stride = op->fixpipe.src_batch_stride};
 }
 
 static Unit *units_in(const Core *core, Unit *units, Claim claim, uint64_t group, Unit **end) {
-  uint64_t low = claim.offset + group * claim.stride;
+  uint64_t low = claim.offset + group / claim.groups_per_matrix * claim.matrix_stride +
+                 group % claim.groups_per_matrix * claim.stride;
   uint64_t high = min_u64(low + claim.length, core->memories[MEMORY_L0C].size);
   *end = units + ceil_div_i64(high, UNIT_BYTES);
   return units + low / UNIT_BYTES;

@@ -73,6 +73,7 @@ void batch_destroy(Batch *batch) {
 static void reset_memories(Machine *machine, Core *core) {
   for (int memory = MEMORY_UB; memory < MEMORIES; memory++)
     space_reset(&core->memories[memory], machine->history);
+  core->results = (ResultRegisters){.wants_extreme = core->results.wants_extreme};
 }
 
 static Space *prepare(Machine *machine, Core *core, const Access *access) {
@@ -91,6 +92,7 @@ static void apply(Machine *machine, Core *core, const Effect *effect, HostThread
       space_touch(space, &space->data, 0, machine->history, access);
   }
   Operands data = locate(machine, core, &effect->op, false, host);
+  core->results.spoilt &= ~op_row(&effect->op)->results;
   if (UNLIKELY(machine->replay && machine->replay->follows_non_finite))
     return follow_non_finite(machine, core, effect, &data);
   if (op_row(&effect->op)->form == FORM_MERGE && checks(machine, NPU_UNSORTED_INPUT))
@@ -242,6 +244,8 @@ static uint64_t effort_of(const Op *op, const Footprint *footprint) {
   }
   // Repeats with a stride of zero are work that the footprint does not show.
   if (op_row(op)->cost == COST_VECTOR) effort = max_u64(effort, op->vector.count / 16);
+  if (op_row(op)->cost == COST_COMPRESS)
+    effort = max_u64(effort, op->compress.repeat * op->compress.lanes / 16);
   return effort;
 }
 
@@ -254,10 +258,24 @@ static void mark_skipped(Machine *machine, Core *core, const Footprint *footprin
   }
 }
 
+// It cannot know how much an indirect instruction writes, so it takes the most.
+static void mark_longest_output(Machine *machine, Core *core, const Op *op) {
+  const Space *space = space_at(machine, core, op->operands[0]);
+  uint64_t start = op->operands[0], length = op_row(op)->handler->longest_output(op);
+  if (start - space->base >= space->size) return;
+  Access access;
+  Footprint output = {.items = &access, .capacity = 1};
+  footprint_add(&output, 0, ACCESS_WRITE,
+                region_run(start, min_u64(length, space->base + space->size - start)));
+  mark_skipped(machine, core, &output);
+}
+
 void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint *footprint) {
   Batch *batch = machine->batch;
   if (machine->options.timing_only) {
     mark_skipped(machine, core, footprint);
+    if (entry->op.indirect && op_row(&entry->op)->handler->longest_output)
+      mark_longest_output(machine, core, &entry->op);
     machine->effort -= 100;
     return;
   }
@@ -271,6 +289,12 @@ void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint
   uint64_t effort = effort_of(&entry->op, footprint);
   batch->work += effort;
   machine->effort -= effort;
+}
+
+void batch_apply_empty(Machine *machine, Core *core, const Op *op) {
+  if (machine->options.timing_only) return;
+  batch_flush_core(machine, core);
+  apply(machine, core, &(Effect){.op = *op}, &machine->batch->workers[0].host);
 }
 
 void batch_add_reset(Machine *machine, Core *core) {

@@ -11,6 +11,8 @@ Batch *batch_create(Machine *machine);
 void batch_destroy(Batch *batch);
 
 void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint *footprint);
+// For an instruction that touches no byte but still writes result registers, as a sum of no lanes.
+void batch_apply_empty(Machine *machine, Core *core, const Op *op);
 // The core's memories become new, for its next block.
 void batch_add_reset(Machine *machine, Core *core);
 

@@ -24,7 +24,7 @@ static inline Space *space_of(const Machine *machine, Core *core, const Access *
 // Where the address operands point in the data, or in the tags.
 static inline Operands locate(const Machine *machine, Core *core, const Op *op, bool in_tags,
                               HostThread *host) {
-  Operands operands = {.host = host};
+  Operands operands = {.host = host, .results = &core->results};
   for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++) {
     if (!ROWS[op->opcode].memories[operand] || !(op->given >> operand & 1)) continue;
     const Space *space = space_at(machine, core, op->operands[operand]);

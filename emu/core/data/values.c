@@ -38,11 +38,12 @@ void check_sorted(Machine *machine, Core *core, const Effect *effect) {
   for (unsigned list = 0; list < LISTS; list++)
     lists += lengths[list] != 0;
   // A single list is only copied.
-  for (unsigned list = 0; lists > 1 && list < LISTS; list++) {
-    unsigned operand = OPERAND(merge, src0) + list;
-    check_list(machine, &core->memories[MEMORY_UB], effect, operand, op->operands[operand],
-               lengths[list]);
-  }
+  for (int64_t repeat = 0; lists > 1 && repeat < op->merge.repeat; repeat++)
+    for (unsigned list = 0; list < LISTS; list++) {
+      unsigned operand = OPERAND(merge, src0) + list;
+      uint64_t start = op->operands[operand] + repeat * LISTS * lengths[0] * RECORD_BYTES;
+      check_list(machine, &core->memories[MEMORY_UB], effect, operand, start, lengths[list]);
+    }
 }
 
 ALWAYS_INLINE void find_infinity(const uint8_t *bytes, size_t count, uint16_t *found) {
@@ -55,7 +56,8 @@ PER_SIMD(find_infinity, (const uint8_t *bytes, size_t count, uint16_t *found),
          (bytes, count, found));
 
 void look_for_overflow(Machine *machine, Core *core, const Effect *effect, NpuSimd simd) {
-  uint16_t found = 0;
+  uint16_t found = is_total(&effect->op) && float_class(core->results.values[SPR_SUM - SPR_KEPT],
+                                                        TYPE_F16) == FLOAT_INFINITE;
   for (uint32_t index = 0; index < effect->access_count; index++) {
     const Access *access = &effect->accesses[index];
     if (!(access->mode & ACCESS_WRITE)) continue;

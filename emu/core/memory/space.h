@@ -46,7 +46,7 @@ static inline uint64_t tensor_index(uint64_t address) {
   return ((address + (1ull << (TENSOR_SHIFT - 1))) >> TENSOR_SHIFT) - 1;
 }
 
-// The window of a core's own memory, if the result is in MEMORY_UB..MEMORY_STACK.
+// The window of a core's own memory, if the result is in MEMORY_UB..MEMORIES - 1.
 static inline uint64_t window_index(uint64_t address) {
   return (address + (1ull << (WINDOW_SHIFT - 1))) >> WINDOW_SHIFT;
 }

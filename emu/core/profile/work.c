@@ -3,8 +3,6 @@
 #include "profiler.h"
 
 static uint64_t lanes_computed(const Op *op) {
-  if (op_row(op)->cost == COST_MERGE)
-    return op->merge.len0 + op->merge.len1 + op->merge.len2 + op->merge.len3;
   if (GIVEN(op, vector, count)) return op->vector.count;
   int64_t lanes = op_lanes(op);
   if (GIVEN(op, vector, mask))
@@ -91,11 +89,12 @@ uint64_t measure_work(Machine *machine, const Core *core, uint32_t insn, const E
     if (entry->uses_gm) add_traffic(gm_last_transfer(machine->gm), amount, totals);
   } else if (op_row(op)->cost == COST_CUBE) {
     amount = op->mmad.m * op->mmad.k * op->mmad.n;
-    ideal = amount / macs_per_cycle(chip, op->src_type);
+    ideal = amount / macs_per_cycle(chip, op);
   } else {
-    amount = lanes_computed(op);
-    ideal = repeat_cycles(chip, op) * amount /
-            (op_row(op)->cost == COST_MERGE ? SORT_RECORDS : op_lanes(op));
+    Throughput work =
+        has_banks(op) ? (Throughput){lanes_computed(op), op_lanes(op)} : throughput_of(op);
+    amount = work.items;
+    ideal = repeat_cycles(chip, op) * amount / work.per_repeat;
   }
   totals->amount += amount, totals->ideal += ideal;
   machine->profiler->loads[core->index] += ideal;

@@ -92,6 +92,8 @@ void follow_scalar(Machine *machine, Core *core, ReplayCore *state) {
     add_source(machine->replay, from, float_class(started->b, insn->src_type), tags[insn->b]);
     FloatClass result = float_class(core->scalar.x[insn->rd], insn->dst_type);
     tags[insn->rd] = without_given(machine->replay, judge(&step, result, from));
+  } else if (insn->kind == OP_GETSPR) {
+    tags[insn->rd] = insn->constant >= SPR_KEPT ? core->results.tags[insn->constant - SPR_KEPT] : 0;
   } else if (insn->rd) {
     tags[insn->rd] = tags[insn->a] ? tags[insn->a] : tags[insn->b];
   }
@@ -192,6 +194,7 @@ static int result_type(const Op *op) {
 }
 
 static int type_read(const Op *op, const Access *access) {
+  if (window_index(access->bounds.low) == MEMORY_FB) return TYPE_U64;
   bool is_bias = op_row(op)->form == FORM_MMAD && access->operand == OPERAND(mmad, bias);
   return access->mode & ACCESS_WRITE || is_bias ? result_type(op) : op->src_type;
 }
@@ -319,11 +322,32 @@ static void tag_copies_of_scalar(Walk writes) {
       }
 }
 
+// The register `sum` or `extreme` depends on all that its instruction reads. This comes first,
+// because the results may replace the sources.
+static void find_source_tags(Walk reads, Tag from[FLOAT_CLASSES]) {
+  int type = reads.effect->op.src_type;
+  while (walk_next(&reads))
+    for (size_t at = 0; at < reads.length; at += TYPE_SIZES[type])
+      add_source(reads.machine->replay, from, float_class_at(reads.at[DATA] + at, type),
+                 reads.at[TAGS][at]);
+}
+
+static void tag_register(Walk reads, const Tag from[FLOAT_CLASSES]) {
+  const Op *op = &reads.effect->op;
+  ResultRegisters *results = &reads.core->results;
+  unsigned index = (is_total(op) ? SPR_SUM : SPR_EXTREME) - SPR_KEPT;
+  Step step = {reads.machine, &reads.effect->site, sums_halves(op), .absorbs = absorbs(op)};
+  Tag tag = judge(&step, float_class(results->values[index], op->src_type), from);
+  results->tags[index] = without_given(reads.machine->replay, tag);
+}
+
 void follow_non_finite(Machine *machine, Core *core, const Effect *effect, const Operands *data) {
   const Op *op = &effect->op;
   Walk reads = walk_of(machine, core, effect, ACCESS_READ);
   Walk writes = walk_of(machine, core, effect, ACCESS_WRITE);
-  bool tagged = has_tags(reads);
+  bool tagged = has_tags(reads), to_register = op_row(op)->results && op_row(op)->shape;
+  Tag from[FLOAT_CLASSES] = {0};
+  if (to_register) find_source_tags(reads, from);
   if (computes(op)) {
     if (!follow_computation(reads, writes, data, tagged || effect->scalar_tag))
       fill_tags(writes, 0);
@@ -337,5 +361,6 @@ void follow_non_finite(Machine *machine, Core *core, const Effect *effect, const
     op_row(op)->handler->execute(op, data);
     if (effect->scalar_tag && !compares) tag_copies_of_scalar(writes);
   }
+  if (to_register) tag_register(reads, from);
   fill_tags(walk_of(machine, core, effect, ACCESS_UNDEFINED), 0);
 }

@@ -143,7 +143,7 @@ static void add_read(Traffic *traffic, Stream stream) {
 }
 
 static void find_traffic(const NpuChip *chip, const Op *op, Traffic *traffic) {
-  unsigned lanes = lanes_in_use(op), read = lanes * op->src_size;
+  unsigned lanes = lanes_in_use(op), read = op_bytes(op, lanes);
   traffic->groups = chip->banks.groups;
   traffic->span_shift = __builtin_ctz(chip->banks.span / DATABLOCK_BYTES);
   traffic->read_count = 0;
@@ -151,10 +151,11 @@ static void find_traffic(const NpuChip *chip, const Op *op, Traffic *traffic) {
   // Reductions, compares and the like have no block stride: their few results are buffered.
   if (op->vector.dst_bs)
     traffic->write =
-        stream_of(op->vector.dst, op->vector.dst_bs, op->vector.dst_rs, lanes * op->dst_size);
+        stream_of(op->vector.dst, op->vector.dst_bs, op->vector.dst_rs, lanes * op->dst_bits / 8);
   if (op->vector.src0)
     add_read(traffic, stream_of(op->vector.src0, op->vector.src0_bs, op->vector.src0_rs, read));
-  if (op->vector.src1 && op_row(op)->shape != SHAPE_SORT)
+  if (op->vector.src1 && op_row(op)->shape != SHAPE_SORT &&
+      op_row(op)->shape != SHAPE_TRANSPOSE_ROWS)
     add_read(traffic, stream_of(op->vector.src1, op->vector.src1_bs, op->vector.src1_rs, read));
   if (op_reads(op, OPERAND(vector, dst))) add_read(traffic, traffic->write);
 }

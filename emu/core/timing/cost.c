@@ -21,30 +21,47 @@ static uint64_t bytes_written(const Footprint *footprint) {
   return bytes;
 }
 
-double macs_per_cycle(const NpuChip *chip, unsigned type) {
-  switch (type) {
+double macs_per_cycle(const NpuChip *chip, const Op *op) {
+  switch (op->src_type) {
+  case TYPE_F16: return chip->cube.macs.f16;
   case TYPE_BF16: return chip->cube.macs.bf16;
-  case TYPE_F32: return chip->cube.macs.f32;
+  case TYPE_F32: return chip->cube.macs.f32 * (op->mmad.hf32 ? chip->cube.hf32_speedup : 1);
   case TYPE_S8: return chip->cube.macs.s8;
-  default: return chip->cube.macs.f16;
+  case TYPE_S4: return chip->cube.macs.s8 * chip->cube.s4_speedup;
+  default: __builtin_trap(); // the table has a type that is missing here
   }
 }
 
 // Ragged sizes take as long as whole fractals.
 static Cost mmad_cost(const NpuChip *chip, const Op *op) {
-  int64_t depth = DATABLOCK_BYTES >> __builtin_ctz(op->src_size);
+  int64_t depth = op_datablock_elements(op);
   int64_t macs = align_up_i64(op->mmad.m, FRACTAL_ROWS) * align_up_i64(op->mmad.n, FRACTAL_ROWS) *
                  ((op->mmad.k + depth - 1) & -depth);
-  return cost_of(chip->cube.setup + macs / macs_per_cycle(chip, op->src_type), chip->cube.latency);
+  return cost_of(chip->cube.setup + macs / macs_per_cycle(chip, op), chip->cube.latency);
 }
 
 double repeat_cycles(const NpuChip *chip, const Op *op) {
   return chip->vector.cycles[op->opcode][op->dst_size > 2 || op->src_size > 2];
 }
 
-static Cost merge_cost(const NpuChip *chip, const Op *op) {
-  int64_t records = op->merge.len0 + op->merge.len1 + op->merge.len2 + op->merge.len3;
-  double busy = repeat_cycles(chip, op) * records / SORT_RECORDS;
+// Timing never reads data, so a merge that stops early counts as if its lists took turns.
+static uint64_t records_merged(const Op *op) {
+  const int64_t *lengths = &op->operands[OPERAND(merge, len0)];
+  int64_t all = 0, lists = 0, shortest = INT32_MAX;
+  for (int list = 0; list < 4; list++)
+    if (lengths[list]) all += lengths[list], lists++, shortest = min_i64(shortest, lengths[list]);
+  return op->merge.repeat * (op->merge.stop ? lists * shortest : all);
+}
+
+Throughput throughput_of(const Op *op) {
+  if (op_row(op)->cost == COST_MERGE) return (Throughput){records_merged(op), SORT_RECORDS};
+  return (Throughput){op->compress.repeat * align_up_i64(op->compress.lanes, op_lanes(op)),
+                      op_lanes(op)};
+}
+
+static Cost throughput_cost(const NpuChip *chip, const Op *op) {
+  Throughput work = throughput_of(op);
+  double busy = repeat_cycles(chip, op) * work.items / work.per_repeat;
   return cost_of(chip->vector.setup + busy, chip->vector.latency);
 }
 
@@ -64,7 +81,8 @@ Cost op_cost(const NpuChip *chip, const Op *op, const Footprint *footprint) {
   switch (op_row(op)->cost) {
   case COST_PATH: return path_cost(path_of(chip, op), footprint);
   case COST_VECTOR: return vector_cost(chip, op);
-  case COST_MERGE: return merge_cost(chip, op);
+  case COST_MERGE:
+  case COST_COMPRESS: return throughput_cost(chip, op);
   case COST_CUBE: return mmad_cost(chip, op);
   // The table gives these only to rows without a handler, which never come here.
   case COST_FREE:

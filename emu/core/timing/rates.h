@@ -14,7 +14,13 @@ static inline Cycle whole_cycles(double time) {
 
 enum { SORT_RECORDS = 32 }; // what the sorter takes in one repeat
 
-double macs_per_cycle(const NpuChip *chip, unsigned type);
+// What a merge or a compress takes in, and how much of that makes one repeat.
+typedef struct {
+  uint64_t items, per_repeat;
+} Throughput;
+
+Throughput throughput_of(const Op *op);
+double macs_per_cycle(const NpuChip *chip, const Op *op);
 double repeat_cycles(const NpuChip *chip, const Op *op);
 
 // The path that a copy, a load or a Fixpipe takes; NULL for an instruction that computes.

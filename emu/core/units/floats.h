@@ -51,9 +51,12 @@ static inline bool any_non_finite(const uint8_t *bytes, size_t length, int type)
   return found;
 }
 
+static inline bool is_total(const Op *op) { return op_row(op)->shape == SHAPE_TOTAL; }
+
 // A vector instruction that adds in f16, where a sum of ordinary values can pass 65504.
 static inline bool sums_halves(const Op *op) {
   int operation = op_row(op)->operation;
-  return op->dst_type == TYPE_F16 && (operation == OPERATION_ADD || operation == OPERATION_SUM ||
-                                      operation == OPERATION_MLA || operation == OPERATION_MADD);
+  return op->dst_type == TYPE_F16 &&
+         (is_total(op) || operation == OPERATION_ADD || operation == OPERATION_SUM ||
+          operation == OPERATION_MLA || operation == OPERATION_MADD);
 }

@@ -15,6 +15,16 @@
 #define OPERAND(form, name) ((offsetof(Op, form.name) - offsetof(Op, operands)) / sizeof(int64_t))
 #define GIVEN(op, form, name) ((op)->given >> OPERAND(form, name) & 1)
 
+// The matrices that a Fixpipe moves. Only rows that can write nd have a `batch`.
+static inline int64_t fixpipe_batch(const Op *op) {
+  return op->fixpipe.layout == LAYOUT_ND ? op->fixpipe.batch : 1;
+}
+
+// A batch stride of zero reads one matrix again and again.
+static inline int64_t fixpipe_distinct_sources(const Op *op) {
+  return op->fixpipe.src_batch_stride ? fixpipe_batch(op) : min_i64(fixpipe_batch(op), 1);
+}
+
 enum { ON_CHIP_SLACK = 1024, SCRATCH_BYTES = 1 << 20 };
 
 // What one host thread owns.
@@ -23,11 +33,33 @@ typedef struct {
   uint8_t *scratch; // 64-byte aligned; nothing in it lasts from one call to the next
 } HostThread;
 
+// The special registers that pipe V writes. Index and bit 0 stand for SPR_KEPT.
+typedef struct {
+  uint64_t values[RESULT_REGISTERS];
+  uint8_t meaningful; // written in this block, by an instruction whose operands give it a meaning
+  uint8_t spoilt;     // computed from undefined data
+  uint8_t tags[RESULT_REGISTERS]; // only for the replay that follows NaN and inf
+  bool wants_extreme; // finding it takes a second pass, which most kernels can do without
+} ResultRegisters;
+
 // Host pointers to where the address operands point, by operand.
 typedef struct {
   uint8_t *at[MAX_ADDRESSES];
   HostThread *host;
+  ResultRegisters *results;
 } Operands;
+
+static inline void set_result(const Operands *data, unsigned name, uint64_t value,
+                              bool meaningful) {
+  unsigned bit = 1 << (name - SPR_KEPT);
+  data->results->values[name - SPR_KEPT] = value;
+  data->results->meaningful = (data->results->meaningful & ~bit) | (meaningful ? bit : 0);
+}
+
+// For `propagate`: all the registers that the instruction writes depend on undefined data.
+static inline void spoil_results(const Op *op, const Operands *data) {
+  data->results->spoilt |= op_row(op)->results;
+}
 
 // Undefined data is followed in a plane of tags, one for each byte and laid out like the data,
 // so an instruction that only moves bytes can move their tags with the same code. Zero means
@@ -40,9 +72,10 @@ typedef struct TagTable TagTable;
 Tag tag_with_bits(TagTable *table, Tag origin, uint8_t undefined_bits);
 uint8_t tag_bits(const TagTable *table, Tag tag);
 
-// An offset that a gather cannot use.
+// An offset in the data that an instruction cannot use.
 typedef struct {
-  NpuKind kind; // NPU_MISALIGNED; bounds are the core's to check
+  NpuKind kind;     // NPU_MISALIGNED, or NPU_OUT_OF_BOUNDS if no Region could hold it
+  unsigned operand; // that it is an offset from
   uint64_t address;
 } BadOffset;
 
@@ -65,12 +98,16 @@ typedef struct Handler {
   // `execute`, and only if some byte read is undefined.
   void (*propagate)(const Op *op, const Operands *tags, const Operands *data, TagTable *table);
 
-  // Optional: adds the reads whose addresses are in the data. False if one is bad.
+  // If `op->indirect`: adds the accesses whose place or length the data decides. False if an
+  // offset is bad.
   bool (*indirect)(const Op *op, const Operands *data, Footprint *footprint, BadOffset *bad);
 
-  // Optional: called only if the bounds of a read and of a write meet. With `indirect` it is called
-  // after that; otherwise at dispatch, and `data` is NULL.
+  // Optional: called only if the bounds of a read and of a write meet. If `op->indirect`, it is
+  // called after `indirect`; otherwise at dispatch, and `data` is NULL.
   bool (*overlaps)(const Op *op, const Operands *data, Overlap *overlap);
+
+  // If `indirect` adds writes: the most bytes from `dst` that they can reach, for timing-only runs.
+  uint64_t (*longest_output)(const Op *op);
 } Handler;
 
 // The `propagate` of an instruction that only moves bytes: its `execute` moves the tags too.

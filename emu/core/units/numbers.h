@@ -8,6 +8,7 @@ enum {
   F16_SIGN = 0x8000,
   F16_INFINITY = 0x7C00,
   F16_NAN = 0x7E00,
+  BF16_INFINITY = 0x7F80,
   BF16_NAN = 0x7FC0,
   F32_INFINITY = 0x7F800000,
   F32_NAN = 0x7FC00000,
@@ -59,6 +60,10 @@ static inline uint16_t f32_to_bf16(float value) {
   return value != value ? BF16_NAN : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }
 
+// The even and the odd element of a byte of s4.
+static inline int8_t low_s4(uint8_t pair) { return ((pair & 0xF) ^ 8) - 8; }
+static inline int8_t high_s4(uint8_t pair) { return ((pair >> 4) ^ 8) - 8; }
+
 // NaN wins, and +0 is above -0.
 static inline float max_f32(float a, float b) {
   if (a == b) return bits_to_f32(f32_to_bits(a) & f32_to_bits(b));
@@ -68,4 +73,17 @@ static inline float max_f32(float a, float b) {
 static inline float min_f32(float a, float b) {
   if (a == b) return bits_to_f32(f32_to_bits(a) | f32_to_bits(b));
   return a < b ? a : a > b ? b : bits_to_f32(F32_NAN);
+}
+
+// Saturation mode: inf becomes the largest finite value of its sign, and NaN becomes +0. `infinity`
+// is the format's +inf.
+static inline uint32_t saturated_bits(uint32_t bits, uint32_t infinity) {
+  uint32_t magnitude = bits & (infinity | (infinity - 1));
+  return magnitude > infinity ? 0 : bits - (magnitude == infinity);
+}
+
+static inline void saturate_halves(uint16_t *halves, int64_t count, bool is_bf16) {
+  uint16_t infinity = is_bf16 ? BF16_INFINITY : F16_INFINITY;
+  for (int64_t i = 0; i < count; i++)
+    halves[i] = saturated_bits(halves[i], infinity);
 }

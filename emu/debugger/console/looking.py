@@ -50,7 +50,7 @@ def examine(session: Session, text: str) -> None:
     )
     place = snapshot.launch.addresses.locate(address)
     element = _examined_type(style, place[1] if place else None)
-    room = snapshot.extent(address) // element.size
+    room = 8 * snapshot.extent(address) // element.bits
     if not room:
         memory = memory_of(address)
         region = "in no memory" if memory is None else f"outside {memory.name}"
@@ -66,7 +66,7 @@ def examine(session: Session, text: str) -> None:
     grid = Grid(selection, contents, session.width, whole=True, hexadecimal=in_hex)
     memory = memory_of(address) or Memory.GM
     session.say(f"{count} {element} in {memory.name}" + (f", from {place[0]}" if place else ""))
-    session.show(grid.run(lambda at: f"{address + at * element.size:#x}:"))
+    session.show(grid.run(lambda at: f"{address + element.bytes_of(at):#x}:"))
     session.show([*grid.legend(), *skipped_note(snapshot, contents)])
     if count < (style.count_ or 0):
         session.say(f"  the {'tensor' if memory == Memory.GM else 'memory'} ends there")

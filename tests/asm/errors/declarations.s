@@ -9,7 +9,7 @@
 .out w                      ; error: .out is missing type
 .blocks BLOCKS              ; error: cannot depend on BLOCKS
 .blocks 2                   ; error: .blocks is already defined
-.buffer a, gm, f16[4]       ; error at gm: must be ub, l1, l0a, l0b, l0c or bt
+.buffer a, gm, f16[4]       ; error at gm: must be ub, l1, l0a, l0b, l0c, bt or fb
 .buffer b, ub, f16[n]       ; error at n: must be a constant
 .buffer c, ub, f16[0]       ; error: the dim is 0
 .buffer d, l1, f16[16, 16], layout=zN   ; error at zN: layout=nz

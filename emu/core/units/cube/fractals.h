@@ -29,6 +29,25 @@ static inline int64_t fractals_offset(const Fractals *matrix, uint64_t line, uin
          datablock * matrix->depth_stride;
 }
 
+static inline Fractals mmad_a_layout(const Op *op) {
+  int64_t depth = op_bytes(op, op->mmad.k);
+  Fractals a = fractals_zz(op->mmad.m, depth, ceil_div_i64(depth, DATABLOCK_BYTES));
+  if (op->mmad.k_align == 16 && op->src_type == TYPE_F32)
+    a.line_stride = align_up_i64(a.datablocks, 2) * FRACTAL_BYTES;
+  if (op->mmad.gemv) a.depth_stride = DATABLOCK_BYTES;
+  return a;
+}
+
+static inline Fractals mmad_b_layout(const Op *op) {
+  return fractals_zn(op->mmad.n, op_bytes(op, op->mmad.k));
+}
+
+// The fractals that one repeat of a 2D load moves: those of a square, or else one.
+static inline int64_t load2d_fractals(const Op *op) {
+  if (!op_has(op, TRAIT_SQUARES) || op->src_bits == 16) return 1;
+  return op->src_bits == 4 ? 4 : 2;
+}
+
 // A matrix in L0C: groups of 16 columns, each a run of 64-byte rows.
 enum { GROUP_COLUMNS = 16, SUM_BYTES = 4, GROUP_ROW_BYTES = GROUP_COLUMNS * SUM_BYTES };
 

@@ -1,18 +1,8 @@
 // mmad: C = start + A x B.
 #include "../mte/moves.h"
+#include "../numbers.h"
 #include "../simd.h"
 #include "product.h"
-
-static Fractals a_layout(const Op *op) {
-  int64_t depth = op->mmad.k * op->src_size;
-  Fractals a = fractals_zz(op->mmad.m, depth, ceil_div_i64(depth, DATABLOCK_BYTES));
-  if (op->mmad.gemv) a.depth_stride = DATABLOCK_BYTES;
-  return a;
-}
-
-static Fractals b_layout(const Op *op) {
-  return fractals_zn(op->mmad.n, op->mmad.k * op->src_size);
-}
 
 static Sums c_layout(const Op *op) {
   return (Sums){op->mmad.m, op->mmad.n, align_up_i64(op->mmad.m, FRACTAL_ROWS)};
@@ -22,7 +12,7 @@ static bool is_empty(const Op *op) { return !op->mmad.m || !op->mmad.k || !op->m
 
 static void mmad_footprint(const Op *op, Footprint *footprint) {
   if (is_empty(op)) return;
-  Fractals a = a_layout(op), b = b_layout(op);
+  Fractals a = mmad_a_layout(op), b = mmad_b_layout(op);
   Sums c = c_layout(op);
   Parts parts;
   fractals_used(&a, &parts);
@@ -43,10 +33,11 @@ static Product product_of(const Op *op, const Operands *plane) {
   static _Alignas(64) const uint8_t zeros[GROUP_ROW_BYTES] = {0};
   Product product = {.type = op->src_type,
                      .k = op->mmad.k,
+                     .hf32 = op->src_type == TYPE_F32 ? op->mmad.hf32 : HF32_OFF,
                      .a = plane->at[OPERAND(mmad, a)],
                      .b = plane->at[OPERAND(mmad, b)],
-                     .a_layout = a_layout(op),
-                     .b_layout = b_layout(op),
+                     .a_layout = mmad_a_layout(op),
+                     .b_layout = mmad_b_layout(op),
                      .c = plane->at[OPERAND(mmad, c)],
                      .c_group_stride = c_layout(op).group_rows * GROUP_ROW_BYTES,
                      .start = zeros};
@@ -65,11 +56,16 @@ static void multiply(const Product *product, const HostThread *host) {
 #if HAVE_X86_SIMD
   // The few AVX-512 hosts without VNNI multiply integers just as fast with AVX2.
   if (host->simd == NPU_SIMD_AVX512 &&
-      (product->type != TYPE_S8 || __builtin_cpu_supports("avx512vnni")))
+      (!is_integer(product->type) || __builtin_cpu_supports("avx512vnni")))
     return multiply_avx512(product, host->scratch);
   if (host->simd != NPU_SIMD_PORTABLE) return multiply_avx2(product, host->scratch);
 #endif
   multiply_portable(product, host->scratch);
+}
+
+static void saturate_sums(uint32_t *sums, int64_t count) {
+  for (int64_t i = 0; i < count; i++)
+    sums[i] = saturated_bits(sums[i], F32_INFINITY);
 }
 
 static void mmad_execute(const Op *op, const Operands *data) {
@@ -78,6 +74,8 @@ static void mmad_execute(const Op *op, const Operands *data) {
   Sums c = c_layout(op);
   Parts padding;
   multiply(&product, data->host);
+  if (op->mmad.saturate && !is_integer(op->src_type))
+    saturate_sums((uint32_t *)product.c, c.group_rows * align_up_i64(c.columns, GROUP_COLUMNS));
   sums_padding(&c, &padding);
   fill_padding(product.c, &padding);
 }

@@ -78,7 +78,7 @@ TARGET ALWAYS_INLINE Words add_saturating(Words a, Words b) {
 #define FINISH settle_nans
 #include "tiles.h"
 
-// The products of s8 cannot overflow on their own, so only adding the start value saturates.
+// The products of integers cannot overflow on their own, so only adding the start value saturates.
 #define PANEL_FUNCTION multiply_integers
 #define PANEL_TARGET INTEGER_TARGET
 #define Sum Words
@@ -113,7 +113,7 @@ TARGET ALWAYS_INLINE void multiply_rows(unsigned type, const Product *product, T
     pack_b(SIMD, type, product, group, groups, panel);
     tile.start = product->start + row * tile.start_row_stride + group * tile.start_group_stride;
     tile.c = product->c + row * GROUP_ROW_BYTES + group * tile.c_group_stride;
-    if (type == TYPE_S8)
+    if (is_integer(type))
       multiply_integers(&tile, rows, groups);
     else if (type == TYPE_F16)
       multiply_f16(&tile, rows, groups);
@@ -130,7 +130,7 @@ TARGET ALWAYS_INLINE void multiply_as(unsigned type, const Product *product, uin
   Tile tile = {.a = (const int32_t *)a,
                .b = (const int32_t *)b,
                .a_pitch = pitch,
-               .steps = type == TYPE_S8 ? (product->k + 1) / 2 : product->k,
+               .steps = is_integer(type) ? (product->k + 1) / 2 : product->k,
                .start_row_stride = product->start_row_stride,
                .start_group_stride = product->start_group_stride,
                .c_group_stride = product->c_group_stride};
@@ -146,6 +146,8 @@ TARGET static void multiply(const Product *product, uint8_t *scratch) {
   case TYPE_F16: multiply_as(TYPE_F16, product, scratch); break;
   case TYPE_BF16: multiply_as(TYPE_BF16, product, scratch); break;
   case TYPE_F32: multiply_as(TYPE_F32, product, scratch); break;
-  default: multiply_as(TYPE_S8, product, scratch);
+  case TYPE_S8: multiply_as(TYPE_S8, product, scratch); break;
+  case TYPE_S4: multiply_as(TYPE_S4, product, scratch); break;
+  default: __builtin_trap(); // the table has a type that is missing here
   }
 }

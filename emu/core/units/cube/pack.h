@@ -1,11 +1,13 @@
 // Unpacks A and B from their fractals into the 32-bit *words* that the host multiplies: a float,
-// or for s8 two neighbours in k as 16-bit integers. A *step* is one word along k.
+// or for integers two neighbours in k as 16-bit integers. A *step* is one word along k.
 #pragma once
 
 #include "../mte/transpose.h"
 #include "product.h"
 
-static inline int64_t steps_per_datablock(unsigned type) { return type == TYPE_F32 ? 8 : 16; }
+static inline int64_t steps_per_datablock(unsigned type) {
+  return type == TYPE_F32 ? 8 : type == TYPE_S4 ? 32 : 16;
+}
 
 // Whole datablocks are packed, though the steps past k are not used.
 static inline int64_t packed_steps(const Product *product) {
@@ -25,6 +27,32 @@ ALWAYS_INLINE void widen_datablock(NpuSimd simd, unsigned type, uint32_t *restri
       ((int16_t *)dst)[i] = ((const int8_t *)src)[i];
 }
 
+// The word of a byte of s4.
+ALWAYS_INLINE uint32_t widen_nibbles(uint8_t pair) {
+  return (uint16_t)low_s4(pair) | (uint32_t)(uint16_t)high_s4(pair) << 16;
+}
+
+ALWAYS_INLINE void widen_s4_datablock(uint32_t *restrict dst, const uint8_t *restrict src) {
+  VECTORISED for (int i = 0; i < DATABLOCK_BYTES; i++) dst[i] = widen_nibbles(src[i]);
+}
+
+// Each half holds two steps of one column. The second step's words go `pitch` further on.
+ALWAYS_INLINE void widen_s4_steps(uint32_t *restrict dst, int64_t pitch,
+                                  const uint16_t *restrict halves) {
+  for (int step = 0; step < 2; step++, dst += pitch)
+    VECTORISED for (int i = 0; i < PIECE; i++) dst[i] = widen_nibbles(halves[i] >> 8 * step);
+}
+
+// Drops 12 fraction bits. A carry raises the exponent, as far as inf.
+ALWAYS_INLINE void round_to_hf32(unsigned mode, uint32_t *words, int64_t count) {
+  uint32_t to_even = mode == HF32_EVEN;
+  for (int64_t i = 0; i < count; i++) {
+    uint32_t bits = words[i], magnitude = bits & F32_MAGNITUDE;
+    uint32_t rounded = (bits + 0x7FF + (bits >> 12 & to_even)) & ~0xFFFu;
+    words[i] = magnitude > F32_INFINITY ? bits : magnitude >> 23 ? rounded : bits - magnitude;
+  }
+}
+
 // Rows of A, `pitch` words apart.
 ALWAYS_INLINE void pack_a(NpuSimd simd, unsigned type, const Product *product, int64_t first_row,
                           int64_t rows, uint32_t *dst, int64_t pitch) {
@@ -35,10 +63,14 @@ ALWAYS_INLINE void pack_a(NpuSimd simd, unsigned type, const Product *product, i
       if (type == TYPE_F32)
         copy_datablocks(dst + datablock * steps_per_datablock(type),
                         src + datablock * layout.depth_stride, 1);
+      else if (type == TYPE_S4)
+        widen_s4_datablock(dst + datablock * DATABLOCK_BYTES,
+                           src + datablock * layout.depth_stride);
       else
         widen_datablock(simd, type, dst + datablock * PIECE, src + datablock * layout.depth_stride);
+    if (type == TYPE_F32 && product->hf32) round_to_hf32(product->hf32, dst, product->k);
     // An odd k leaves half a word that must not count.
-    if (type == TYPE_S8 && product->k % 2) ((int16_t *)dst)[product->k] = 0;
+    if (is_integer(type) && product->k % 2) ((int16_t *)dst)[product->k] = 0;
   }
 }
 
@@ -58,7 +90,11 @@ ALWAYS_INLINE void pack_b(NpuSimd simd, unsigned type, const Product *product, i
         continue;
       }
       transpose_square(simd, 2, turned, src);
-      for (int64_t step = 0; step < steps; step++, to += pitch)
-        widen_datablock(simd, type, to, turned + step * DATABLOCK_BYTES);
+      for (int64_t row = 0; row < FRACTAL_ROWS; row++)
+        if (type == TYPE_S4)
+          widen_s4_steps(to + 2 * row * pitch, pitch, (uint16_t *)(turned + row * DATABLOCK_BYTES));
+        else
+          widen_datablock(simd, type, to + row * pitch, turned + row * DATABLOCK_BYTES);
     }
+  if (type == TYPE_F32 && product->hf32) round_to_hf32(product->hf32, dst, product->k * pitch);
 }

@@ -3,9 +3,12 @@
 
 #include "fractals.h"
 
+static inline bool is_integer(unsigned type) { return type == TYPE_S8 || type == TYPE_S4; }
+
 // C = start + A x B. Columns past n in C's last group get stray values.
 typedef struct {
   unsigned type;
+  unsigned hf32; // HF32_*
   int64_t k;
   const uint8_t *a, *b;
   Fractals a_layout, b_layout;

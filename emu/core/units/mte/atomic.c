@@ -41,19 +41,20 @@ ALWAYS_INLINE void widen(NpuSimd simd, unsigned type, float *dst, const uint8_t 
 }
 
 // Adding halves as floats rounds twice, which is harmless: a float has more than twice the bits.
-ALWAYS_INLINE void combine_halves(NpuSimd simd, unsigned type, unsigned atomic, uint8_t *dst,
+ALWAYS_INLINE void combine_halves(NpuSimd simd, unsigned type, Atomic atomic, uint8_t *dst,
                                   const uint8_t *src, int64_t count) {
   float held[BATCH], added[BATCH];
   uint16_t results[BATCH];
   widen(simd, type, held, dst, count);
   widen(simd, type, added, src, count);
-  combine_floats(atomic, held, added, count);
+  combine_floats(atomic.operation, held, added, count);
   if (type == TYPE_F16)
     for (int64_t i = 0; i < count; i += PIECE)
       narrow_f16(simd, results + i, held + i);
   else
     for (int64_t i = 0; i < count; i++)
       results[i] = f32_to_bf16(held[i]);
+  if (atomic.saturates) saturate_halves(results, count, type == TYPE_BF16);
   memcpy(dst, results, count * sizeof *results);
 }
 
@@ -62,21 +63,23 @@ ALWAYS_INLINE int32_t combined(unsigned atomic, int32_t held, int32_t added) {
   return (atomic == ATOMIC_MAX) == (added > held) ? added : held;
 }
 
-ALWAYS_INLINE void combine(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *restrict dst,
+ALWAYS_INLINE void combine(NpuSimd simd, const Op *op, Atomic atomic, uint8_t *restrict dst,
                            const uint8_t *restrict src, int64_t bytes) {
   switch (op->dst_type) {
-  case TYPE_F32: combine_floats(atomic, (Float *)dst, (const Float *)src, bytes / 4); break;
+  case TYPE_F32:
+    combine_floats(atomic.operation, (Float *)dst, (const Float *)src, bytes / 4);
+    break;
   case TYPE_S32:
     for (int64_t i = 0; i < bytes / 4; i++)
-      ((Int32 *)dst)[i] = combined(atomic, ((Int32 *)dst)[i], ((const Int32 *)src)[i]);
+      ((Int32 *)dst)[i] = combined(atomic.operation, ((Int32 *)dst)[i], ((const Int32 *)src)[i]);
     break;
   case TYPE_S16:
     for (int64_t i = 0; i < bytes / 2; i++)
-      ((Int16 *)dst)[i] = combined(atomic, ((Int16 *)dst)[i], ((const Int16 *)src)[i]);
+      ((Int16 *)dst)[i] = combined(atomic.operation, ((Int16 *)dst)[i], ((const Int16 *)src)[i]);
     break;
   case TYPE_S8:
     for (int64_t i = 0; i < bytes; i++)
-      dst[i] = combined(atomic, (int8_t)dst[i], (int8_t)src[i]);
+      dst[i] = combined(atomic.operation, (int8_t)dst[i], (int8_t)src[i]);
     break;
   default:
     for (int64_t done = 0; done < bytes; done += 2 * BATCH)
@@ -84,10 +87,10 @@ ALWAYS_INLINE void combine(NpuSimd simd, const Op *op, unsigned atomic, uint8_t 
                      min_i64(BATCH, (bytes - done) / 2));
   }
 }
-PER_SIMD(combine, (const Op *op, unsigned atomic, uint8_t *dst, const uint8_t *src, int64_t bytes),
+PER_SIMD(combine, (const Op *op, Atomic atomic, uint8_t *dst, const uint8_t *src, int64_t bytes),
          (simd, op, atomic, dst, src, bytes));
 
-void combine_values(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *dst, const uint8_t *src,
+void combine_values(NpuSimd simd, const Op *op, Atomic atomic, uint8_t *dst, const uint8_t *src,
                     int64_t bytes) {
   combine_paths[simd](op, atomic, dst, src, bytes);
 }

@@ -1,4 +1,5 @@
-// The burst copies and fill_l1. Bursts go in order, so where they overlap the last one stays.
+// The burst copies, the copy to FB and the fills. Bursts go in order, so where they overlap the
+// last one stays.
 #include "../numbers.h"
 #include "moves.h"
 
@@ -69,7 +70,7 @@ ALWAYS_INLINE void copy_bursts(const Op *op, const Operands *plane, bool tags) {
     if (atomic && tags)
       combine_tags(op, dst, src, len);
     else if (atomic)
-      combine_values(plane->host->simd, op, atomic, dst, src, len);
+      combine_values(plane->host->simd, op, (Atomic){atomic, op->copy.saturate}, dst, src, len);
     else if (widens(op))
       widen_biases((uint32_t *)dst, (const uint16_t *)src, len / 2, tags);
     else
@@ -92,13 +93,29 @@ static void copy_propagate(const Op *op, const Operands *tags, const Operands *d
 const Handler copy_handler = {
     .footprint = copy_footprint, .execute = copy_execute, .propagate = copy_propagate};
 
+static void table_footprint(const Op *op, Footprint *footprint) {
+  footprint_add(footprint, OPERAND(table, src), ACCESS_READ,
+                region_run(op->table.src, op->table.len));
+  footprint_add(footprint, OPERAND(table, dst), ACCESS_WRITE,
+                region_run(op->table.dst, op->table.len));
+}
+
+static void table_execute(const Op *op, const Operands *data) {
+  memcpy(data->at[OPERAND(table, dst)], data->at[OPERAND(table, src)], op->table.len);
+}
+
+const Handler table_handler = {
+    .footprint = table_footprint, .execute = table_execute, .propagate = move_tags};
+
 static void fill_footprint(const Op *op, Footprint *footprint) {
   footprint_add(footprint, OPERAND(fill, dst), ACCESS_WRITE,
-                region_run(op->fill.dst, op->fill.len));
+                region_strided(op->fill.dst, op->fill.len, op->fill.bursts, op->fill.dst_stride));
 }
 
 static void fill_execute(const Op *op, const Operands *data) {
-  fill_repeated(data->at[OPERAND(fill, dst)], repeated(op->fill.value, op->dst_size), op->fill.len);
+  for (int64_t burst = 0; burst < op->fill.bursts; burst++)
+    fill_repeated(data->at[OPERAND(fill, dst)] + burst * op->fill.dst_stride,
+                  repeated(op->fill.value, op->dst_size), op->fill.len);
 }
 
 // It reads nothing, so it has no tags to pass on.

@@ -17,7 +17,7 @@ static Fractals destination_of(const Op *op) {
   if (loads_b(op)) return fractals_zn(k, m * size);
   if (op->load3d.transpose)
     return fractals_zz(k, m * size, align_up_i64(m, FRACTAL_ROWS) * size / DATABLOCK_BYTES);
-  return fractals_zz(m, k * size, ceil_div_i64(k * size, DATABLOCK_BYTES));
+  return fractals_zz(m, op_bytes(op, k), ceil_div_i64(op_bytes(op, k), DATABLOCK_BYTES));
 }
 
 static bool is_empty(const Op *op) { return !op->load3d.m || !op->load3d.k; }
@@ -114,7 +114,7 @@ ALWAYS_INLINE void load_tile(NpuSimd simd, const Op *op, const Operands *plane,
                  0, 0};
   uint8_t *dst = plane->at[OPERAND(load3d, dst)];
   int64_t size = op->src_size, side = DATABLOCK_BYTES / size;
-  int64_t start = op->load3d.k_start * size, end = start + op->load3d.k * size;
+  int64_t start = op_bytes(op, op->load3d.k_start), end = start + op_bytes(op, op->load3d.k);
   for (int64_t top = 0; top < op->load3d.m; top += STRIP_ROWS) {
     strip.first_row = op->load3d.m_start + top;
     strip.rows = min_i64(STRIP_ROWS, op->load3d.m - top);
@@ -139,7 +139,9 @@ static void load3d_execute(const Op *op, const Operands *data) {
   if (is_empty(op)) return;
   Fractals matrix = destination_of(op);
   Parts padding;
-  load_tile_paths[data->host->simd](op, data, op->load3d.pad_value);
+  uint64_t pad_value = op->load3d.pad_value;
+  if (op->src_type == TYPE_S4) pad_value = (pad_value & 0xF) * 0x11;
+  load_tile_paths[data->host->simd](op, data, pad_value);
   fractals_padding(&matrix, &padding);
   fill_padding(data->at[OPERAND(load3d, dst)], &padding);
 }

@@ -13,6 +13,7 @@ static inline uint32_t word_tag(uint32_t tags) {
 
 // Eight bytes of copies of an element.
 static inline uint64_t repeated(uint64_t value, unsigned size) {
+  if (size == 8) return value;
   if (size == 1) return (uint8_t)value * 0x0101010101010101u;
   return size == 2 ? (uint16_t)value * 0x0001000100010001u : (uint32_t)value * 0x0000000100000001u;
 }
@@ -29,7 +30,12 @@ static inline void fill_repeated(uint8_t *dst, uint64_t pattern, int64_t bytes) 
 void add_store(Footprint *footprint, const Op *op, unsigned operand, unsigned atomic,
                Region region);
 
+typedef struct {
+  unsigned operation; // ATOMIC_*
+  bool saturates;
+} Atomic;
+
 // dst[i] = atomic(dst[i], src[i]), for elements of `op`'s destination type at any alignment.
-void combine_values(NpuSimd simd, const Op *op, unsigned atomic, uint8_t *dst, const uint8_t *src,
+void combine_values(NpuSimd simd, const Op *op, Atomic atomic, uint8_t *dst, const uint8_t *src,
                     int64_t bytes);
 void combine_tags(const Op *op, Tag *dst, const Tag *src, int64_t bytes);

@@ -109,8 +109,8 @@ void add_image_reads(const Op *op, Footprint *footprint) {
   const Patches *patches = &reader.patches;
   reader.output_boxes = cut_into_boxes(op->load3d.m_start, op->load3d.m_start + op->load3d.m,
                                        patches->x.outputs, reader.outputs);
-  int64_t from = tap_at(patches, op->load3d.k_start * op->src_size);
-  int64_t to = tap_at(patches, (op->load3d.k_start + op->load3d.k) * op->src_size);
+  int64_t from = tap_at(patches, op_bytes(op, op->load3d.k_start));
+  int64_t to = tap_at(patches, op_bytes(op, op->load3d.k_start + op->load3d.k));
   add_tap_range(&reader, from, min_i64(to, patches->whole_taps), DATABLOCK_BYTES);
   add_tap_range(&reader, max_i64(from, patches->whole_taps), to, patches->rest_bytes);
 }

@@ -22,13 +22,14 @@ typedef struct {
 
 static inline Axis axis_of(int64_t pixels, int64_t taps, int64_t stride, int64_t dilation,
                            int64_t before, int64_t after) {
+  stride = max_i64(stride, 1);
   int64_t outputs = (before + pixels + after - dilation * (taps - 1) - 1) / stride + 1;
   return (Axis){pixels, outputs, taps, stride, dilation, before};
 }
 
 static inline Patches patches_of(const Op *op) {
   const __typeof__(op->load3d) *load = &op->load3d;
-  int64_t pixel_bytes = load->c * op->src_size;
+  int64_t pixel_bytes = op_bytes(op, load->c);
   return (Patches){
       axis_of(load->h, load->kh, load->stride_h, load->dilation_h, load->pad_top, load->pad_bottom),
       axis_of(load->w, load->kw, load->stride_w, load->dilation_w, load->pad_left, load->pad_right),

@@ -1,9 +1,15 @@
-// Fixpipe's arithmetic: ReLU, then scaling, then rounding to the destination type.
+// Fixpipe's arithmetic: ReLU, then the shift, then scaling, then rounding to the destination type.
 #pragma once
 
-#include "../handler.h"
+#include "../quantiser.h"
 
-// Converts `count` sums, a multiple of 16, and spoils them. Returns where the results are:
-// in `results`, or still in `sums` if the type stays the same.
-const uint8_t *convert_sums(NpuSimd simd, const Op *op, int32_t *sums, uint8_t *results,
-                            int64_t count);
+// Rows of sums, in groups of 16 columns.
+typedef struct {
+  int32_t *sums;
+  int64_t rows, groups;
+  const Quantisers *quantisers; // one for each group; NULL unless the instruction has `scales`
+} Conversion;
+
+// Spoils the sums, and returns where the results are: in `results`, or still in place of the sums
+// if the type stays the same.
+const uint8_t *convert_sums(NpuSimd simd, const Op *op, const Conversion *rows, uint8_t *results);

@@ -2,15 +2,6 @@
 #include "kernels/kernels.h"
 #include "tags.h"
 
-static const Kernels *kernels(const Operands *operands) {
-#if HAVE_X86_SIMD
-  if (operands->host->simd == NPU_SIMD_AVX512) return &AVX512_KERNELS;
-  if (operands->host->simd == NPU_SIMD_AVX2) return &AVX2_KERNELS;
-#endif
-  (void)operands;
-  return &PORTABLE_KERNELS;
-}
-
 static void execute_elementwise(const Op *op, const Operands *data) {
   bool floats = op->src_type == TYPE_F16 || op->src_type == TYPE_F32;
   walk(op, data, floats ? kernels(data)->floats : kernels(data)->integers);
@@ -59,10 +50,6 @@ static void propagate_select(const Op *op, const Operands *tags, const Operands 
   walk_singly(op, tags, trace_select, &(Tracing){data, table});
 }
 
-static void execute_reduce(const Op *op, const Operands *data) {
-  walk(op, data, kernels(data)->reduce);
-}
-
 const Handler elementwise_handler = {PLANNED, .execute = execute_elementwise,
                                      .propagate = propagate_values};
 const Handler logic_handler = {PLANNED, .execute = execute_logic, .propagate = propagate_logic};
@@ -72,4 +59,3 @@ const Handler convert_handler = {PLANNED, .execute = execute_convert,
 const Handler compare_handler = {PLANNED, .execute = execute_compare,
                                  .propagate = propagate_compare};
 const Handler select_handler = {PLANNED, .execute = execute_select, .propagate = propagate_select};
-const Handler reduce_handler = {PLANNED, .execute = execute_reduce, .propagate = propagate_values};

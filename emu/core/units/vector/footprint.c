@@ -6,19 +6,20 @@ void regions_of(const Vector *vector, const Part *part, Regions *regions) {
   uint64_t repeat_stride = vector->repeat_stride;
   uint64_t base = repeat_address(vector, part->first);
   unsigned bytes = lanes_spanned(cells) * vector->cell_bytes;
-  unsigned datablocks = bytes / DATABLOCK_BYTES, rest = bytes % DATABLOCK_BYTES;
+  unsigned width = datablock_width(vector);
+  unsigned datablocks = (bytes << vector->halved) / DATABLOCK_BYTES, rest = bytes & (width - 1);
   Region *next = regions->items;
   if (has_holes(cells)) {
-    *next = region_grid(base, DATABLOCK_BYTES, datablocks + (rest != 0), vector->datablock_stride,
+    *next = region_grid(base, width, datablocks + (rest != 0), vector->datablock_stride,
                         part->repeats, repeat_stride);
     next->lanes[0] = cells, next->lanes[1] = cells >> 64;
     next++->lane_bytes = vector->cell_bytes;
-  } else if (vector->datablock_stride == DATABLOCK_BYTES) {
+  } else if (has_no_gaps(vector)) {
     *next++ = region_strided(base, bytes, part->repeats, repeat_stride);
   } else {
     if (datablocks)
-      *next++ = region_grid(base, DATABLOCK_BYTES, datablocks, vector->datablock_stride,
-                            part->repeats, repeat_stride);
+      *next++ = region_grid(base, width, datablocks, vector->datablock_stride, part->repeats,
+                            repeat_stride);
     if (rest)
       *next++ = region_strided(base + byte_offset(vector, bytes - rest), rest, part->repeats,
                                repeat_stride);
@@ -46,8 +47,7 @@ static void add_parts(const Plan *plan, const Vector *vector, unsigned mode, Foo
 ALWAYS_INLINE void add_vector(const Plan *plan, const Vector *vector, unsigned mode,
                               uint64_t unbroken, Footprint *footprint) {
   if (!vector->address) return;
-  if (unbroken && vector->datablock_stride == DATABLOCK_BYTES &&
-      vector->repeat_stride == vector->bytes) {
+  if (unbroken && has_no_gaps(vector) && vector->repeat_stride == vector->bytes) {
     uint64_t cells = ((unbroken - 1) >> vector->group_log2) + 1;
     footprint_add(footprint, vector->operand, mode,
                   region_run(vector->address, cells * vector->cell_bytes));

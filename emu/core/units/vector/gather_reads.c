@@ -104,7 +104,7 @@ bool add_gather_reads(const Op *op, const Operands *data, Footprint *footprint, 
   Survey survey = survey_offsets(&plan, data);
   unsigned size = plan.dst.cell_bytes, size_log2 = __builtin_ctz(size);
   if (survey.any_bits % size) {
-    *bad = (BadOffset){NPU_MISALIGNED, op->vector.src0 + first_misaligned(&plan, data)};
+    *bad = (BadOffset){NPU_MISALIGNED, SRC, op->vector.src0 + first_misaligned(&plan, data)};
     return false;
   }
   uint8_t *is_read = data->host->scratch;

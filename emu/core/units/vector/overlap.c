@@ -28,7 +28,7 @@ static bool is_in_place(const Plan *plan, const Vector *source, Part repeat) {
   const Vector *dst = &plan->dst;
   uint64_t to = repeat_address(dst, repeat.first);
   uint64_t from = repeat_address(source, repeat.first);
-  if (plan->sharing == SHARE_START) return to == from;
+  if (plan->sharing == SHARE_START) return to - dst->skipped == from;
   if (dst->cell_bytes != source->cell_bytes) return false;
   if (dst->datablock_stride == source->datablock_stride) return to == from;
   // With different datablock strides, a single datablock can still coincide.
@@ -82,7 +82,8 @@ static bool accumulates(const Op *op, const Vector *source) {
 
 static bool breaks_rule(const Op *op, const Plan *plan, const Vector *source, Overlap *overlap) {
   overlap->source_operand = source->operand;
-  if (plan->sharing == SHARE_NOTHING && source->operand != plan->dst.operand) {
+  bool is_scales = op_row(op)->shape == SHAPE_DEQUANTISE && source == &plan->sources[2];
+  if (is_scales || (plan->sharing == SHARE_NOTHING && source->operand != plan->dst.operand)) {
     overlap->reason = NPU_PLAIN;
     return meets_anywhere(plan, source, &overlap->shared);
   }

@@ -1,5 +1,7 @@
 #include "plan.h"
 
+#include "../quantiser.h"
+
 enum {
   DST = OPERAND(vector, dst),
   SRC0 = OPERAND(vector, src0),
@@ -38,21 +40,25 @@ ALWAYS_INLINE void set_lanes(const Op *op, Plan *plan, unsigned lanes) {
 // A cell for each lane, with strides in datablocks.
 ALWAYS_INLINE Vector strided(const Op *op, const Plan *plan, unsigned operand, unsigned cell_bytes,
                              int64_t bs, int64_t rs) {
-  return (Vector){op->operands[operand],
-                  bs * DATABLOCK_BYTES,
-                  rs * DATABLOCK_BYTES,
-                  plan->lanes * cell_bytes,
-                  cell_bytes,
-                  0,
-                  operand};
+  return (Vector){.address = op->operands[operand],
+                  .datablock_stride = bs * DATABLOCK_BYTES,
+                  .repeat_stride = rs * DATABLOCK_BYTES,
+                  .bytes = plan->lanes * cell_bytes,
+                  .cell_bytes = cell_bytes,
+                  .operand = operand};
 }
 
 // A cell for each `group` lanes, with the repeats back to back.
 ALWAYS_INLINE Vector packed(const Op *op, const Plan *plan, unsigned operand, unsigned cell_bytes,
                             unsigned group) {
   unsigned group_log2 = __builtin_ctz(group), bytes = (plan->lanes >> group_log2) * cell_bytes;
-  return (Vector){
-      op->operands[operand], DATABLOCK_BYTES, bytes, bytes, cell_bytes, group_log2, operand};
+  return (Vector){.address = op->operands[operand],
+                  .datablock_stride = DATABLOCK_BYTES,
+                  .repeat_stride = bytes,
+                  .bytes = bytes,
+                  .cell_bytes = cell_bytes,
+                  .group_log2 = group_log2,
+                  .operand = operand};
 }
 
 ALWAYS_INLINE void plan_sources(const Op *op, Plan *plan) {
@@ -65,13 +71,27 @@ ALWAYS_INLINE void plan_elementwise(const Op *op, Plan *plan) {
   plan_sources(op, plan);
   plan->dst = strided(op, plan, DST, op->dst_size, op->vector.dst_bs, op->vector.dst_rs);
   plan->lanewise = true;
-  if (op->dst_size != op->src_size)
-    plan->sharing = op->dst_size < op->src_size ? SHARE_START : SHARE_NOTHING;
+  if (op->dst_size == op->src_size) return;
+  plan->sharing = op->dst_size < op->src_size ? SHARE_START : SHARE_NOTHING;
+  if (op->dst_type != TYPE_S4 && op->src_type != TYPE_S4) return;
+  Vector *nibbles = op->dst_type == TYPE_S4 ? &plan->dst : &plan->sources[0];
+  nibbles->bytes /= 2, nibbles->group_log2 = 1;
+}
+
+// All lanes of every repeat share the one table of scales.
+static void plan_dequantise(const Op *op, Plan *plan) {
+  plan_elementwise(op, plan);
+  plan->dst.halved = true;
+  plan->dst.skipped = op->vector.dst_half * DATABLOCK_BYTES / 2;
+  plan->dst.address += plan->dst.skipped;
+  plan->sources[2] = packed(op, plan, EXTRA, QUANTISER_COLUMNS * sizeof(uint64_t), MAX_LANES);
+  plan->sources[2].repeat_stride = 0;
 }
 
 static void plan_compare(const Op *op, Plan *plan) {
   plan_sources(op, plan);
   plan->dst = packed(op, plan, DST, 1, 8);
+  if (op_reads(op, DST)) plan->sources[2] = plan->dst;
   plan->sharing = SHARE_START;
 }
 
@@ -113,8 +133,11 @@ void plan_of(const Op *op, Plan *plan) {
   case SHAPE_SELECT:
     plan_elementwise(op, plan);
     plan->sources[2] = packed(op, plan, EXTRA, 1, 8);
+    if (op->vector.reuse) plan->sources[2].repeat_stride = 0;
     break;
   case SHAPE_COMPARE: plan_compare(op, plan); break;
+  case SHAPE_DEQUANTISE: plan_dequantise(op, plan); break;
+  case SHAPE_TOTAL: // the row has no dst, so the plan's has no address
   case SHAPE_PER_REPEAT: plan_reduction(op, plan, op_lanes(op)); break;
   case SHAPE_PER_DATABLOCK: plan_reduction(op, plan, op_lanes(op) / DATABLOCKS_PER_REPEAT); break;
   case SHAPE_PER_PAIR: plan_reduction(op, plan, 2); break;
@@ -137,5 +160,6 @@ void plan_of(const Op *op, Plan *plan) {
     plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
     break;
   case SHAPE_SORT: plan_sort(op, plan); break;
+  case SHAPE_TRANSPOSE_ROWS: __builtin_trap(); // its handler needs no plan
   }
 }

@@ -21,7 +21,8 @@ static inline unsigned lanes_spanned(Mask mask) {
 }
 
 // One operand. A repeat of it is a row of *cells*, cut into datablocks. Mostly a cell is one lane's
-// element, but it may serve a group of lanes: a byte of compare bits, or a reduction's result.
+// element, but it may serve a group of lanes: a byte of compare bits or of two s4, or a
+// reduction's result.
 typedef struct {
   uint64_t address;                         // 0 if there is no such operand
   uint32_t datablock_stride, repeat_stride; // in bytes
@@ -29,7 +30,16 @@ typedef struct {
   uint8_t cell_bytes;
   uint8_t group_log2; // of the lanes that share a cell
   uint8_t operand;
+  // A dst that is `halved` uses 16 bytes of each datablock, `skipped` bytes from its start.
+  // `address` includes those.
+  bool halved;
+  uint8_t skipped;
 } Vector;
+
+// The bytes that it uses of each datablock.
+static inline unsigned datablock_width(const Vector *vector) {
+  return DATABLOCK_BYTES >> vector->halved;
+}
 
 // Repeats that have the same mask.
 typedef struct {
@@ -48,7 +58,7 @@ typedef enum {
 typedef struct {
   Part parts[2]; // the second is the tail that `count` leaves
   Vector dst;
-  Vector sources[SOURCES]; // src0, src1, and one of: the old dst, select bits, gather offsets
+  Vector sources[SOURCES]; // src0, src1, and one of: the old dst, select bits, offsets, scales
   int64_t repeats;         // in all
   unsigned lanes;          // of a repeat
   unsigned part_count;     // 0 if the instruction does nothing
@@ -71,12 +81,18 @@ static inline uint64_t repeat_address(const Vector *vector, int64_t repeat) {
 
 // From the start of a repeat to one of its bytes.
 static inline uint64_t byte_offset(const Vector *vector, unsigned byte) {
-  return (uint64_t)(byte / DATABLOCK_BYTES) * vector->datablock_stride + byte % DATABLOCK_BYTES;
+  unsigned datablock = (byte << vector->halved) / DATABLOCK_BYTES;
+  return (uint64_t)datablock * vector->datablock_stride + (byte & (datablock_width(vector) - 1));
 }
 
 // From the start of a repeat to its end, as if every lane were enabled.
 static inline uint64_t repeat_extent(const Vector *vector) {
   return byte_offset(vector, vector->bytes - 1) + 1;
+}
+
+// Whether the cells of one repeat lie back to back.
+static inline bool has_no_gaps(const Vector *vector) {
+  return vector->datablock_stride == DATABLOCK_BYTES && !vector->halved;
 }
 
 static inline bool same_layout(const Vector *a, const Vector *b) {

@@ -81,19 +81,70 @@ static uint64_t merged_bytes(const Op *op) {
   return (op->merge.len0 + op->merge.len1 + op->merge.len2 + op->merge.len3) * sizeof(Record);
 }
 
+// The list in every repeat.
 static Region list_region(const Op *op, unsigned list) {
-  return region_run(op->operands[FIRST_LIST + list], list_bytes(op, list));
+  return region_strided(op->operands[FIRST_LIST + list], list_bytes(op, list), op->merge.repeat,
+                        merged_bytes(op));
+}
+
+static uint64_t longest_merge(const Op *op) { return op->merge.repeat * merged_bytes(op); }
+
+// A merge under way.
+typedef struct {
+  uint64_t start;        // of this repeat, in bytes from every address
+  uint64_t taken[LISTS]; // bytes
+  int32_t keys[LISTS];   // of each list's next record, or INT32_MIN once it has none
+} Merge;
+
+static int32_t head_key(const Op *op, const Operands *data, const Merge *merge, unsigned list) {
+  if (merge->taken[list] == list_bytes(op, list)) return INT32_MIN;
+  const uint8_t *head = data->at[FIRST_LIST + list] + merge->start + merge->taken[list];
+  return sort_key(score_at(head, op->src_size), op->src_size);
+}
+
+static Merge start_merge(const Op *op, const Operands *data, int64_t repeat) {
+  Merge merge = {.start = repeat * merged_bytes(op)};
+  for (unsigned list = 0; list < LISTS; list++)
+    merge.keys[list] = head_key(op, data, &merge, list);
+  return merge;
+}
+
+ALWAYS_INLINE unsigned best_list(const Merge *merge) {
+  unsigned low = merge->keys[1] > merge->keys[0], high = 2 + (merge->keys[3] > merge->keys[2]);
+  return merge->keys[high] > merge->keys[low] ? high : low;
+}
+
+// Takes a list's next record, and returns whether the merge stops there.
+ALWAYS_INLINE bool take(const Op *op, const Operands *data, Merge *merge, unsigned list) {
+  merge->taken[list] += sizeof(Record);
+  merge->keys[list] = head_key(op, data, merge, list);
+  return op->merge.stop && merge->keys[list] == INT32_MIN;
+}
+
+static uint64_t bytes_written(const Op *op, const Operands *data) {
+  if (!op->merge.stop || !longest_merge(op)) return longest_merge(op);
+  Merge merge = start_merge(op, data, 0);
+  uint64_t bytes = sizeof(Record);
+  while (!take(op, data, &merge, best_list(&merge)))
+    bytes += sizeof(Record);
+  return bytes;
+}
+
+static bool add_merged(const Op *op, const Operands *data, Footprint *footprint, BadOffset *bad) {
+  (void)bad;
+  footprint_add(footprint, MERGED, ACCESS_WRITE,
+                region_run(op->merge.dst, bytes_written(op, data)));
+  return true;
 }
 
 static void merge_footprint(const Op *op, Footprint *footprint) {
   for (unsigned list = 0; list < LISTS; list++)
     footprint_add(footprint, FIRST_LIST + list, ACCESS_READ, list_region(op, list));
-  footprint_add(footprint, MERGED, ACCESS_WRITE, region_run(op->merge.dst, merged_bytes(op)));
+  if (!op->indirect) add_merged(op, NULL, footprint, NULL);
 }
 
 static bool merge_overlaps(const Op *op, const Operands *data, Overlap *overlap) {
-  (void)data;
-  Span merged = {op->merge.dst, op->merge.dst + merged_bytes(op)};
+  Span merged = {op->merge.dst, op->merge.dst + bytes_written(op, data)};
   for (unsigned list = 0; list < LISTS; list++) {
     Region region = list_region(op, list);
     *overlap = (Overlap){NPU_PLAIN, FIRST_LIST + list, {0, 0}};
@@ -102,54 +153,57 @@ static bool merge_overlaps(const Op *op, const Operands *data, Overlap *overlap)
   return false;
 }
 
-static int32_t head_key(const Op *op, const Operands *data, unsigned list, uint64_t taken) {
-  if (taken == list_bytes(op, list)) return INT32_MIN;
-  return sort_key(score_at(data->at[FIRST_LIST + list] + taken, op->src_size), op->src_size);
-}
-
 // The first tag among the scores that are compared next. The last list left is only copied.
-static Tag rivals_tag(const Op *op, const Operands *tags, const uint64_t taken[LISTS]) {
+static Tag rivals_tag(const Op *op, const Operands *tags, const Merge *merge) {
   Tag tag = 0;
   unsigned rivals = 0;
   for (unsigned list = 0; list < LISTS; list++) {
-    if (taken[list] == list_bytes(op, list)) continue;
+    if (merge->keys[list] == INT32_MIN) continue;
     rivals++;
-    if (!tag) tag = first_tag(tags->at[FIRST_LIST + list] + taken[list], op->src_size);
+    const Tag *head = tags->at[FIRST_LIST + list] + merge->start + merge->taken[list];
+    if (!tag) tag = first_tag(head, op->src_size);
   }
   return rivals > 1 ? tag : 0;
 }
 
 // Merges the records of `moved` in the order that `data` gives. With a table they are tags, and
 // once an undefined score has been compared, the rest of the result is undefined.
-ALWAYS_INLINE void merge(const Op *op, const Operands *moved, const Operands *data,
-                         TagTable *table) {
+ALWAYS_INLINE Merge merge_once(const Op *op, const Operands *moved, const Operands *data,
+                               TagTable *table, int64_t repeat) {
   Record *merged = (Record *)moved->host->scratch;
-  uint64_t taken[LISTS] = {0}, bytes = merged_bytes(op);
-  int32_t keys[LISTS];
+  Merge merge = start_merge(op, data, repeat);
+  uint64_t count = 0, all = merged_bytes(op) / sizeof(Record);
   Tag spoilt = 0;
-  for (unsigned list = 0; list < LISTS; list++)
-    keys[list] = head_key(op, data, list, 0);
-  for (uint64_t i = 0; i < bytes / sizeof(Record); i++) {
-    if (table && !spoilt) spoilt = whole_tag(table, rivals_tag(op, moved, taken));
-    unsigned low = keys[1] > keys[0], high = 2 + (keys[3] > keys[2]);
-    unsigned best = keys[high] > keys[low] ? high : low;
-    const uint8_t *head = moved->at[FIRST_LIST + best] + taken[best];
-    merged[i] = spoilt ? spoilt_record(spoilt, op->src_size)
-                       : (Record){score_at(head, op->src_size), ((const Record *)head)->index};
-    taken[best] += sizeof(Record);
-    keys[best] = head_key(op, data, best, taken[best]);
+  for (bool stops = false; !stops && count < all; count++) {
+    if (table && !spoilt) spoilt = whole_tag(table, rivals_tag(op, moved, &merge));
+    unsigned best = best_list(&merge);
+    const uint8_t *head = moved->at[FIRST_LIST + best] + merge.start + merge.taken[best];
+    merged[count] = spoilt ? spoilt_record(spoilt, op->src_size)
+                           : (Record){score_at(head, op->src_size), ((const Record *)head)->index};
+    stops = take(op, data, &merge, best);
   }
-  if (bytes) memcpy(moved->at[MERGED], merged, bytes);
+  if (count) memcpy(moved->at[MERGED] + merge.start, merged, count * sizeof(Record));
+  if (spoilt) spoil_results(op, data);
+  return merge;
 }
 
-static void execute_merge(const Op *op, const Operands *data) { merge(op, data, data, NULL); }
+static void execute_merge(const Op *op, const Operands *data) {
+  Merge last = {0};
+  for (int64_t repeat = 0; repeat < op->merge.repeat; repeat++)
+    last = merge_once(op, data, data, NULL, repeat);
+  for (unsigned list = 0; list < LISTS; list++)
+    set_result(data, SPR_MERGED0 + list, last.taken[list] / sizeof(Record), op->merge.stop);
+}
 
 static void propagate_merge(const Op *op, const Operands *tags, const Operands *data,
                             TagTable *table) {
-  merge(op, tags, data, table);
+  for (int64_t repeat = 0; repeat < op->merge.repeat; repeat++)
+    merge_once(op, tags, data, table, repeat);
 }
 
 const Handler merge_sort_handler = {.footprint = merge_footprint,
                                     .execute = execute_merge,
                                     .propagate = propagate_merge,
-                                    .overlaps = merge_overlaps};
+                                    .indirect = add_merged,
+                                    .overlaps = merge_overlaps,
+                                    .longest_output = longest_merge};

@@ -1,5 +1,7 @@
 #include "tags.h"
 
+#include "../quantiser.h"
+
 static uint8_t undefined_bits(const TagTable *table, Tag tag) {
   return tag ? tag_bits(table, tag) : 0;
 }
@@ -21,7 +23,13 @@ static void find_lane_tags(const Job *job, Tag lanes[MAX_LANES]) {
   memset(lanes, 0, MAX_LANES);
   for (unsigned i = 0; i < SOURCES; i++) {
     const Vector *source = &job->plan->sources[i];
-    if (!source->address) continue;
+    // The old bits of a masked compare and the scales of vdeq are their own tracers' to follow.
+    if (!source->address || source->group_log2 > 1) continue;
+    if (source->group_log2) {
+      for (unsigned lane = 0; lane < count; lane++)
+        lanes[lane] = job->sources[i].at[lane / 2];
+      continue;
+    }
     switch (source->cell_bytes) {
     case 2: add_element_tags(lanes, job->sources[i].at, count, 2); break;
     case 4: add_element_tags(lanes, job->sources[i].at, count, 4); break;
@@ -60,6 +68,17 @@ void trace_values(const Job *job) {
   }
 }
 
+void trace_dequantise(const Job *job) {
+  const Tracing *tracing = job->context;
+  trace_values(job);
+  if (!job->plan->sources[2].address) return;
+  for (unsigned lane = 0; lane < job->lanes; lane++) {
+    const Tag *word = job->sources[2].at + lane % QUANTISER_COLUMNS * sizeof(uint64_t);
+    if (!job->dst.at[lane])
+      job->dst.at[lane] = whole_tag(tracing->table, first_tag(word, sizeof(uint64_t)));
+  }
+}
+
 void trace_compare(const Job *job) {
   const Tracing *tracing = job->context;
   Tag lanes[MAX_LANES];
@@ -69,7 +88,14 @@ void trace_compare(const Job *job) {
     uint8_t bits = 0;
     for (unsigned i = 0; i < 8; i++)
       bits |= (eight[i] != 0) << i;
-    job->dst.at[byte] = bits ? tag_with_bits(tracing->table, first_tag(eight, 8), bits) : 0;
+    Tag tag = first_tag(eight, 8);
+    uint8_t disabled = ~(job->part.mask >> 8 * byte);
+    if (job->plan->sources[2].address && disabled != 0xFF) {
+      Tag old = job->sources[2].at[byte];
+      bits |= undefined_bits(tracing->table, old) & disabled;
+      tag = tag ? tag : old;
+    }
+    job->dst.at[byte] = bits ? tag_with_bits(tracing->table, tag, bits) : 0;
   }
 }
 

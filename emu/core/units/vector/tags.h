@@ -20,7 +20,8 @@ typedef struct {
   TagTable *table;
 } Tracing;
 
-Kernel trace_values;  // each result depends on its own enabled lanes of every source
-Kernel trace_logic;   // and, or: bit by bit
-Kernel trace_compare; // a bit for each lane
-Kernel trace_select;  // the bit's tag, or else the chosen lane's
+Kernel trace_values;     // each result depends on its own enabled lanes of every source
+Kernel trace_dequantise; // and on its own word of the scales
+Kernel trace_logic;      // and, or: bit by bit
+Kernel trace_compare;    // a bit for each lane
+Kernel trace_select;     // the bit's tag, or else the chosen lane's

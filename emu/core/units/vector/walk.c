@@ -1,5 +1,7 @@
 #include "walk.h"
 
+#include "../numbers.h"
+
 // Masked results are merged in pieces of this size, the least that a repeat with holes can have.
 typedef uint8_t Piece __attribute__((vector_size(16), aligned(1)));
 
@@ -37,7 +39,7 @@ static void merge_out(const Vector *vector, Stream to, Mask cells, int64_t repea
   }
   for (int64_t r = 0; r < repeats; r++, results += vector->bytes)
     for (unsigned i = 0; i < count; i++) {
-      Piece *piece = (Piece *)byte_at(repeat_of(to, r), pieces[i]);
+      Piece *piece = (Piece *)(repeat_of(to, r).at + byte_offset(vector, pieces[i]));
       Piece on = *(const Piece *)(enabled + pieces[i]);
       *piece = (*(const Piece *)(results + pieces[i]) & on) | (*piece & ~on);
     }
@@ -46,7 +48,7 @@ static void merge_out(const Vector *vector, Stream to, Mask cells, int64_t repea
 static void copy_out(const Vector *vector, Stream to, const Part *part, const uint8_t *results) {
   Mask cells = enabled_cells(vector, part->mask);
   unsigned bytes = lanes_spanned(cells) * vector->cell_bytes;
-  if (has_holes(cells) || vector->datablock_stride != DATABLOCK_BYTES)
+  if (has_holes(cells) || !has_no_gaps(vector))
     merge_out(vector, to, cells, part->repeats, results);
   else if (bytes == vector->bytes && bytes == vector->repeat_stride)
     memcpy(to.at, results, part->repeats * bytes);
@@ -61,6 +63,9 @@ typedef struct {
   Job job;
   const Operands *operands;
   Kernel *kernel;
+  bool saturates; // the kernel's results are 16-bit floats that must be made finite
+  Collector *collect;
+  void *total;
   uint32_t scalars[DATABLOCK_BYTES / sizeof(uint32_t)];
 } Walk;
 
@@ -68,6 +73,7 @@ ALWAYS_INLINE void begin(Walk *walk, const Op *op, const Operands *operands, Ker
                          void *context) {
   plan_of(op, &walk->plan);
   walk->operands = operands, walk->kernel = kernel;
+  walk->saturates = false, walk->collect = NULL;
   walk->job.op = op, walk->job.plan = &walk->plan, walk->job.context = context;
   uint32_t scalar = op->vector.scalar;
   for (unsigned i = 0; i < COUNT_OF(walk->scalars); i++)
@@ -81,7 +87,7 @@ ALWAYS_INLINE void aim(Walk *walk, Part part) {
   unsigned quarter = plan->lanes / 4;
   job->part = part;
   job->lanes = plan->lanewise ? (lanes_spanned(part.mask) + quarter - 1) & -quarter : plan->lanes;
-  job->dst = repeat_of(stream_of(&plan->dst, walk->operands), part.first);
+  if (!walk->collect) job->dst = repeat_of(stream_of(&plan->dst, walk->operands), part.first);
   for (unsigned i = 0; i < SOURCES; i++)
     job->sources[i] = plan->sources[i].address
                           ? repeat_of(stream_of(&plan->sources[i], walk->operands), part.first)
@@ -105,7 +111,13 @@ static void run_buffered(Walk *walk, const Part *part, int64_t batch, bool copie
     Stream dst = job->dst;
     job->dst = dense(buffers->results, &plan->dst);
     walk->kernel(job);
-    copy_out(&plan->dst, dst, &job->part, buffers->results);
+    if (walk->saturates)
+      saturate_halves((uint16_t *)buffers->results, job->part.repeats * plan->lanes,
+                      job->op->dst_type == TYPE_BF16);
+    if (walk->collect)
+      walk->collect(job, walk->total);
+    else
+      copy_out(&plan->dst, dst, &job->part, buffers->results);
   }
 }
 
@@ -113,7 +125,10 @@ void walk(const Op *op, const Operands *data, Kernel *kernel) {
   Walk walk;
   begin(&walk, op, data, kernel, ((Buffers *)data->host->scratch)->context);
   const Plan *plan = &walk.plan;
-  bool may_write_at_once = !plan->dst.group_log2, may_read_ahead = true;
+  walk.saturates = op->vector.saturate && plan->lanewise &&
+                   (op->dst_type == TYPE_F16 || op->dst_type == TYPE_BF16);
+  bool may_write_at_once = !plan->dst.group_log2 && !plan->dst.halved && !walk.saturates;
+  bool may_read_ahead = true;
   for (const Vector *source = plan->sources; source < plan->sources + SOURCES; source++) {
     if (!source->address || lies_apart(plan, source)) continue;
     may_write_at_once &= same_layout(&plan->dst, source) || each_repeat_apart(plan, source);
@@ -126,6 +141,15 @@ void walk(const Op *op, const Operands *data, Kernel *kernel) {
     else
       run_buffered(&walk, part, may_read_ahead ? BATCH_REPEATS : 1, false);
   }
+}
+
+void walk_to_collect(const Op *op, const Operands *data, Kernel *kernel, Collector *collect,
+                     void *total) {
+  Walk walk;
+  begin(&walk, op, data, kernel, ((Buffers *)data->host->scratch)->context);
+  walk.collect = collect, walk.total = total, walk.job.dst = (Stream){0};
+  for (unsigned i = 0; i < walk.plan.part_count; i++)
+    run_buffered(&walk, &walk.plan.parts[i], BATCH_REPEATS, false);
 }
 
 void walk_singly(const Op *op, const Operands *operands, Kernel *kernel, void *context) {

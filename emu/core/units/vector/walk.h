@@ -21,7 +21,8 @@ static inline uint8_t *byte_at(Stream stream, size_t byte) {
 }
 
 static inline Stream stream_of(const Vector *vector, const Operands *operands) {
-  return (Stream){operands->at[vector->operand], vector->datablock_stride, vector->repeat_stride};
+  return (Stream){operands->at[vector->operand] + vector->skipped, vector->datablock_stride,
+                  vector->repeat_stride};
 }
 
 // One call of a kernel. It computes disabled lanes like any other, and they are thrown away.
@@ -43,6 +44,13 @@ enum { BATCH_REPEATS = 32, BATCH_BYTES = BATCH_REPEATS * FRACTAL_BYTES };
 // The kernel's context is BATCH_BYTES of scratch. Where each cell of the destination serves a group
 // of lanes, the kernel gets a dense buffer for them, and may write past its results.
 void walk(const Op *op, const Operands *data, Kernel *kernel);
+
+// Gets the dense results of a job, which are stored nowhere.
+typedef void Collector(const Job *job, void *total);
+
+// For an instruction that writes only registers: `collect` gets every job, in order.
+void walk_to_collect(const Op *op, const Operands *data, Kernel *kernel, Collector *collect,
+                     void *total);
 
 // The plain way: one repeat a call, with the destination and every source in a dense buffer.
 void walk_singly(const Op *op, const Operands *operands, Kernel *kernel, void *context);

@@ -15,4 +15,5 @@ const Kernels HOST_KERNELS = {
     .compare = compare_kernel,
     .select = select_kernel,
     .reduce = reduce_kernel,
+    .sum = sum_kernel,
 };

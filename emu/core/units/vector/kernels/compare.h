@@ -37,6 +37,12 @@ KERNEL void compare_kernel(const Job *job) {
   case TYPE_F32: compare_as(job, TYPE_F32); break;
   default: compare_as(job, TYPE_S32);
   }
+  // A masked compare has one repeat, and its third source is the old dst.
+  if (!job->plan->sources[2].address) return;
+  for (unsigned byte = 0; byte < (lanes_spanned(job->part.mask) + 7) / 8; byte++) {
+    uint8_t enabled = job->part.mask >> 8 * byte;
+    job->dst.at[byte] = (job->dst.at[byte] & enabled) | (job->sources[2].at[byte] & ~enabled);
+  }
 }
 
 // Lanes are moved as integers, so a NaN keeps its bits.

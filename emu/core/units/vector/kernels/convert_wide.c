@@ -35,14 +35,29 @@ static int64_t f32_to_s64(float value, int round) {
   return value < 0 ? -magnitude : magnitude;
 }
 
+// The low 64 bits of a finite float that is too large for an s64, and so is a whole number.
+static int64_t low_bits(float value) {
+  uint32_t bits = f32_to_bits(value), shift = (bits >> 23 & 0xFF) - (127 + 23);
+  uint64_t magnitude = shift < 64 ? (uint64_t)((bits & 0x7FFFFF) | 0x800000) << shift : 0;
+  return value < 0 ? -magnitude : magnitude;
+}
+
+static int64_t float_as_s64(const Op *op, float value) {
+  uint32_t magnitude = f32_to_bits(value) & F32_MAGNITUDE;
+  bool wraps = op->vector.wrap && magnitude >= f32_to_bits(0x1p63f) && magnitude < F32_INFINITY;
+  return wraps ? low_bits(value) : f32_to_s64(value, op->vector.round);
+}
+
 static void convert_lane(const Op *op, uint8_t *to, const uint8_t *from) {
   int round = op->vector.round;
-  int64_t value = op->src_type == TYPE_F32   ? f32_to_s64(*(const float *)from, round)
+  int64_t value = op->src_type == TYPE_F32   ? float_as_s64(op, *(const float *)from)
                   : op->src_type == TYPE_S32 ? *(const int32_t *)from
                                              : *(const int64_t *)from;
   switch (op->dst_type) {
   case TYPE_F32: *(float *)to = integer_to_f32(value, round); break;
-  case TYPE_S32: *(int32_t *)to = max_i64(INT32_MIN, min_i64(value, INT32_MAX)); break;
+  case TYPE_S32:
+    *(int32_t *)to = op->vector.wrap ? value : max_i64(INT32_MIN, min_i64(value, INT32_MAX));
+    break;
   default: *(int64_t *)to = value;
   }
 }

@@ -14,7 +14,8 @@ PACKED Ints relu(Floats x) { return (Ints)x & ~(x <= 0.0f); }
 
 // Multiply-add is not fused: the product is rounded to the destination's type first.
 PACKED Floats multiply_add(Lanes in, Floats a, Floats b, Floats c) {
-  return rounded_to(in.type, a * b) + c;
+  Floats product = rounded_to(in.type, a * b);
+  return (in.type == TYPE_F16 && in.saturate ? saturated_f16(product) : product) + c;
 }
 
 // For a few f16 inputs the f32 result lies so close to halfway that it rounds the wrong way.
@@ -72,16 +73,45 @@ KERNEL void floats_kernel(const Job *job) {
   }
 }
 
-// ---- Integers, which wrap. Unsigned ones are loaded as if they were signed.
+// ---- Integers, which wrap unless they saturate. Unsigned ones are loaded as if they were signed.
 
 // The sign is that of the wrapped element.
 PACKED Ints wrapped_relu(Lanes in, Ints x) {
   return x & ((x & (in.type == TYPE_S16 ? 0x8000 : INT32_MIN)) == 0);
 }
 
-PACKED Ints integer_add(Lanes in) { return (Ints)((Words)in.i + (Words)in.j); }
-PACKED Ints integer_sub(Lanes in) { return (Ints)((Words)in.i - (Words)in.j); }
-PACKED Ints integer_mul(Lanes in) { return (Ints)((Words)in.i * (Words)in.j); }
+PACKED Ints saturated(Ints x, int type) {
+  if (type == TYPE_S32) return x;
+  int32_t high = type == TYPE_S16 ? INT16_MAX : type == TYPE_S8 ? INT8_MAX : UINT8_MAX;
+  int32_t low = type == TYPE_U8 ? 0 : -high - 1;
+  return choose_ints(x > high, ints(high), choose_ints(x < low, ints(low), x));
+}
+
+// `result` is exact for s16. For s32 it has wrapped in the lanes where `overflow` is negative, and
+// the exact result has the sign of `sign`.
+PACKED Ints fitted(Lanes in, Ints result, Ints overflow, Ints sign) {
+  if (!in.saturate) return result;
+  if (in.type == TYPE_S16) return saturated(result, TYPE_S16);
+  return choose_ints(overflow >> 31, (sign >> 31) ^ INT32_MAX, result);
+}
+
+PACKED Ints integer_add(Lanes in) {
+  Ints sum = (Ints)((Words)in.i + (Words)in.j);
+  return fitted(in, sum, (in.i ^ sum) & (in.j ^ sum), in.i);
+}
+
+PACKED Ints integer_sub(Lanes in) {
+  Ints difference = (Ints)((Words)in.i - (Words)in.j);
+  return fitted(in, difference, (in.i ^ in.j) & (in.i ^ difference), in.i);
+}
+
+// A product that has wrapped lies at least 2^32 from the exact one, which floats can tell.
+PACKED Ints integer_mul(Lanes in) {
+  Ints product = (Ints)((Words)in.i * (Words)in.j);
+  Floats error = to_floats(in.i) * to_floats(in.j) - to_floats(product);
+  return fitted(in, product, magnitude(error) > 0x1p31f, in.i ^ in.j);
+}
+
 PACKED Ints integer_max(Lanes in) { return choose_ints(in.i > in.j, in.i, in.j); }
 PACKED Ints integer_min(Lanes in) { return choose_ints(in.i < in.j, in.i, in.j); }
 PACKED Ints integer_addrelu(Lanes in) { return wrapped_relu(in, integer_add(in)); }

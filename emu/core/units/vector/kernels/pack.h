@@ -61,6 +61,12 @@ PACKED Floats scaled(Floats x, Ints exponent) {
 // Rounds an intermediate result to the element type.
 PACKED Floats rounded_to(int type, Floats x) { return type == TYPE_F16 ? from_f16(to_f16(x)) : x; }
 
+// Saturation mode, for a value that has been rounded to f16.
+PACKED Floats saturated_f16(Floats x) {
+  Floats largest = (Floats)((Ints)floats(65504) | sign_bit(x));
+  return (Floats)((Ints)choose(magnitude(x) > 65504, largest, x) & (x == x));
+}
+
 // Equal lanes combine their bits, which puts +0 above -0. A NaN leaves all ones, another NaN.
 PACKED Floats maximum(Floats a, Floats b) {
   return (Floats)(((Ints)a | ~(a >= b)) & ((Ints)b | ~(b >= a)));
@@ -121,6 +127,7 @@ typedef struct {
   Ints i, j;      // the bits of a and b, or their values if they are integers
   int type;       // of dst
   int scalar, round;
+  bool saturate;
 } Lanes;
 
 typedef Ints Operation(Lanes in);
@@ -129,6 +136,7 @@ PACKED void map_lanes(const Job *job, size_t lanes, int dst_type, int src_type,
                       Operation *operation) {
   Stream dst = job->dst, a = job->sources[0], b = job->sources[1], d = job->sources[2];
   int scalar = job->op->vector.scalar, round = job->op->vector.round;
+  bool saturate = job->op->vector.saturate;
   // Taking both halves of a datablock in one step saves working out the second one's address.
   size_t step = PACK * max_u64(size_of(dst_type), size_of(src_type)) == DATABLOCK_BYTES / 2 ? 2 : 1;
   size_t steps = (uint8_t)lanes / PACK / step;
@@ -139,8 +147,8 @@ PACKED void map_lanes(const Job *job, size_t lanes, int dst_type, int src_type,
       for (size_t half = 0; half < step; half++) {
         size_t pack = n * step + half;
         Ints i = load(a, pack, src_type), j = load(b, pack, src_type);
-        Lanes in = {(Floats)i, (Floats)j, (Floats)load(d, pack, dst_type), i, j, dst_type,
-                    scalar,    round};
+        Lanes in = {(Floats)i, (Floats)j, (Floats)load(d, pack, dst_type), i, j, dst_type, scalar,
+                    round,     saturate};
         store(dst, pack, dst_type, operation(in));
       }
     dst = repeat_of(dst, 1), a = repeat_of(a, 1), b = repeat_of(b, 1), d = repeat_of(d, 1);

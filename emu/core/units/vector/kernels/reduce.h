@@ -8,6 +8,14 @@ typedef Floats Combination(Floats a, Floats b);
 
 PACKED Floats sum(Floats a, Floats b) { return a + b; }
 
+PACKED Floats saturating_f16_sum(Floats a, Floats b) {
+  return saturated_f16(rounded_to(TYPE_F16, a + b));
+}
+
+PACKED bool saturates(const Job *job, int type) {
+  return type == TYPE_F16 && job->op->vector.saturate;
+}
+
 // Every node of a sum is rounded to the element type.
 PACKED Floats parents(Floats low, Floats high, int type, Combination *combine) {
   Floats nodes = combine(even_lanes(low, high), odd_lanes(low, high));
@@ -53,6 +61,7 @@ PACKED void store_with_lanes(const Job *job, const float *extremes, int type) {
   for (int64_t r = 0; r < job->part.repeats; r++) {
     uint64_t lane = lane_of(job, repeat_of(job->sources[0], r), type, extremes[r]);
     uint64_t value = type == TYPE_F16 ? f32_to_f16(extremes[r]) : f32_result_bits(extremes[r]);
+    if (saturates(job, type)) value = saturated_bits(value, F16_INFINITY);
     uint64_t result = order == ORDER_INDEX         ? lane
                       : order == ORDER_VALUE_INDEX ? value | lane << 8 * size
                                                    : lane | value << 8 * size;
@@ -70,11 +79,14 @@ PACKED void reduce_as(const Job *job, int type, Combination *combine, float neut
     for (size_t pack = 0; pack < packs; pack++)
       nodes[pack] = parents(nodes[2 * pack], nodes[2 * pack + 1], type, combine);
   }
-  if (combine != sum && job->op->vector.order != ORDER_VALUE)
+  if ((combine == maximum || combine == minimum) && job->op->vector.order != ORDER_VALUE) {
     store_with_lanes(job, job->context, type);
-  else
-    for (size_t pack = 0; pack < packs; pack++)
-      store((Stream){job->dst.at, DATABLOCK_BYTES, 0}, pack, type, (Ints)nodes[pack]);
+    return;
+  }
+  for (size_t pack = 0; pack < packs; pack++) {
+    Floats results = saturates(job, type) ? saturated_f16(nodes[pack]) : nodes[pack];
+    store((Stream){job->dst.at, DATABLOCK_BYTES, 0}, pack, type, (Ints)results);
+  }
 }
 
 PACKED void reduce_with(const Job *job, Combination *combine, float neutral) {
@@ -84,7 +96,13 @@ PACKED void reduce_with(const Job *job, Combination *combine, float neutral) {
     reduce_as(job, TYPE_F32, combine, neutral);
 }
 
-PACKED void reduce_sum(const Job *job) { reduce_with(job, sum, -0.0f); }
+PACKED void reduce_sum(const Job *job) {
+  if (saturates(job, job->op->src_type))
+    reduce_as(job, TYPE_F16, saturating_f16_sum, -0.0f);
+  else
+    reduce_with(job, sum, -0.0f);
+}
+
 PACKED void reduce_max(const Job *job) { reduce_with(job, maximum, -INF); }
 PACKED void reduce_min(const Job *job) { reduce_with(job, minimum, INF); }
 
@@ -94,3 +112,5 @@ PACKED void reduce_min(const Job *job) { reduce_with(job, minimum, INF); }
 KERNEL void reduce_kernel(const Job *job) {
   switch (op_row(job->op)->operation) { REDUCE_OPERATIONS(REDUCE_CASE) }
 }
+
+KERNEL void sum_kernel(const Job *job) { reduce_sum(job); }
