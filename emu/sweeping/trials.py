@@ -42,8 +42,9 @@ class Outcome(NamedTuple):
 
     @property
     def errors(self) -> set[tuple[str, str, int]]:
-        findings = self.result.findings
-        return {(f.kind, f.file, f.line) for f in findings if f.severity == "error"}
+        """Their kinds and lines. A timeout's line is only where the run happened to be."""
+        errors = (finding for finding in self.result.findings if finding.severity == "error")
+        return {(f.kind, f.file, 0 if f.kind == "timeout" else f.line) for f in errors}
 
 
 @dataclass(frozen=True, eq=False)

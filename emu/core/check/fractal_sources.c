@@ -4,7 +4,8 @@
 #include "../units/cube/fractals.h"
 #include "check.h"
 
-enum { OPERANDS = 2 };
+// Depth counts half bytes, since a load may have another type than the mmad has.
+enum { OPERANDS = 2, FRACTAL_DEPTH = 2 * DATABLOCK_BYTES };
 
 // Where the first datablock of a fractal of L1 came from.
 typedef struct {
@@ -17,8 +18,8 @@ typedef struct {
 // A fractal of L0A or L0B. A line is a row of A or a column of B, and depth runs along k.
 typedef struct {
   uint32_t copy, copy_pc, load_pc;
-  int32_t line, depth; // of its first element, as a row and a column of the copy's source
-  bool transposed;     // then `line` is the column
+  int32_t line, depth; // of its first element, in the copy's source
+  bool transposed;     // then lines are the source's columns, not its rows
   bool has_last_rows;
 } Loaded;
 
@@ -111,12 +112,13 @@ static Loaded loaded_from(const Sources *sources, const Actor *actor, uint64_t a
                           bool transposed) {
   const Copied *copied = &sources->l1[offset_of(address) / FRACTAL_BYTES];
   int32_t row = copied->row + address % FRACTAL_BYTES / DATABLOCK_BYTES;
-  int32_t column = copied->group * op_datablock_elements(actor->op);
+  int32_t elements = op_datablock_elements(actor->op);
   return (Loaded){.copy = row < copied->rows ? copied->copy : 0,
                   .copy_pc = copied->copy_pc,
                   .load_pc = actor->site.pc,
-                  .line = transposed ? column : row,
-                  .depth = transposed ? row : column,
+                  .line = transposed ? copied->group * elements : row,
+                  .depth =
+                      transposed ? row * (FRACTAL_DEPTH / elements) : copied->group * FRACTAL_DEPTH,
                   .transposed = transposed,
                   .has_last_rows = row + FRACTAL_ROWS >= copied->rows};
 }
@@ -138,7 +140,7 @@ static void note_load(Sources *sources, const Actor *actor) {
       dst[index * op->load2d.dst_stride + part * op->load2d.frac_stride] = loaded;
       // The next part of a 32-bit square has the other half of the depth, and else 16 more lines.
       if (op->src_size == 4)
-        loaded.depth += FRACTAL_ROWS / 2;
+        loaded.depth += FRACTAL_DEPTH;
       else
         loaded.line += FRACTAL_ROWS;
     }
@@ -177,7 +179,7 @@ static bool follows_in_depth(const Matrix *matrix, const Matrix *partner, int64_
                              const Loaded *before, const Loaded *fractal) {
   int32_t step = fractal->depth - before->depth;
   if (fractal->line != before->line || !step) return false;
-  if (step == matrix->elements) return true;
+  if (step == FRACTAL_DEPTH) return true;
   if (!partner->lines) return false;
   const Loaded *other = partner->first + depth * partner->depth_stride;
   const Loaded *other_before = other - partner->depth_stride;
@@ -190,19 +192,20 @@ static bool follows_in_lines(const Matrix *matrix, const Loaded *before, const L
   int32_t step = fractal->depth - before->depth;
   if (!step) return fractal->line != before->line;
   return !before->transposed && before->has_last_rows && fractal->line <= before->line &&
-         step >= matrix->depths * matrix->elements;
+         step >= matrix->depths * FRACTAL_DEPTH;
 }
 
-static NpuFractal in_source(const Loaded *fractal) {
-  return fractal->transposed ? (NpuFractal){fractal->depth, fractal->line}
-                             : (NpuFractal){fractal->line, fractal->depth};
+static NpuFractal in_source(const Matrix *matrix, const Loaded *fractal) {
+  int32_t along_k = fractal->depth / (FRACTAL_DEPTH / matrix->elements);
+  return fractal->transposed ? (NpuFractal){along_k, fractal->line}
+                             : (NpuFractal){fractal->line, along_k};
 }
 
 static void report_misplaced(Machine *machine, const Actor *actor, const Matrix *matrix,
                              NpuReason reason, const Loaded *before, const Loaded *fractal) {
   Loaded expected = *before;
   if (reason == NPU_ALONG_DEPTH)
-    expected.depth += matrix->elements;
+    expected.depth += FRACTAL_DEPTH;
   else
     expected.line += FRACTAL_ROWS;
   uint64_t address =
@@ -210,8 +213,8 @@ static void report_misplaced(Machine *machine, const Actor *actor, const Matrix 
   report(machine, &(NpuFinding){NPU_LAYOUT_MISMATCH, reason, .site = actor->site, .has_other = true,
                                 .other.pc = fractal->copy_pc, .operand = matrix->operand,
                                 .address = address, .length = FRACTAL_BYTES,
-                                .misplaced = {in_source(before), in_source(fractal),
-                                              in_source(&expected), fractal->load_pc}});
+                                .misplaced = {in_source(matrix, before), in_source(matrix, fractal),
+                                              in_source(matrix, &expected), fractal->load_pc}});
 }
 
 static void check_matrix(Machine *machine, const Actor *actor, const Matrix *matrix,

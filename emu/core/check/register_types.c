@@ -6,6 +6,11 @@
 // The result of integer arithmetic, or a loaded integer. It may also be a float's bits.
 enum { MAYBE_INTEGER = 0xFF, PC_SHIFT = 8 };
 
+bool computes_with_floats(const Insn *insn) {
+  return insn->rd && insn->kind != OP_LI && insn->kind != OP_LD &&
+         (is_float(insn->src_type) || is_float(insn->dst_type));
+}
+
 static uint8_t type_given(const Insn *insn, const uint8_t *argument_types) {
   switch (insn->kind) {
   case OP_LDARG: return argument_types[insn->second];
@@ -24,7 +29,7 @@ static uint8_t type_given(const Insn *insn, const uint8_t *argument_types) {
   case OP_SLL:
   case OP_SRL:
   case OP_SRA: return TYPE_NONE;
-  default: return ROWS[insn->kind].cost == COST_FLOAT ? insn->dst_type : MAYBE_INTEGER;
+  default: return computes_with_floats(insn) ? insn->dst_type : MAYBE_INTEGER;
   }
 }
 

@@ -6,6 +6,9 @@
 
 #include "../machine.h"
 
+// Whether a scalar instruction is float arithmetic, a float comparison or a conversion.
+bool computes_with_floats(const Insn *insn);
+
 // Gives the instructions their stamps. Without it, all are zero and nothing is reported.
 void stamp_instructions(Code *code, const uint8_t *argument_types);
 

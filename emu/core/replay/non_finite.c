@@ -6,8 +6,10 @@
 //
 // A tag ends when its value becomes finite again, as in a sigmoid. Only that of an f16 sum goes on:
 // 1 / inf is finite, but wrong.
+#include "../check/register_types.h"
 #include "../data/origins.h"
 #include "../units/floats.h"
+#include "effect_bytes.h"
 #include "replay.h"
 
 #include <stdlib.h>
@@ -71,10 +73,6 @@ static Tag without_given(const Replay *replay, Tag tag) { return tag == replay->
 
 // ---- The scalar unit
 
-static Tag *tags_at(const Space *space, uint64_t address) {
-  return space->tags.bytes + (address - space->shadow_base);
-}
-
 void follow_scalar(Machine *machine, Core *core, ReplayCore *state) {
   const Started *started = &state->started;
   const Insn *insn = started->insn;
@@ -85,7 +83,7 @@ void follow_scalar(Machine *machine, Core *core, ReplayCore *state) {
     if (insn->kind == OP_LD) tags[insn->rd] = space->tagged ? *bytes : 0;
     if (insn->kind == OP_ST && (space->tagged |= tags[insn->b]))
       memset(bytes, tags[insn->b], TYPE_SIZES[insn->src_type]);
-  } else if (ROWS[insn->kind].cost == COST_FLOAT) {
+  } else if (computes_with_floats(insn)) {
     Step step = {machine, &started->site, .absorbs = insn->kind != OP_FDIV && insn->kind != OP_CVT};
     Tag from[FLOAT_CLASSES] = {0};
     add_source(machine->replay, from, float_class(started->a, insn->src_type), tags[insn->a]);
@@ -100,83 +98,6 @@ void follow_scalar(Machine *machine, Core *core, ReplayCore *state) {
 }
 
 // ---- The pipes
-
-typedef enum { DATA, TAGS } Plane;
-
-// The bytes of an effect's accesses that have one of the modes, one run after another.
-typedef struct {
-  Machine *machine;
-  Core *core;
-  const Effect *effect;
-  unsigned modes;
-  const Access *access;
-  Runs runs;
-  // The run that the walk is at.
-  Space *space;
-  uint8_t *at[2]; // by Plane
-  size_t length;
-  size_t offset; // the bytes of the runs before it
-} Walk;
-
-static Walk walk_of(Machine *machine, Core *core, const Effect *effect, unsigned modes) {
-  return (Walk){
-      machine, core, effect, modes, effect->accesses, .runs = runs_of(&effect->accesses->region)};
-}
-
-// Padding is left out, and so is a tensor that has no tags.
-static bool walk_next(Walk *walk) {
-  const Access *end = walk->effect->accesses + walk->effect->access_count;
-  Span run;
-  for (; walk->access < end; walk->access++, walk->runs = runs_of(&walk->access->region)) {
-    const Access *access = walk->access;
-    Space *space = space_of(walk->machine, walk->core, access);
-    bool is_padding = access->mode & ACCESS_UNDEFINED;
-    bool wanted = is_padding ? walk->modes & ACCESS_UNDEFINED : walk->modes & access->mode;
-    if (!wanted || !space->tags.bytes || !runs_next(&walk->runs, &run)) continue;
-    walk->space = space;
-    walk->at[DATA] = space->data.bytes + (run.low - space->base);
-    walk->at[TAGS] = tags_at(space, run.low);
-    walk->offset += walk->length, walk->length = run.high - run.low;
-    return true;
-  }
-  walk->offset += walk->length, walk->length = 0;
-  return false;
-}
-
-static size_t bytes_in(Walk walk) {
-  while (walk_next(&walk)) {
-  }
-  return walk.offset;
-}
-
-static void save(Walk walk, Plane plane, uint8_t *copy) {
-  while (walk_next(&walk))
-    memcpy(copy + walk.offset, walk.at[plane], walk.length);
-}
-
-static void restore(Walk walk, Plane plane, const uint8_t *copy) {
-  while (walk_next(&walk))
-    memcpy(walk.at[plane], copy + walk.offset, walk.length);
-}
-
-static void fill_tags(Walk walk, Tag tag) {
-  while (walk_next(&walk))
-    if (walk.space->tagged |= tag) memset(walk.at[TAGS], tag, walk.length);
-}
-
-static bool has_tags(Walk walk) {
-  while (walk_next(&walk))
-    if (walk.space->tagged &&
-        (walk.at[TAGS][0] || memcmp(walk.at[TAGS], walk.at[TAGS] + 1, walk.length - 1)))
-      return true;
-  return false;
-}
-
-static bool has_non_finite(Walk walk, int type) {
-  while (walk_next(&walk))
-    if (any_non_finite(walk.at[DATA], walk.length, type)) return true;
-  return false;
-}
 
 static void propagate(Walk writes, const Operands *data) {
   const Op *op = &writes.effect->op;
