@@ -43,7 +43,7 @@ setup(
             for inner in find_namespace_packages(folder, exclude=NOT_PACKAGES)
         ),
     ],
-    package_data={"": ["*.s", "*.inc", "*.toml", "*.html", "*.css", "*.js", "py.typed"]},
+    package_data={"": ["*.s", "*.inc", "*.toml", "*.html", "*.css", "*.js", "*.jpg", "py.typed"]},
     include_package_data=False,
     cmdclass={"build_ext": ParallelBuild},
     cffi_modules=["cffi_build.py:ffibuilder"],

@@ -31,6 +31,7 @@ __all__ = [
     "__version__",
     "assemble",
     "load",
+    "load_graph",
     "sweep",
     "systolic",
     "tune",
@@ -57,6 +58,7 @@ _HOMES = {
     "load": ".program",
     "systolic": ".systolic_array",
     "sweep": ".sweeping",
+    "load_graph": ".graph",
     "tune": ".tuning",
 }
 
@@ -67,6 +69,7 @@ if TYPE_CHECKING:
     from .diag.errors import AssemblyError
     from .diag.findings import Finding
     from .errors import KernelError, LaunchError
+    from .graph import load_graph
     from .profile import Profile, SequenceProfile
     from .program import Program, assemble, load
     from .result import Result

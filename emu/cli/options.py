@@ -1,6 +1,6 @@
 """The flags that several commands share, and what they mean."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, cast
@@ -23,6 +23,9 @@ def whole_number(text: str) -> int:
         if float(text).is_integer():
             return int(float(text))
     raise ArgumentTypeError(f"{text!r} is not a whole number")
+
+
+_NUMBER: dict[str, Any] = {"type": whole_number, "metavar": "N"}
 
 
 def add_json_argument(parser: ArgumentParser) -> None:
@@ -66,27 +69,16 @@ def add_launch_arguments(parser: ArgumentParser, grid: bool = False) -> None:
         help="an input tensor (.npy, .npz, .safetensors, raw .bin or random:LOW..HIGH), a dim or "
         "a scalar; an .npz or .safetensors alone gives every argument that it holds",
     )
-    add = parser.add_argument_group("launch").add_argument
-    number: dict[str, Any] = {"type": whole_number, "metavar": "N"}
-    add("--random", action="store_true", help="fill the inputs that are not given")
-    add("--seed", default=0, help="the seed of --random (default: 0)", **number)
+    group = parser.add_argument_group("launch")
+    add_machine_arguments(group, "1 each" if grid else "all cores")
+    add = group.add_argument
     add("--kernel", metavar="NAME", help="which kernel, if the file has several")
-    add(
-        "--chip",
-        default="davinci",
-        help="one of `npu-emu chips` (default: davinci), or a chip file",
-    )
     if grid:
         add("--blocks", type=_whole_numbers, metavar="A,B,...", help="the block counts to try")
     else:
-        add("--blocks", help="how many blocks to launch (default: the kernel's .blocks)", **number)
-    add("--max-cycles", help="end in a timeout here (default: 4e9 / cores in use)", **number)
-    add("--no-check", dest="check", action="store_false", help="turn the checks off")
-    add("--allow", action="append", default=[], metavar="KIND", help="turn one check off")
+        add("--blocks", help="how many blocks to launch (default: the kernel's .blocks)", **_NUMBER)
+    add("--max-cycles", help="end in a timeout here (default: 4e9 / cores in use)", **_NUMBER)
     add("--strict", action="store_true", help="treat warnings as errors")
-    add(
-        "--timing-only", action="store_true", help="count cycles without computing; needs no inputs"
-    )
     add(
         "--launch",
         choices=("cold", "warm", "first"),
@@ -94,7 +86,24 @@ def add_launch_arguments(parser: ArgumentParser, grid: bool = False) -> None:
         help="empty caches (the default), a repeated launch, or the first of a process",
     )
     add("--shuffle", type=whole_number, metavar="SEED", help="vary latencies to provoke races")
-    add("--threads", help=f"host threads (default: {'1 each' if grid else 'all cores'})", **number)
+
+
+def add_machine_arguments(group: _ArgumentGroup, threads: str = "all cores") -> None:
+    """The flags that mean the same for a kernel and for a whole model."""
+    add = group.add_argument
+    add("--random", action="store_true", help="fill the inputs that are not given")
+    add("--seed", default=0, help="the seed of --random (default: 0)", **_NUMBER)
+    add(
+        "--chip",
+        default="davinci",
+        help="one of `npu-emu chips` (default: davinci), or a chip file",
+    )
+    add("--no-check", dest="check", action="store_false", help="turn the checks off")
+    add("--allow", action="append", default=[], metavar="KIND", help="turn one check off")
+    add(
+        "--timing-only", action="store_true", help="count cycles without computing; needs no inputs"
+    )
+    add("--threads", help=f"host threads (default: {threads})", **_NUMBER)
 
 
 def add_expect_arguments(parser: ArgumentParser) -> None:

@@ -18,6 +18,7 @@ COMMANDS = {
     "tune": "rank a kernel's variants over a grid of -D values and block counts",
     "sweep": "look for bugs at other sizes and block counts",
     "systolic": "step a matrix product through a systolic array, and compare it with the cube",
+    "graph": "run an ONNX model on the AI Core and the AI CPU",
     "examples": "list the example kernels, or copy one out",
     "chips": "compare the chips, or show what one lacks",
     "isa": "look up an instruction",
