@@ -6,6 +6,7 @@ sets and waits alternate on every path by construction, and a loop is primed and
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from ...isa.machine import Pipe
@@ -15,7 +16,6 @@ from .ordering import Action, Ordering
 
 # How many nodes a set may stand ahead of its wait. Queues are short, so farther gains nothing.
 FAR, NEAR = 150, 24
-_MOST_GUARD_NODES = 6
 
 
 class Gate(NamedTuple):
@@ -38,6 +38,8 @@ class Router:
         self._dependences, self._ordering = dependences, ordering
         self._graph, self._steps = dependences.graph, dependences.steps
         self._nodes = self._graph.nodes
+        # A loop is rarely skipped, so places are chosen as if it never were.
+        self._guard = cache(dependences.values.guard_of)
 
     # ---- Waits
 
@@ -59,10 +61,9 @@ class Router:
         while (head := self._enclosing_head(self._top(gate))) is not None:
             if not (wider := self._hoisted(kept, nodes[head].dominator)):
                 break
-            guard = self._guard_above(wider)
+            loop = nodes[head].loop
+            guard = self._guard(loop) if loop and loop.head == head else None
             gate = (guard is not None and self._hoisted(kept, guard)) or wider
-            if guard is not None and not self._is_free_to_skip(gate, wider, first):
-                gate = wider
         return gate
 
     def _top(self, gate: Gate) -> int:
@@ -118,33 +119,6 @@ class Router:
     def _is_source(self, at: int, danger: int) -> bool:
         return at in self._steps and self._steps[at].made & danger != 0
 
-    def _guard_above(self, gate: Gate) -> int | None:
-        """The branch that skips a loop of no passes."""
-        at = gate.first
-        for _ in range(_MOST_GUARD_NODES):
-            at = self._nodes[at].dominator
-            if at in self._steps or self._nodes[at].loop != self._nodes[gate.first].loop:
-                break
-            if len(onward := self._nodes[at].successors) > 1:
-                loop = self._nodes[at].loop
-                return at if not loop or all(map(loop.holds, onward)) else None
-        return None
-
-    def _is_free_to_skip(self, gate: Gate, inner: Gate, sink: int) -> bool:
-        """Whether the way round `inner` has no work that a wait at `gate` would hold up in vain."""
-        dependences, pipe = self._dependences, self._steps[sink].pipe
-        danger = dependences.spread(dependences.gathered(gate.waits[gate.first]))
-        seen, waiting = {inner.first, gate.first}, [gate.first]
-        while waiting and len(seen) < FAR:
-            at = waiting.pop()
-            step = self._steps.get(at)
-            if step and step.pipe is pipe and step.touches and not step.awaited & danger:
-                return False
-            if not step or not (step.made | step.awaited) & danger:
-                waiting += (to for to in self._nodes[at].successors if to not in seen)
-                seen.update(self._nodes[at].successors)
-        return True
-
     # ---- Sets
 
     def apart(self, gate: Gate, src: Pipe, dst: Pipe, reach: int) -> Layout | None:
@@ -152,7 +126,8 @@ class Router:
         scope = Scope(self._dependences, gate.first)
         if not all(map(scope.has_place, gate.waits)):
             return None
-        fresh = self.ahead_of(gate, src, scope, reach)
+        clear = self.clear_before(gate, scope, reach)
+        fresh = self.ahead_of(gate, src, scope, clear)
         if not fresh:
             return None
         leaks = {to for at in fresh for to in self._nodes[at].successors} - fresh - {*gate.waits}
@@ -164,7 +139,7 @@ class Router:
         actions: dict[int, list[Action]] = {}
         beyond = {to for at in up for to in self._nodes[at].successors}
         for at in sorted({*up, *gate.waits, *beyond}):
-            if scope.has_place(at):
+            if scope.has_place(at) and not self._graph.is_about_to_trap(at):
                 before = self._nodes[at].predecessors[0]
                 moves = _moves(
                     before in up, before in fresh, at in gate.waits, at in up, at in fresh
@@ -172,23 +147,26 @@ class Router:
                 actions |= {at: moves} if moves else {}
         return Layout(up, actions)
 
-    def ahead_of(self, gate: Gate, src: Pipe, scope: "Scope", reach: int) -> set[int]:
-        """The nodes over which it pays to have the flag up, none of which is a source."""
-        nodes, clear = self._nodes, self._clear_before(gate, scope, reach)
-        torn = [
-            at
-            for at in clear
-            if not scope.has_place(at) and not clear.issuperset(nodes[at].predecessors)
-        ]
-        clear -= reachable(torn, lambda at: (to for to in scope.tied_after(at) if to in clear))
+    def ahead_of(
+        self, gate: Gate, src: Pipe, scope: "Scope", clear: set[int], is_priming: bool = False
+    ) -> set[int]:
+        """Those of the clear nodes over which it pays to have the flag up."""
+        nodes = self._nodes
 
         def onward(at: int) -> Iterator[int]:
             yield from (to for to in nodes[at].successors if to in clear and to not in gate.waits)
             yield from scope.tied_before(at)
 
-        return reachable((at for at in clear if self._is_work(at, src)), onward)
+        fresh = reachable((at for at in clear if self._is_work(at, src)), onward)
+        around = [*self._graph.loops_around(gate.first)]
+        if not (is_priming or (around and around[-1].head in fresh)):
+            return fresh
+        # A priming set goes to the top, ahead of waits that are yet to be added.
+        head = gate.first if is_priming else around[-1].head
+        top = max((loop.latch for loop in self._graph.loops if loop.latch < head), default=0)
+        return reachable(fresh | {at for at in clear if top < at < head}, onward)
 
-    def _clear_before(self, gate: Gate, scope: "Scope", reach: int) -> set[int]:
+    def clear_before(self, gate: Gate, scope: "Scope", reach: int) -> set[int]:
         """The nodes from which the gate is reached without passing a source."""
         dangers: dict[int, int] = {}
         blocked = set()
@@ -209,10 +187,14 @@ class Router:
             return (before for before in self._nodes[at].predecessors if before in clear)
 
         starts = (before for at in gate.waits for before in backward(at))
-        return reachable(starts, lambda at: () if at in gate.waits else backward(at))
+        clear = reachable(starts, lambda at: () if at in gate.waits else backward(at))
+        torn = (at for at in clear if not clear.issuperset(scope.tied_before(at)))
+        return clear - reachable(torn, lambda at: (t for t in scope.tied_after(at) if t in clear))
 
     def _foreign_loops(self, at: int, other: int) -> list[Loop]:
-        return [loop for loop in self._graph.loops_around(at) if not loop.holds(other)]
+        """Those around one node but not the other, each with its guard."""
+        loops = (loop for loop in self._graph.loops_around(at) if not loop.holds(other))
+        return [Loop(self._guard(loop) or loop.head, loop.latch) for loop in loops]
 
     def _is_work(self, at: int, pipe: Pipe) -> bool:
         """Whether a set on `pipe` would come later for standing after this node."""

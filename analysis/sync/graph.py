@@ -104,6 +104,15 @@ class Graph:
         code = self.nodes[at].code
         return self.flow.name(code[-1]) if code else ""
 
+    def is_about_to_trap(self, at: int) -> bool:
+        """Then flags no longer matter."""
+        node = self.nodes[at]
+        while len(node.successors) == 1 and node.successors[0] > at:
+            if node.code and is_step(self.flow.instructions[node.code[-1]].row):
+                return False
+            node = self.nodes[at := node.successors[0]]
+        return self.last_name(at) == "trap"
+
     # ---- Runs of code, with a copy for each call
 
     def _discover(self) -> dict[_Run, list[_Run]]:

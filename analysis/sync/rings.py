@@ -97,6 +97,9 @@ class Rings:
                 actions[at].append((Action.WAIT if enters else Action.SET, event))
         if (up := self._up_around(loop, src, dst, fact, scope)) is None:
             return None
+        outside = (at for at in up if at in self._steps and not loop.holds(at))
+        if any(self._steps[at].made & fact for at in outside):
+            return None
         count = max(slot.choices for slot in slots)
         for at, enters in self._borders(up, scope):
             actions[at] += [(Action.SET if enters else Action.WAIT, Value(n)) for n in range(count)]
@@ -149,7 +152,8 @@ class Rings:
             return up
         borders = [*self._borders(up, scope)]
         gate = Gate({at: fact for at, enters in borders if enters})
-        before = self._router.ahead_of(gate, src, scope, FAR)
+        clear = self._router.clear_before(gate, scope, FAR)
+        before = self._router.ahead_of(gate, src, scope, clear, is_priming=True)
         if any(self._nodes[at].loop for at in before):
             before = set()
         leaks = [at for at, enters in borders if not enters]
@@ -160,7 +164,9 @@ class Rings:
         for at in sorted(inside):
             if scope.has_place(at) and self._nodes[at].predecessors[0] not in inside:
                 yield at, True
-            yield from ((to, False) for to in self._nodes[at].successors if to not in inside)
+            for to in self._nodes[at].successors:
+                if to not in inside and not self._graph.is_about_to_trap(to):
+                    yield to, False
 
 
 def _lowest_terms(number: Number) -> Number:

@@ -22,6 +22,7 @@ from .symbolic import (
     Number,
     Op,
     apply,
+    atoms,
     bounds,
     ceil_div,
     home_of,
@@ -155,6 +156,20 @@ class Values:
             return None
         first, second = (self.operand(at, operands.get(name, Value())) for name in "ab")
         return Comparison(first - second, _SIGNS[row.operation])
+
+    def guard_of(self, loop: Loop) -> int | None:
+        """The branch just before a loop that skips it if it has no passes to make."""
+        nodes = self._graph.nodes
+        at = nodes[loop.head].dominator
+        while len(nodes[at].predecessors) == 1 and len(nodes[at].successors) == 1:
+            at = nodes[at].dominator
+        guard = self.comparison(at)
+        if not guard or nodes[at].loop != self._graph.outer[loop]:
+            return None
+        tests = filter(None, map(self.comparison, self._latches(loop.head)))
+        tested = {atom for test in tests for atom in atoms(test.difference)}
+        skips = max(nodes[at].successors) > loop.latch
+        return at if skips and tested.issuperset(atoms(guard.difference)) else None
 
     def incoming(self, merged: Atom, predecessor: int) -> Number:
         """What a phi function becomes on one edge."""
