@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Tensors: TypeAlias = dict[str, Array]
 Sample: TypeAlias = Mapping[str, float]
+Maker: TypeAlias = Callable[[np.random.Generator, list[int], Sample], Array]
 
 
 class Example(NamedTuple):
@@ -17,12 +19,14 @@ class Example(NamedTuple):
     reference: Callable[..., Tensors]
     """Takes `arguments()` by name, and returns the kernel's outputs by name."""
     inputs: Mapping[str, str]
-    """Each input tensor's type and dims, such as "f16 M K" or "f32 T D/2"."""
+    """Each input tensor's type and dims, such as "f16 M K" or "f32 T D/2", which rounds up."""
     samples: tuple[Sample, ...]
     """Dims and scalars worth trying. All are quick to run, and the last is the largest."""
     chips: tuple[str, ...] = ("davinci", "910b")
     rtol: float = 0.0
     atol: float = 0.0
+    makers: Mapping[str, Maker] = MappingProxyType({})
+    """For the inputs that must be more than noise: each takes a generator, a shape and a sample."""
 
     @property
     def path(self) -> Path:
@@ -36,13 +40,18 @@ class Example(NamedTuple):
             element, *dims = declaration.split()
             shape = []
             for dim, _, divisor in (dim.partition("/") for dim in dims):
-                shape.append(int(sample[dim]) // int(divisor or 1))
+                shape.append(-(-int(sample[dim]) // int(divisor or 1)))
                 arguments.pop(dim, None)
-            arguments[name] = _random(generator, element, shape)
+            make = self.makers.get(name)
+            arguments[name] = (
+                make(generator, shape, sample) if make else _random(generator, element, shape)
+            )
         return arguments
 
 
 def _random(generator: np.random.Generator, element: str, shape: list[int]) -> Array:
+    if element == "u8":
+        return generator.integers(0, 256, shape, dtype=np.uint8)
     if element == "s8":
         return generator.integers(-128, 128, shape, dtype=np.int8)
     values = generator.standard_normal(shape, dtype=np.float32)

@@ -35,6 +35,12 @@ def _bilinear_weights(outputs: int, inputs: int) -> Array:
     return weights
 
 
+def _fixpipe_scale(bits: Array) -> Array:
+    """Fixpipe ignores the low 13 bits of a scale."""
+    scale: Array = (bits & np.uint32(0xFFFFE000)).view(np.float32)
+    return scale
+
+
 def add(x: Array, y: Array) -> Tensors:
     return {"z": x + y}
 
@@ -53,9 +59,21 @@ def matmul_gelu(a: Array, b: Array) -> Tensors:
 
 def matmul_requant(a: Array, b: Array, scale: float = 0.0003, offset: int = 0) -> Tensors:
     """As Fixpipe does it: in f32, with the scale's low 13 bits dropped, and through 9 bits."""
-    factor = (np.array(scale, np.float32).view(np.uint32) & np.uint32(0xFFFFE000)).view(np.float32)
+    factor = _fixpipe_scale(np.array(scale, np.float32).view(np.uint32))
     scaled = np.clip(np.rint(_product(a, b).astype(np.float32) * factor), -256, 255)
     return {"c": np.clip(scaled + offset, -128, 127).astype(np.int8)}
+
+
+def matmul_w8a8(x: Array, w: Array, channel_scales: Array, token_scales: Array) -> Tensors:
+    scaled = _product(x, w.T) * _fixpipe_scale(channel_scales.astype(np.uint32))
+    return {"y": (scaled * token_scales[:, None]).astype(np.float16)}
+
+
+def matmul_w4a16(x: Array, w: Array, scales: Array) -> Tensors:
+    """Each weight is rounded to f16 before it is used, as in any such kernel."""
+    pairs, (depth, columns) = w.view(np.int8), (x.shape[1], scales.shape[1])
+    weights = (np.stack([pairs << 4, pairs], axis=-1) >> 4).reshape(depth, -1)[:, :columns]
+    return {"y": _product(x, weights * scales.repeat(128, axis=0)[:depth]).astype(np.float16)}
 
 
 def matmul_split_k(a: Array, b: Array, c: Array) -> Tensors:
@@ -99,6 +117,11 @@ def rope(x: Array, cos: Array, sin: Array, interleaved: int = 0) -> Tensors:
     return {"y": y.astype(x.dtype)}
 
 
+def rms_norm(x: Array, gamma: Array, eps: float = 1e-6) -> Tensors:
+    root = np.sqrt((_wide(x) ** 2).mean(axis=-1, keepdims=True) + eps)
+    return {"y": (_wide(x) / root * gamma).astype(np.float16)}
+
+
 def gelu(x: Array) -> Tensors:
     return {"y": _gelu(_wide(x)).astype(np.float32)}
 
@@ -115,3 +138,20 @@ def top_k(x: Array, k: int) -> Tensors:
 def flash_attention(q: Array, k: Array, v: Array) -> Tensors:
     scores = _product(q, k.swapaxes(1, 2)) / np.sqrt(q.shape[-1])
     return {"o": _product(_softmax(scores), v).astype(np.float16)}
+
+
+def paged_attention(
+    q: Array, k_cache: Array, v_cache: Array, table: Array, lengths: Array
+) -> Tensors:
+    _, _, kv_heads, depth = k_cache.shape
+    o = np.zeros(q.shape, np.float16)
+    for sequence in np.flatnonzero(lengths > 0):
+        # Both are [head, token, D].
+        k, v = (
+            cache[table[sequence]].reshape(-1, kv_heads, depth)[: lengths[sequence]].swapaxes(0, 1)
+            for cache in (k_cache, v_cache)
+        )
+        groups = q[sequence].reshape(kv_heads, -1, depth)
+        scores = _product(groups, k.swapaxes(1, 2)) / np.sqrt(depth)
+        o[sequence] = _product(_softmax(scores), v).reshape(-1, depth)
+    return {"o": o}

@@ -1,6 +1,6 @@
 """The table of examples: a row for each kernel in this folder."""
 
-from . import references
+from . import makers, references
 from .example import Example, Sample
 
 COUPLED, SPLIT = ("davinci",), ("910b",)
@@ -36,6 +36,12 @@ _ROWS = (
             rtol=1e-5, atol=2e-4),
     Example("matmul_requant", references.matmul_requant, _factors("s8"),
             _samples("M N K scale offset", (33, 47, 100, 0.002, -5)) + PRODUCTS),
+    Example("matmul_w8a8", references.matmul_w8a8,
+            {"x": "s8 M K", "w": "s8 N K", "channel_scales": "u64 N", "token_scales": "f32 M"},
+            PRODUCTS, SPLIT, rtol=2e-3, atol=1e-6, makers={"channel_scales": makers.scale_words}),
+    Example("matmul_w4a16", references.matmul_w4a16,
+            {"x": "f16 M K", "w": "u8 K N/2", "scales": "f16 K/128 N"},
+            PRODUCTS, SPLIT, rtol=1e-3, atol=1e-3),
     Example("matmul_split_k", references.matmul_split_k, _factors("f16") | {"c": "f32 M N"},
             PRODUCTS + _samples("M N K", (20, 40, 9001)), rtol=1e-5, atol=5e-4),
     Example("conv2d", references.conv2d, {"x": "f16 B H W C", "w": "f16 F KH KW C"},
@@ -60,6 +66,8 @@ _ROWS = (
             _samples("T H D interleaved", (1, 1, 2, 0), (3, 17, 30, 0), (17, 3, 34, 1),
                      (2, 300, 6, 1), (2, 9, 1024, 0), (50, 70, 128, 1), (50, 70, 128, 0)),
             rtol=2**-7, atol=1e-6),
+    Example("rms_norm", references.rms_norm, {"x": "f16 R C", "gamma": "f16 C"},
+            _samples("R C", (2, 16384)) + MATRICES, rtol=2e-3, atol=1e-6),
     Example("gelu", references.gelu, {"x": "f32 n"}, LENGTHS, rtol=1e-5, atol=1e-7),
     Example("transpose", references.transpose, {"x": "f16 R C"}, MATRICES),
     Example("top_k", references.top_k, {"x": "f32 R C"},
@@ -70,6 +78,14 @@ _ROWS = (
             _samples("HEADS M N D", (1, 1, 1, 1), (1, 15, 17, 31), (2, 17, 31, 15), (3, 31, 15, 17),
                      (1, 128, 256, 64), (2, 300, 400, 128)),
             COUPLED, rtol=2e-3, atol=2e-3),
+    Example("paged_attention", references.paged_attention,
+            {"q": "f16 B HEADS D", "k_cache": "f16 PAGES PAGE KV_HEADS D",
+             "v_cache": "f16 PAGES PAGE KV_HEADS D", "table": "s32 B TABLE", "lengths": "s32 B"},
+            _samples("B HEADS KV_HEADS D PAGES PAGE TABLE", (1, 1, 1, 1, 1, 1, 1),
+                     (3, 6, 2, 31, 5, 17, 3), (2, 17, 1, 15, 9, 15, 11), (4, 3, 3, 17, 2, 200, 2),
+                     (1, 64, 1, 128, 4, 128, 2), (7, 16, 4, 128, 40, 16, 20)),
+            SPLIT, rtol=2e-3, atol=2e-3,
+            makers={"table": makers.page_numbers, "lengths": makers.sequence_lengths}),
 )  # fmt: skip
 
 EXAMPLES = {example.name: example for example in _ROWS}

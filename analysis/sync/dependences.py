@@ -18,7 +18,7 @@ from ...isa.table import ROWS
 from ...isa.table.scalar import SPECIAL_REGISTERS
 from .classes import Classes, Touch
 from .contexts import Contexts
-from .extents import Span, spans_of
+from .extents import Span, lead_of, spans_of
 from .graph import Graph
 from .regions import Doubt, Footprint, Locator, Range, Region, motion_of
 from .symbolic import Number, atoms, bounds
@@ -189,6 +189,7 @@ class Dependences:
             homes = [home for home in homes if self._is_shared(home)]
             if not homes:
                 continue
+            address += lead_of(encoded, name, sizes)
             footprint = self._locator.footprint(at, address, span, homes, value.buffer is not None)
             touch = Touch(at, row.pipe, Access.WRITE in operand.access, footprint, address)
             touch.home = homes[0]

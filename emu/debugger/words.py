@@ -17,7 +17,8 @@ def element_text(value: Any, element: ElementType) -> str:
 
 def element_bits(contents: Contents, element: ElementType, at: tuple[int, ...]) -> str:
     """In hexadecimal digits."""
-    return f"{int(contents.values.view(f'u{element.size}')[at]):0{2 * element.size}x}"
+    bits = int(contents.values.view(f"u{element.size}")[at]) % 2**element.bits
+    return f"{bits:0{element.bits // 4}x}"
 
 
 def marked_element(

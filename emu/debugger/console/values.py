@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...diag.spelling import listed
-from ...isa.elements import TYPES, ElementType, from_bits
+from ...isa.elements import ALL_TYPES, ElementType, from_bits
 from ..arrays import Contents
 from ..debugger import Snapshot
 from ..errors import DebuggerError
@@ -26,11 +26,11 @@ def split_format(text: str, letters: str) -> tuple[Format, str]:
     if not text.startswith("/"):
         return Format(), text
     word, _, rest = text[1:].partition(" ")
-    pattern = f"([0-9]{{1,9}})?([{letters}]*?)({'|'.join(TYPES)})?([{letters}]*)"
+    pattern = f"([0-9]{{1,9}})?([{letters}]*?)({'|'.join(ALL_TYPES)})?([{letters}]*)"
     if not (match := re.fullmatch(pattern, word.lower())):
         raise DebuggerError(f"/{word} is not a format: use a type such as f16, {listed(letters)}")
     count, before, name, after = match.groups()
-    return Format(int(count) if count else None, TYPES.get(name), before + after), rest.strip()
+    return Format(int(count) if count else None, ALL_TYPES.get(name), before + after), rest.strip()
 
 
 def value_lines(snapshot: Snapshot, text: str, width: int) -> Iterator[str]:
