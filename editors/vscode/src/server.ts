@@ -63,6 +63,7 @@ async function startClient(): Promise<LanguageClient | undefined> {
     {
       documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: LANGUAGE })),
       initializationOptions: () => settings(),
+      synchronize: { fileEvents: vscode.workspace.createFileSystemWatcher("**/*.{s,inc}") },
     },
   );
   await client.start();
