@@ -151,6 +151,8 @@ KEYS = (
     Key("dcache.coherent", bool, "false: scalar accesses to GM need dcci"),
     _cycles("dcache.hit_cycles", "cycles of a load that hits", 1, 1000),
     _cycles("dcache.miss_cycles", "cycles of a load that misses", 1),
+    _later_cycles("dcache.warm_miss_cycles", "the same in a repeated launch, when L2 holds the "
+                  "line; 0 for miss_cycles"),
     *(_cycles(f"scalar.{k}", f"cycles of {what}", 1, 1000) for k, what in _SCALAR_COSTS.items()),
     _cycles("sync.flag_latency", "cycles from a set_flag until its wait can pass"),
     _cycles("sync.barrier_cycles", "cycles that a pipe_barrier adds to the wait"),
@@ -177,6 +179,8 @@ KEYS = (
         0, 100),
     Key("banks.l1_contention", float, "cycles lost by each of MTE1 and MTE2 for each cycle in "
         "which MTE1 reads L1 during a copy into it", 0, 100),
+    Key("banks.ub_contention", float, "cycles for which loads from GM cannot write UB, for each "
+        "cycle of a store from it", 0, 100, default=0.0),
     _cycles("cube.setup", "cycles for which an mmad holds the pipe besides its fractals"),
     _cycles("cube.latency", "cycles from leaving the pipe to completion"),
     *(_rate(f"cube.macs.{t}", "multiply-adds a cycle") for t in ("f16", "bf16", "f32", "s8")),
@@ -185,22 +189,31 @@ KEYS = (
     Key("cube.hf32_speedup", float, "the multiply-adds with hf32, in those of f32", 0.01, 100,
         default=2.0),
     *(key for name in PATHS for key in _path(name)),
+    Key("load3d.filter_cost", float, "the time of a 3D load whose filter is larger than 1 x 1, in "
+        "plain loads of as many bytes", 1, 100, default=1.0),
     _power_of_two("gm.min_piece", "bytes in the smallest request; at most l2.line", 32, 4096),
     Key("gm.outstanding", int, "requests that a core can have under way, each way", 1, 65536),
     Key("gm.same_line_cost", float, "how many times as long L2, or HBM on a bypass, takes for "
         "lines that another core is accessing", 1, 100),
+    _later_cycles("gm.line_handover_cycles", "cycles that a store waits after another core's "
+                  "store to the same line"),
     Key("gm.atomic_cost", float, "the time of an atomic write, in plain writes", 1, 100),
     Key("hbm.size_mib", int, "MiB of GM, which a Device hands out", 1, 1 << 24, default=65536),
     _rate("hbm.rate", "peak bytes a cycle, for all cores together"),
     Key("hbm.access_bytes", float, "what each access costs besides its data, in bytes", 0, 65536),
     Key("hbm.write_cost", float, "the time of a write, in reads", 0.01, 100),
     _cycles("hbm.latency", "cycles of a read that misses L2, on an idle chip", 1),
+    _later_cycles("hbm.bypass_latency", "the same for a read that bypasses L2; 0 for latency"),
     _cycles("hbm.queue_cycles", "what full load adds to the mean request's latency"),
     _cycles("hbm.tail_cycles", "what full load adds besides to a copy's slowest request"),
+    Key("hbm.store_wait", float, "the share of the backlog of reads that bypass L2 that a store "
+        "waits behind", 0, 10, default=0.0),
     Key("l2.size", int, "bytes; 0 for no L2", 0, 1 << 31, 1024),
     _power_of_two("l2.line", "bytes in a line, and in the largest request", 32, 4096),
     _rate("l2.rate", "bytes a cycle, for all cores together"),
     Key("l2.miss_cost", float, "the time that L2 spends on a read that misses, in hits", 1, 100),
+    Key("l2.write_cost", float, "the time that L2 spends on a write, in hits", 0.01, 100,
+        default=1.0),
     _cycles("l2.latency", "cycles of a read that hits", 1),
     _cycles("l2.write_latency", "cycles until a write is acknowledged", 1),
     *LIMITS,

@@ -1,17 +1,17 @@
 """Runs the cases on a chip, and scores the model against silicon."""
 
+from collections.abc import Iterable
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 import npu_emu
+from npu_emu.isa.chip import Chip, load_chip, parse_chip, to_toml
 
-from .cases import Case
+from .case import Case, Figures
 
 KERNELS = Path(__file__).parent / "kernels"
-MEAN_LIMIT, MAX_LIMIT = 0.08, 0.20
 DISTINCT = 1.05  # silicon ranks two variants only if their times differ by more than this
 _BANK_LOOPS = 1000
 
@@ -26,35 +26,69 @@ class Outcome(NamedTuple):
         return self.model / self.case.silicon - 1
 
 
-def _run(case: Case, chip: str, **more: int) -> npu_emu.Result:
-    program = npu_emu.load(KERNELS / f"{case.kernel}.s", defines=case.defines | more)
-    if not case.defines.get("SCALAR_LOOP"):
-        return program.run(chip=chip, blocks=case.blocks, check=False, timing_only=True)
-    zeros = np.zeros((case.defines["ROWS"], 8192), np.float16)
-    return program.run({"x": zeros, "y": zeros}, chip=chip, blocks=case.blocks, check=False)
+@cache
+def _chip_with(name: str, figures: tuple[tuple[str, float], ...]) -> Chip:
+    chip = load_chip(name)
+    return parse_chip(to_toml(Chip(**vars(chip) | {"values": chip.values | dict(figures)})))
 
 
-def measure(case: Case, chip: str = "910b") -> Outcome:
+@cache
+def _program(kernel: str, defines: tuple[tuple[str, int], ...]) -> npu_emu.Program:
+    return npu_emu.load(KERNELS / f"{kernel}.s", dict(defines))
+
+
+def _run(case: Case, chip: Chip, **more: int) -> npu_emu.Result:
+    program = _program(case.kernel, (*case.defines.items(), *more.items()))
+    computes = case.kernel == "norm" or "SCALAR_LOOP" in case.defines
+    return program.run(
+        chip=chip,
+        blocks=case.blocks,
+        launch=case.launch,
+        check=False,
+        timing_only=not computes,
+        random=computes,
+        threads=1,
+    )
+
+
+def measure(case: Case, chip: str = "910b", figures: Figures | None = None) -> Outcome:
+    """`figures` replace those of the chip, but not those of the card that was measured."""
+    card = _chip_with(chip, tuple({**(figures or {}), **case.card}.items()))
     if case.kernel == "banks":  # silicon timed the loop alone
-        once, more = (_run(case, chip, LOOPS=n).cycles for n in (1, 1 + _BANK_LOOPS))
+        once, more = (_run(case, card, LOOPS=n).cycles for n in (1, 1 + _BANK_LOOPS))
         return Outcome(case, (more - once) / _BANK_LOOPS, {})
-    result = _run(case, chip)
+    result = _run(case, card)
     cycle_us = case.scale * result.time_us / result.cycles
     pipes = {pipe: result.pipes[pipe]["busy_cycles"] * cycle_us for pipe in case.pipes}
     return Outcome(case, result.cycles * cycle_us, pipes)
 
 
-def mean_and_max(errors: list[float]) -> tuple[float, float]:
-    return sum(map(abs, errors)) / len(errors), max(map(abs, errors))
+def mean_and_max(errors: Iterable[float]) -> tuple[float, float]:
+    sizes = [abs(error) for error in errors]
+    return sum(sizes) / len(sizes), max(sizes)
+
+
+def print_errors(title: str, errors: list[float]) -> None:
+    if errors:
+        mean, most = mean_and_max(errors)
+        print(f"{title:<16}{len(errors):>3} cases: mean error {mean:5.1%}, largest {most:5.1%}")
+
+
+def print_outcome(outcome: Outcome) -> None:
+    case = outcome.case
+    pipes = "  ".join(f"{p} {outcome.pipes[p] / time - 1:+.0%}" for p, time in case.pipes.items())
+    figures = f"{case.silicon:>12.2f}{outcome.model:>12.2f}{outcome.error:>+8.1%}"
+    print(f"{case.name:<20}{case.launch:<6}{figures}   {pipes}".rstrip(), flush=True)
 
 
 def ranked_pairs(outcomes: list[Outcome]) -> list[tuple[Outcome, Outcome]]:
     """The pairs of variants that silicon tells apart, the faster first."""
-    pairs = combinations(sorted(outcomes, key=lambda outcome: outcome.case.silicon), 2)
+    on_ladders = [outcome for outcome in outcomes if outcome.case.ladder]
+    pairs = combinations(sorted(on_ladders, key=lambda outcome: outcome.case.silicon), 2)
     return [
         (fast, slow)
         for fast, slow in pairs
-        if fast.case.family == slow.case.family and slow.case.silicon > DISTINCT * fast.case.silicon
+        if fast.case.ladder == slow.case.ladder and slow.case.silicon > DISTINCT * fast.case.silicon
     ]
 
 

@@ -151,6 +151,8 @@ NpuMachine *npu_create(const NpuChip *chip, const NpuLaunch *launch, const NpuOp
   machine->chip = *chip, machine->launch = *launch, machine->options = *options;
   machine->options.max_cycles = min_u64(options->max_cycles, LAST_CYCLE);
   machine->options.simd = min_u64(options->simd, npu_best_simd());
+  if (launch->code_cached && chip->dcache.warm_miss_cycles)
+    machine->chip.dcache.miss_cycles = chip->dcache.warm_miss_cycles;
   if (options->timing_only)
     machine->options.checks &= ~(1u << NPU_UNDEFINED_DATA | 1u << NPU_UNWRITTEN_OUTPUT);
   pthread_mutex_init(&machine->lock, NULL);

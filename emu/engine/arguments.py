@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ffi
+from ..host.caching import cached_by_identity
 from ..host.resources import allocating
 from ..isa.binary import Tensor
 from ..isa.chip import Chip, to_c
@@ -44,6 +45,7 @@ def _allocate(launch: Launch, tensor: Tensor) -> Array:
     return room[-room.ctypes.data % _HUGE_PAGE :][:size].view(dtype).reshape(shape)
 
 
+@cached_by_identity
 def c_chip(chip: Chip) -> Any:
     return ffi.new("NpuChip *", to_c(chip))
 

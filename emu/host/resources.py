@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from ..errors import LaunchError
@@ -24,6 +25,7 @@ def host_cores() -> int:
     return min(count or 1, MAX_THREADS)
 
 
+@cache
 def host_memory() -> int:
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for path in _CONTAINER_LIMITS:

@@ -13,6 +13,7 @@ from ..analysis.addresses import AddressMap
 from ..analysis.kernel import KernelIndex
 from ..errors import LaunchError, choices_hint
 from ..host import resources
+from ..host.caching import cached_by_identity
 from ..host.files import PathLike
 from ..isa.binary import Binary, Kernel, StaticWarning, Tensor
 from ..isa.chip import Chip, ChipError, load_chip
@@ -22,7 +23,7 @@ from .gm import DeviceState
 from .inputs import INPUT_ROLES, receive_arguments
 from .limits import integer_in, optional_integer_in
 from .options import Options, RunOptions, checked_options, with_defaults
-from .placement import Placement, check_all_run_at_once, place, survey
+from .placement import Placement, Use, check_all_run_at_once, place, survey
 from .random_inputs import RandomRange, random_tensor
 from .tensors import Array, Given, Shape, check_shape, check_type, conform, size_of
 from .values import (
@@ -68,7 +69,7 @@ class Launch:
 
     @cached_property
     def index(self) -> KernelIndex:
-        return KernelIndex(self.kernel, self.binary.sources)
+        return _index_of(self.binary, self.kernel)
 
     @cached_property
     def addresses(self) -> AddressMap:
@@ -113,10 +114,7 @@ def _prepare(
     binary: Binary, arguments: Mapping[str, object] | None, resident: Resident, asked: RunOptions
 ) -> Launch:
     kernel, chip = select_kernel(binary, asked["kernel"]), open_chip(asked["chip"])
-    index = KernelIndex(kernel)
-    check_features(index, chip)
-    uses = survey(index)
-    placement = place(kernel, uses, chip)
+    uses, placement = _admit(_index_of(binary, kernel), chip)
     capacity = placement.capacity(chip)
 
     arguments = receive_arguments(kernel, arguments)
@@ -176,6 +174,24 @@ def _prepare(
         has_scalar_loads,
         range_warnings(kernel, arguments, scope),
     )
+
+
+@cached_by_identity
+def _indexes(binary: Binary) -> dict[int, KernelIndex]:
+    return {id(kernel): KernelIndex(kernel, binary.sources) for kernel in binary.kernels}
+
+
+def _index_of(binary: Binary, kernel: Kernel) -> KernelIndex:
+    """All launches of a kernel share one index, so that its code is decoded once."""
+    return _indexes(binary).get(id(kernel)) or KernelIndex(kernel, binary.sources)
+
+
+@cached_by_identity
+def _admit(index: KernelIndex, chip: Chip) -> tuple[list[Use], Placement]:
+    """What a kernel uses and where it runs. Raises LaunchError if the chip cannot run it."""
+    check_features(index, chip)
+    uses = survey(index)
+    return uses, place(index.kernel, uses, chip)
 
 
 def select_kernel(binary: Binary, name: str | None) -> Kernel:

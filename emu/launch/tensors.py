@@ -58,6 +58,8 @@ def check_type(tensor: Tensor, given: Given) -> None:
             f"save the array with np.save; to take the bytes as they are, write {given.origin}:raw"
         )
         raise FileError.saying(f"{given.origin} is text, not {tensor.element} data", fix=fix)
+    if tensor.element != BF16 and found == dtype_of(tensor.element):
+        return  # NumPy takes long to work out a type's name
     # NumPy saves bfloat16 as two bytes of no type.
     untyped = found.name == "void16" and not found.names
     if given.raw or found.name == wanted or (untyped and tensor.element == BF16):

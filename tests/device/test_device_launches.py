@@ -44,7 +44,7 @@ def test_an_output_stays_in_l2_until_the_host_writes_it():
     y = device.launch(INCREMENT, {"x": X}).outputs["z"]
     cached = device.launch(INCREMENT, {"x": y}).cycles
     y.write(X)
-    assert device.launch(INCREMENT, {"x": y}).cycles > cached + 300
+    assert device.launch(INCREMENT, {"x": y}).cycles > cached + 200
 
 
 @pytest.mark.parametrize("offset", [0, 1, 131])

@@ -15,7 +15,8 @@ def stream(instruction=LOAD, size=2 * MIB, start="gm"):
 def narrow(l2_size=MIB):
     """A chip on which HBM is the only limit: 32 bytes a cycle, behind a small L2."""
     return chip_with(
-        "hbm = { rate = 32, access_bytes = 0, write_cost = 1 }", f"l2.size = {l2_size}"
+        "hbm = { rate = 32, access_bytes = 0, write_cost = 1, queue_cycles = 400 }",
+        f"l2.size = {l2_size}",
     )
 
 
@@ -127,3 +128,58 @@ def test_mte1_and_mte2_contend_for_l1():
     free = chip_with("banks.l1_contention = 0")
     assert cycles(both, fill, free) == pytest.approx(cycles(fill, fill), rel=0.01)
     assert cycles(both, fill) > 1.1 * cycles(fill, fill)
+
+
+def test_a_write_costs_l2_more_than_a_read():
+    def taken(cost):
+        chip = chip_with("l2.rate = 500", f"l2.write_cost = {cost}")
+        return cycles(stream(STORE), chip=chip, blocks=48)
+
+    assert taken(3) == pytest.approx(3 * taken(1), rel=0.02)
+
+
+def test_a_bypass_has_a_latency_of_its_own():
+    def taken(latency, policy):
+        load = f"copy_gm_to_ub UB_BASE, at, 512, l2={policy}\npipe_barrier mte2"
+        return cycles(sweep(load, 10, 512), chip=chip_with(f"hbm.bypass_latency = {latency}"))
+
+    assert taken(400, "bypass") - taken(300, "bypass") == pytest.approx(1000, abs=10)
+    assert taken(400, "on") == taken(300, "on") == pytest.approx(taken(0, "bypass"), abs=10)
+
+
+def test_cores_store_to_one_line_one_after_another():
+    def taken(start, blocks):
+        store = "copy_ub_to_gm at, UB_BASE, 1\npipe_barrier mte3"
+        chip = chip_with("gm.line_handover_cycles = 100", "launch.core_cycles = 0")
+        return cycles(sweep(store, 20, 0, start), chip=chip, blocks=blocks)
+
+    assert taken("shared", 40) == pytest.approx(20 * 40 * 100, rel=0.01)
+    assert taken("shared", 1) == taken("gm", 1) == pytest.approx(taken("gm", 40), rel=0.02)
+
+
+def test_a_store_from_ub_holds_up_loads_into_it():
+    def taken(share):
+        both = stream(f"{STORE}\n{LOAD}", MIB)
+        return cycles(both, before=both, chip=chip_with(f"banks.ub_contention = {share}"))
+
+    paths = chip_with().paths
+    assert taken(0) == pytest.approx(MIB / paths.ub_to_gm.rate, rel=0.03)
+    assert taken(1) == pytest.approx(taken(0) + MIB / paths.gm_to_ub.rate, rel=0.05)
+
+
+def test_stores_wait_behind_reads_that_bypass_l2():
+    def taken(share):
+        load = sweep(f"{LOAD}, l2=bypass", 1, 0)
+        stores = f"{load}set_flag s, mte3, 0\nwait_flag s, mte3, 0\n" + stream(STORE, 8 * TILE)
+        chip = chip_with(f"hbm.store_wait = {share}", "launch.core_cycles = 0")
+        return cycles(stores, chip=chip, blocks=48)
+
+    assert taken(1) > taken(0) + 400
+
+
+def test_a_3d_load_with_a_filter_is_slower():
+    def taken(taps):
+        load = f"load3d_a.f16 L0A_BASE, L1_BASE, 16, 16, 144, 128, 144, kh={taps}, kw={taps}"
+        return cycles(sweep(load, 100, 0), chip=chip_with("load3d.filter_cost = 2"))
+
+    assert taken(3) == pytest.approx(2 * taken(1), rel=0.02)

@@ -44,13 +44,17 @@ def test_an_add_that_does_not_wait_finishes_before_its_load(chip):
 
 def test_the_910b_chip_agrees_with_silicon(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
-    from benchmarks.silicon import cases, compare
+    from benchmarks.silicon import compare, long_kernels, short_kernels
 
-    outcomes = [compare.measure(case) for case in cases.CASES if case.role != "imitated"]
-    mean, most = compare.mean_and_max([outcome.error for outcome in outcomes])
-    assert mean <= compare.MEAN_LIMIT
-    assert most <= compare.MAX_LIMIT
-    assert not compare.misranked(outcomes)
+    for cases, mean_limit, limit in (
+        (long_kernels.LONG, 0.03, 0.06),
+        (short_kernels.SHORT, 0.06, 0.15),
+    ):
+        outcomes = [compare.measure(case) for case in cases]
+        mean, most = compare.mean_and_max(outcome.error for outcome in outcomes)
+        assert mean <= mean_limit
+        assert most <= limit
+        assert not compare.misranked(outcomes)
 
 
 EVERY_PIPE = """

@@ -73,13 +73,18 @@ static Cost vector_cost(const NpuChip *chip, const Op *op) {
   return cost;
 }
 
-static Cost path_cost(const NpuPath *path, const Footprint *footprint) {
-  return cost_of(path_cycles(path, bytes_written(footprint)), path->latency);
+static Cost path_cost(const NpuChip *chip, const Op *op, const Footprint *footprint) {
+  const NpuPath *path = path_of(chip, op);
+  double bytes = bytes_written(footprint);
+  // Under a real filter a fractal's rows are not neighbours in L1, so it takes several reads.
+  if (op_row(op)->form == FORM_LOAD3D && op->load3d.kh * op->load3d.kw > 1)
+    bytes *= chip->load3d.filter_cost;
+  return cost_of(path_cycles(path, bytes), path->latency);
 }
 
 Cost op_cost(const NpuChip *chip, const Op *op, const Footprint *footprint) {
   switch (op_row(op)->cost) {
-  case COST_PATH: return path_cost(path_of(chip, op), footprint);
+  case COST_PATH: return path_cost(chip, op, footprint);
   case COST_VECTOR: return vector_cost(chip, op);
   case COST_MERGE:
   case COST_COMPRESS: return throughput_cost(chip, op);

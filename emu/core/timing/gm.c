@@ -1,13 +1,13 @@
 // How long a copy to or from GM takes. It ends when the slowest of three things lets it:
 // - its own path, which moves so many bytes a cycle;
-// - its core's window, which holds so many requests, each until it is answered;
+// - its core's port, which has so many requests outstanding, each until it is answered;
 // - L2 and HBM, which serve the copies of all cores in the order in which they start.
 #include "../memory/space.h"
 #include "l2.h"
 #include "rates.h"
 
 enum {
-  READER_BITS = 10,
+  RECENT_LINE_BITS = 10,
   LOAD_LATENCIES = 8, // HBM's load is a mean over this many times its latency
 };
 
@@ -18,19 +18,29 @@ typedef struct {
   uint32_t core;
 } Reader;
 
+// The last copy that started to write at some line.
 typedef struct {
-  double window_free_at[2]; // for reads and for writes: when every request has been answered
-  Cycle l1_free_at;         // when the last copy from GM has written L1
+  uint64_t line;
+  Cycle stored_at;
+  uint32_t core;
+} Writer;
+
+typedef struct {
+  double answered_at[2]; // for reads and for writes: when every request has been answered
+  Cycle l1_free_at;      // when the last copy from GM has written L1
+  double ub_free_at;     // when the copies to and from GM have let go of UB
 } Port;
 
 struct GmModel {
   const NpuChip *chip;
   L2 l2;
   double l2_free_at, hbm_free_at;
-  double hbm_work; // recent cycles of service, fading with age
+  double bypass_free_at; // when HBM has answered the last read that bypassed L2
+  double hbm_work;       // recent cycles of service, fading with age
   Cycle hbm_work_at;
   GmTransfer last;
-  Reader readers[1 << READER_BITS];
+  Reader readers[1 << RECENT_LINE_BITS];
+  Writer writers[1 << RECENT_LINE_BITS];
   Port ports[]; // by core
 };
 
@@ -106,12 +116,14 @@ static Latency latency_of(const NpuChip *chip, const Transfer *transfer, double 
   // A queue of short requests drains sooner than one of whole lines.
   double size = (double)transfer->requests.missed_bytes / transfer->requests.misses;
   congestion *= (size + chip->hbm.access_bytes) / (chip->l2.line + chip->hbm.access_bytes);
-  return (Latency){missed * chip->hbm.latency + (1 - missed) * chip->l2.latency,
+  bool is_direct = transfer->bypasses && chip->hbm.bypass_latency;
+  uint32_t hbm_latency = is_direct ? chip->hbm.bypass_latency : chip->hbm.latency;
+  return (Latency){missed * hbm_latency + (1 - missed) * chip->l2.latency,
                    missed * congestion * chip->hbm.queue_cycles,
                    missed * congestion * chip->hbm.tail_cycles};
 }
 
-// When a copy's last request can leave, if it fills the window `turns` times from `start` on, and
+// When a copy's last request can leave, if it fills the port `turns` times from `start` on, and
 // each request holds its place for `latency`.
 static double last_request_at(double start, Cycle now, double turns, double path_time,
                               double latency) {
@@ -123,7 +135,8 @@ static double serve(GmModel *gm, const Transfer *transfer, Cycle now, double wei
                     double *congestion) {
   const NpuChip *chip = gm->chip;
   const Requests *requests = &transfer->requests;
-  double l2_bytes = weight * requests->bytes + (chip->l2.miss_cost - 1) * requests->missed_bytes;
+  double hits = transfer->writes ? weight * chip->l2.write_cost : weight;
+  double l2_bytes = hits * requests->bytes + (chip->l2.miss_cost - 1) * requests->missed_bytes;
   double l2_time = transfer->bypasses ? 0 : l2_bytes / chip->l2.rate;
   double served = reserve(&gm->l2_free_at, now, l2_time);
   gm->last = (GmTransfer){requests->missed_bytes, requests->written_bytes, l2_time,
@@ -132,26 +145,51 @@ static double serve(GmModel *gm, const Transfer *transfer, Cycle now, double wei
   double hbm_time = hbm_cycles(chip, requests) * (transfer->bypasses ? weight : 1);
   gm->last.hbm_cycles = hbm_time;
   *congestion = hbm_congestion(gm, now, hbm_time);
+  double answered = reserve(&gm->hbm_free_at, now, hbm_time);
+  if (transfer->bypasses && requests->misses) gm->bypass_free_at = answered;
   // Evicted lines are buffered: only a backlog holds up a copy that needs nothing from HBM.
   double slack = requests->misses ? 0 : chip->hbm.latency + chip->hbm.queue_cycles;
-  return max_f64(served, reserve(&gm->hbm_free_at, now, hbm_time) - slack);
+  return max_f64(served, answered - slack);
 }
 
-// Sends a copy's requests through its core's window, and says what that costs.
-static Cost pass_window(const NpuChip *chip, double *window_free_at, Cycle now, double requests,
-                        double path_time, Latency latency, double served) {
+// Reads that bypass L2 have no place in its miss queues. They wait for HBM in the interconnect,
+// where they hold up stores.
+static double store_delay(const GmModel *gm, Cycle now) {
+  return gm->chip->hbm.store_wait * max_f64(gm->bypass_free_at - now, 0);
+}
+
+// When a store gets its first line, which cores take from each other one at a time.
+static Cycle take_line(GmModel *gm, uint32_t core, uint64_t line, Cycle now) {
+  Writer *writer = &gm->writers[hash_address(line, RECENT_LINE_BITS)];
+  Cycle handover = writer->core == core ? 0 : gm->chip->gm.line_handover_cycles;
+  Cycle stored_at = writer->line == line ? max_u64(now, writer->stored_at + handover) : now;
+  *writer = (Writer){line, stored_at, core};
+  return stored_at;
+}
+
+// Sends a copy's requests through its core's port, and says what that costs.
+static Cost pass_port(const NpuChip *chip, double *answered_at, Cycle now, double requests,
+                      double path_time, Latency latency, double served) {
   double turns = requests / chip->gm.outstanding, loaded = latency.idle + latency.queued;
-  double start = max_f64(*window_free_at, now);
+  double start = max_f64(*answered_at, now);
   double sent = last_request_at(start, now, turns, path_time, loaded);
   double late = max_f64(served - sent - latency.queued, 0);
-  // Late answers hold the pipe only as far as the copy fills the window.
+  // Late answers hold the pipe only as far as the copy fills the port.
   double held = late * min_f64(turns, 1);
-  *window_free_at = start + turns * loaded + held;
+  *answered_at = start + turns * loaded + held;
   double done = sent + loaded + max_f64(late, latency.tail);
   double alone = last_request_at(start, now, turns, path_time, latency.idle) + latency.idle;
   return (Cost){.interval = max_u64(whole_cycles(sent + held - now), 1),
                 .duration = whole_cycles(done - now),
                 .gm_wait = whole_cycles(max_f64(done - alone - 0.5, 0))};
+}
+
+// Copies to and from GM share one port of UB, and stores go first. Returns what a load waits.
+static double share_ub(const NpuChip *chip, Port *port, bool stores, Cycle now, double path_time) {
+  if (!chip->banks.ub_contention) return 0;
+  double wait = max_f64(port->ub_free_at - now, 0);
+  port->ub_free_at = now + wait + (stores ? chip->banks.ub_contention * path_time : path_time);
+  return stores ? 0 : wait;
 }
 
 void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
@@ -161,7 +199,7 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   Transfer transfer = look_up(gm, history, op, footprint);
   if (!path || !transfer.requests.requests) return;
 
-  Reader *reader = &gm->readers[hash_address(transfer.first_line, READER_BITS)];
+  Reader *reader = &gm->readers[hash_address(transfer.first_line, RECENT_LINE_BITS)];
   bool contended =
       reader->line == transfer.first_line && reader->core != core && reader->until > now;
   double weight = transfer.atomic ? chip->gm.atomic_cost : 1, congestion = 0;
@@ -172,9 +210,15 @@ void gm_transfer(GmModel *gm, History *history, uint32_t core, const Op *op,
   double path_time = weight * max_f64(cost->interval, path_cycles(path, transfer.requests.bytes));
   bool fills_l1 = path == &chip->paths.nd_to_nz || path == &chip->paths.gm_to_l1;
   if (fills_l1 && port->l1_free_at > now) path_time += port->l1_free_at - now;
+  if (path == &chip->paths.gm_to_ub || path == &chip->paths.ub_to_gm)
+    path_time += share_ub(chip, port, transfer.writes, now, path_time);
+  if (transfer.writes) {
+    served = max_f64(served, take_line(gm, core, transfer.first_line, now));
+    served = max_f64(served, now + store_delay(gm, now) + path_time);
+  }
   Latency latency = latency_of(chip, &transfer, congestion);
-  *cost = pass_window(chip, &port->window_free_at[transfer.writes], now, transfer.requests.requests,
-                      path_time, latency, served);
+  *cost = pass_port(chip, &port->answered_at[transfer.writes], now, transfer.requests.requests,
+                    path_time, latency, served);
   cost->duration += path->latency;
   if (fills_l1) port->l1_free_at = now + cost->interval;
   *reader = (Reader){transfer.first_line, now + cost->duration, core};
