@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..diag.spelling import did_you_mean, listed
 from .chip_schema import INT64_MAX, MAX_FIELD_LIMITS, FieldLimit, flag_pair
-from .elements import TYPES
+from .elements import ALL_TYPES
 from .instruction import Kind
 from .machine import Pipe
 from .table import ROWS
@@ -117,7 +117,7 @@ def _names() -> dict[str, tuple[str, ...]]:
     names = {
         "instructions": (row.spelled(each) for row in ROWS for each in ((), *row.variants)),
         "operands": (name for name, _, operand in operands if operand.optional),
-        "types": iter(TYPES),
+        "types": iter(ALL_TYPES),
         "paths": (str(row.path) for row in ROWS if row.path),
         "flags": (flag_pair(src, dst) for src in Pipe for dst in Pipe if src != dst),
         "fields": (name for name, row, operand in operands if row.form and operand.kind in numeric),

@@ -1,18 +1,17 @@
 ; y = the transpose of an f16 matrix of any shape.
 ;
-; vtranspose takes only dense 16 x 16 squares. So a tile is cut into strips 16 columns wide, in
-; which the squares are dense; each square is transposed into its mirrored place; and the strips are
-; joined into rows again.
+; vtranspose_rows takes 16 rows of one datablock from anywhere in a tile. So one instruction turns a
+; band of 16 rows, square by square, into a strip of 16 columns.
 .include "sync.inc"
 .include "tiles.inc"
 .include "grid.inc"
 
 .default TILE, 112                      ; rows and columns
 .assert TILE % 16 == 0, "TILE must be a multiple of 16"
-.equ    STRIPS, TILE / 16
-; A strip takes one block from each row. With an odd number of blocks in a row, those fall in
-; different UB banks and are read together.
-.equ    PITCH, STRIPS | 1
+.equ    SQUARES, TILE / 16
+; A square takes one datablock from each row. With an odd number of datablocks in a row, those fall
+; in different UB banks and are read together.
+.equ    PITCH, SQUARES | 1
 
 .kernel transpose
 .dim    R, 500
@@ -24,8 +23,6 @@
 .blocks min(CORES, TILES)
 .buffer xs, ub, f16[2, TILE, PITCH * 16]
 .buffer ys, ub, f16[2, TILE, PITCH * 16]
-.buffer before, ub, f16[STRIPS, TILE, 16]
-.buffer after, ub, f16[STRIPS, TILE, 16]
 .reg    slot
 
         prime_flags v, mte2
@@ -38,19 +35,12 @@
         handoff mte2, v, slot
 
         ; An edge tile is moved whole. What lies outside `rows` x `cols` is never stored.
-.rept STRIPS, i
-        vcopy.f16 before[i], xs[slot, 0, i * 16], repeat=TILE / 8, src_bs=PITCH, src_rs=PITCH * 8
+        wait_flag mte3, v, slot
+.rept SQUARES, i
+        vtranspose_rows.f16 ys[slot, 0, i * 16], xs[slot, i * 16], repeat=SQUARES,
+                dst_stride=PITCH, dst_rs=PITCH * 16, src_stride=PITCH, src_rs=1
 .endr
         set_flag v, mte2, slot
-        pipe_barrier v
-.rept STRIPS, i                         ; square j of strip i becomes square i of strip j
-        vtranspose.f16 after[0, i * 16], before[i], repeat=STRIPS, dst_rs=TILE
-.endr
-        pipe_barrier v
-        wait_flag mte3, v, slot
-.rept STRIPS, i
-        vcopy.f16 ys[slot, 0, i * 16], after[i], repeat=TILE / 8, dst_bs=PITCH, dst_rs=PITCH * 8
-.endr
 
         handoff v, mte3, slot
         store_rows f16, y, ys[slot], col, row, cols, rows, R, PITCH * 32

@@ -189,36 +189,46 @@ typedef enum {
   NPU_TYPE_MISMATCH,
   NPU_LOST_RESULT,
   NPU_UNSORTED_INPUT,
+  NPU_CARD_LIMIT,
   NPU_KINDS,
 } NpuKind;
 
 // Tells the cases of one kind apart.
 typedef enum {
   NPU_PLAIN,
-  NPU_ZERO_DIVISOR,     // bad-operand
-  NPU_COUNTER_FULL,     // bad-operand
-  NPU_GATHER_OFFSET,    // a fault or undefined data that comes from a gather's offsets
-  NPU_PAST_THE_END,     // bad-instruction
-  NPU_BAD_TARGET,       // bad-instruction: a jump to where no instruction starts
-  NPU_NOT_ON_THIS_CORE, // bad-instruction
-  NPU_CROSS_COUNTER,    // flag-left-set: a counter is up
-  NPU_CROSS_UNMATCHED,  // flag-left-set: the other cores never signalled
-  NPU_BACKWARD,         // race, missing-barrier: the later access is not further down the code
-  NPU_MAYBE_REVERSED,   // race: a hint that earlier passes may race the other way round too
-  NPU_ACROSS_CORES,     // race: within one block
-  NPU_ACROSS_BLOCKS,    // race
-  NPU_WITHIN_REPEAT,    // operand-overlap
-  NPU_ACROSS_REPEATS,   // operand-overlap
-  NPU_NO_DCCI,          // scalar-cache
-  NPU_SHARED_LINE,      // scalar-cache
-  NPU_STALE_LINE,       // scalar-cache
-  NPU_LATE_DCCI,        // scalar-cache
-  NPU_ORIGIN_UNKNOWN,   // undefined-data: there are too many origins to tell them apart
-  NPU_ALONG_DEPTH,      // layout-mismatch: in an operand of an mmad, along k
-  NPU_ALONG_LINES,      // layout-mismatch: likewise, along m or n
-  NPU_RESULT_REGISTER,  // race, undefined-data: of a getspr; `other` last wrote the register
-  NPU_SPOILT_RESULT,    // undefined-data: likewise, but it was computed from undefined data
-  NPU_LEFT_OUT,         // any check: stands for all of its kind past NPU_MAX_FINDINGS
+  NPU_ZERO_DIVISOR,      // bad-operand
+  NPU_COUNTER_FULL,      // bad-operand
+  NPU_GATHER_OFFSET,     // a fault or undefined data that comes from a gather's offsets
+  NPU_PAST_THE_END,      // bad-instruction
+  NPU_BAD_TARGET,        // bad-instruction: a jump to where no instruction starts
+  NPU_NOT_ON_THIS_CORE,  // bad-instruction
+  NPU_CROSS_COUNTER,     // flag-left-set: a counter is up
+  NPU_CROSS_UNMATCHED,   // flag-left-set: the other cores never signalled
+  NPU_BACKWARD,          // race, missing-barrier: the later access is not further down the code
+  NPU_MAYBE_REVERSED,    // race: a hint that earlier passes may race the other way round too
+  NPU_ACROSS_CORES,      // race: within one block
+  NPU_ACROSS_BLOCKS,     // race
+  NPU_WITHIN_REPEAT,     // operand-overlap
+  NPU_ACROSS_REPEATS,    // operand-overlap
+  NPU_NO_DCCI,           // scalar-cache
+  NPU_SHARED_LINE,       // scalar-cache
+  NPU_STALE_LINE,        // scalar-cache
+  NPU_LATE_DCCI,         // scalar-cache
+  NPU_ORIGIN_UNKNOWN,    // undefined-data: there are too many origins to tell them apart
+  NPU_ALONG_DEPTH,       // layout-mismatch: in an operand of an mmad, along k
+  NPU_ALONG_LINES,       // layout-mismatch: likewise, along m or n
+  NPU_RESULT_REGISTER,   // race, undefined-data: of a getspr; `other` last wrote the register
+  NPU_SPOILT_RESULT,     // undefined-data: likewise, but it was computed from undefined data
+  NPU_OUTSIDE_FIELD,     // card-limit: `operand` is outside the chip's field for it
+  NPU_SHORT_STRIDE,      // card-limit: the stride `operand` is shorter than a burst
+  NPU_GAP_OUTSIDE_FIELD, // card-limit: the stride `operand` leaves a gap that has no encoding
+  NPU_WRITES_TWICE,      // card-limit
+  NPU_UNALIGNED_SCALAR,  // card-limit
+  NPU_NO_SUCH_FLAG,      // card-limit
+  NPU_TWO_MODES,         // card-limit: `other` signalled on the same id in another mode
+  NPU_UNITS_FULL,        // flag-left-set: unit flags, on a card that keeps them
+  NPU_OVERLAP_ON_CARD,   // operand-overlap: only by the card's stricter rule
+  NPU_LEFT_OUT,          // any check: stands for all of its kind past NPU_MAX_FINDINGS
 } NpuReason;
 
 // A fractal's first element, as a row and a column of the matrix that was copied to L1.

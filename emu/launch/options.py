@@ -38,6 +38,7 @@ WARNINGS = (
     "scalar-cache",
     "non-finite",
     "counter-overflow",
+    "card-limit",
     "type-mismatch",
     "lost-result",
     "constant-range",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..diag.findings import Finding
 from ..engine.machine import Machine
 from ..engine.records import FindingKind, RawFinding, Reason
-from . import addresses, control, cube, data, device, flags, result_registers, values
+from . import addresses, card_limits, control, cube, data, device, flags, result_registers, values
 from .context import Context
 from .selection import select
 
@@ -39,6 +39,8 @@ def _describer(raw: RawFinding) -> Callable[[RawFinding, Context], Finding] | No
     """None for the races between two accesses to memory, which are worded all together."""
     if raw.reason in result_registers.REASONS:
         return result_registers.describe
+    if raw.reason in card_limits.WORDINGS:  # a warning, also where its kind is otherwise an error
+        return card_limits.describe
     return _DESCRIBERS.get(raw.kind)
 
 

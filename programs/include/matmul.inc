@@ -40,8 +40,9 @@
 .buffer sums, l0c, SUM[SUMS, tile_m, tile_n]
 .if HAS_BIAS
 .equ    BIAS, typeof(bias)
-.buffer bias1, l1, BIAS[buffers, tile_n]
-.buffer bias0, bt, SUM[tile_n]
+.equ    BIAS_ROOM, align_up(tile_n, 64 / sizeof(BIAS))  ; a card copies to BT by 64 bytes
+.buffer bias1, l1, BIAS[buffers, BIAS_ROOM]
+.buffer bias0, bt, SUM[BIAS_ROOM]
 .endif
 .reg    row, col, rows, cols, first, depth, started, slot, sum_slot
 
@@ -84,7 +85,7 @@
   .endif
   .if HAS_BIAS && pos == 0
         wait_flag m, mte1, buffers
-        copy_l1_to_bt.BIAS bias0, bias1[slot], align_up(cols * sizeof(BIAS), 32)
+        copy_l1_to_bt.BIAS bias0, bias1[slot], align_up(cols * sizeof(BIAS), 64)
   .endif
         set_flag mte1, mte2, slot
         handoff mte1, m, slot

@@ -3,10 +3,12 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import npu_emu
 from npu_emu.isa.chip import SHIPPED, ChipError, load_chip, parse_chip, to_toml
+from npu_emu.programs import EXAMPLES
 from support import cli, run_source
 
 BUFFERS = """
@@ -143,3 +145,15 @@ def test_a_chip_files_text_stays_text(tmp_path):
         assert done.returncode == 0
         assert "\x1b" not in done.stdout
     assert cli("chips", "301").returncode == 2
+
+
+@pytest.mark.parametrize("chip", SHIPPED)
+def test_a_vector_add_and_a_matmul_run_clean_on_every_chip(chip):
+    matmul = "matmul" if load_chip(chip).split else "matmul_ub"
+    for name, sample in (("add", {"n": 40_000}), (matmul, {"M": 150, "N": 144, "K": 160})):
+        example = EXAMPLES[name]
+        arguments = example.arguments(sample)
+        result = npu_emu.load(example.path).run(arguments, chip=chip)
+        assert result.findings == []
+        for key, expected in example.reference(**arguments).items():
+            np.testing.assert_allclose(result.outputs[key], expected, example.rtol, example.atol)

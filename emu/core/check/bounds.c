@@ -1,5 +1,6 @@
 #include "bounds.h"
 
+#include "card_limits.h"
 #include "findings.h"
 
 NpuFinding finding_with_operands(NpuKind kind, const Op *op) {
@@ -131,9 +132,9 @@ bool check_overlap(Machine *machine, const NpuSite *site, const Op *op, const Op
                    const Footprint *footprint) {
   const Handler *handler = ROWS[op->opcode].handler;
   Overlap overlap;
-  if (!handler->overlaps || !a_read_meets_a_write(footprint) ||
-      !handler->overlaps(op, data, &overlap))
-    return true;
+  if (!a_read_meets_a_write(footprint)) return true;
+  if (!handler->overlaps || !handler->overlaps(op, data, &overlap))
+    return check_in_place(machine, site, op, footprint);
   NpuFinding finding = finding_with_operands(NPU_OPERAND_OVERLAP, op);
   finding.reason = overlap.reason, finding.site = *site, finding.operand = overlap.source_operand;
   finding.address = overlap.shared.low, finding.length = overlap.shared.high - overlap.shared.low;

@@ -48,6 +48,8 @@ void start_block(Machine *machine, Core *core, uint32_t block, Cycle cycle) {
 Core *end_block(Machine *machine, Core *core) {
   State *state = machine->state;
   if (checks(machine, NPU_FLAG_LEFT_SET)) flags_end_block(machine, core);
+  if (checks(machine, NPU_FLAG_LEFT_SET) && machine->chip.limits.drained_unit_flags && core->units)
+    units_end_block(machine, core);
   if (machine->coherence) coherence_end_block(machine, core);
   core->scalar.state = SCALAR_OFF;
   core->wake[WAKE_SCALAR] = NEVER;

@@ -168,6 +168,8 @@ bool uses_unit_flags(const Op *op);
 // for which the entry could already have been following its partner through them.
 Cycle units_wait(Core *core, const Op *op, Cycle ready, Clock *clock, Cycle *overlap);
 void units_hand_over(Core *core, const Entry *entry, int pipe);
+// Reports the units that are still full.
+void units_end_block(Machine *machine, const Core *core);
 Unit *units_copy(Arena *arena, const NpuChip *chip, const Unit *units);
 // Does units_wait and units_hand_over without time, on a copy. False if the entry must wait.
 bool units_dry_run(const Core *core, Unit *units, const Entry *entry, int pipe, Clock *clock);

@@ -17,6 +17,13 @@ typedef struct {
   uint32_t count;
 } Signals;
 
+// The latest signal that a core has sent, or received, on one id.
+typedef struct {
+  bool exists;
+  uint8_t mode;
+  NpuSite site;
+} Use;
+
 struct Cross {
   Signals sent[CROSS_MODES][CROSS_IDS];
   Signals counters[CROSS_IDS];
@@ -25,6 +32,7 @@ struct Cross {
   // For each counter: the waits so far in this block, and the scalar unit's tick after the latest.
   uint32_t waits[CROSS_IDS];
   uint32_t wait_ticks[CROSS_IDS][COUNTER_LIMIT + 1];
+  Use last_sent[CROSS_IDS], last_received[CROSS_IDS];
 };
 
 // Without mode `all`, a core hears only of its own block's cores.
@@ -129,6 +137,50 @@ static void check_room(Machine *machine, const Core *sender, const Entry *entry,
   }
 }
 
+// The core's last signal on `id` if it had another mode, and `signal` is not after the wait for it.
+static const Use *undrained(const Machine *machine, const Core *core, int mode, unsigned id,
+                            const Signal *signal) {
+  const Cross *cross = core->cross;
+  const Use *use = &cross->last_received[id];
+  if (!use->exists || use->mode == mode) return NULL;
+  uint32_t waited = cross->wait_ticks[id][cross->waits[id] % (COUNTER_LIMIT + 1)];
+  uint32_t known = signal->ticks[core->index % audience(machine)][STRAND_LOADS];
+  return cross->counters[id].count || known < waited ? use : NULL;
+}
+
+static const Use *undrained_in(const Machine *machine, Party party, int mode, unsigned id,
+                               const Signal *signal) {
+  const Use *use = NULL;
+  for (const Core *core = party.first; core < party.end && !use; core++)
+    if (core->kind == party.kind) use = undrained(machine, core, mode, id, signal);
+  return use;
+}
+
+static void report_modes(Machine *machine, const Entry *entry, const Use *clash) {
+  if (clash)
+    report(machine, &(NpuFinding){NPU_CARD_LIMIT, NPU_TWO_MODES, .site = entry->site,
+                                  .has_other = true, .other = clash->site});
+}
+
+// card-limit: whatever the timing is, a core's signals on one id are all waited for before it
+// takes part in another mode. This is the sender's half; the receivers' is checked on delivery.
+static void check_senders_mode(Machine *machine, Core *core, const Entry *entry,
+                               const Signal *signal) {
+  int mode = entry->op.cross.mode, id = entry->op.cross.id;
+  Use *sent = &core->cross->last_sent[id];
+  const Use *clash = undrained(machine, core, mode, id, signal);
+  if (!clash && sent->exists && sent->mode != mode) {
+    Party senders, receivers;
+    find_parties(machine, core, sent->mode, &senders, &receivers);
+    if (core->cross->sent[sent->mode][id].count)
+      clash = sent;
+    else if (sent->mode == CROSS_GROUP) // in the other modes, the core is its own receiver
+      clash = undrained_in(machine, receivers, mode, id, signal);
+  }
+  report_modes(machine, entry, clash);
+  *sent = (Use){true, mode, entry->site};
+}
+
 static void deliver(Machine *machine, Core *sender, const Entry *entry, Party receivers,
                     const Signal *news) {
   unsigned id = entry->op.cross.id;
@@ -139,6 +191,7 @@ static void deliver(Machine *machine, Core *sender, const Entry *entry, Party re
     Signal *copy = new_signal(machine, core->cross, news);
     if (!copy) return;
     push(counter, copy);
+    core->cross->last_received[id] = (Use){true, entry->op.cross.mode, entry->site};
     const Scalar *scalar = &core->scalar;
     if (scalar->state == SCALAR_BLOCKED && scalar->blocked == NPU_WAITS_FOR_CROSS &&
         scalar->id == id)
@@ -160,6 +213,8 @@ void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe) {
   Party senders, receivers;
   find_parties(machine, core, mode, &senders, &receivers);
   if (checks(machine, NPU_COUNTER_OVERFLOW)) check_room(machine, core, entry, receivers, news);
+  bool checks_modes = checks(machine, NPU_CARD_LIMIT) && machine->chip.limits.one_cross_mode;
+  if (checks_modes) check_senders_mode(machine, core, entry, news);
   for (Core *other = senders.first; other < senders.end; other++)
     if (other->kind == senders.kind && !other->cross->sent[mode][id].count) return;
   // This core was the last to signal, so `news` is the only one that it has waiting.
@@ -171,6 +226,7 @@ void cross_set(Machine *machine, Core *core, const Entry *entry, int pipe) {
     news->at = max_u64(news->at, signal->at);
     discard(other->cross, signal);
   }
+  if (checks_modes) report_modes(machine, entry, undrained_in(machine, receivers, mode, id, news));
   deliver(machine, core, entry, receivers, news);
   discard(core->cross, news);
 }
@@ -220,6 +276,7 @@ void cross_end_block(Machine *machine, Core *core) {
   Cross *cross = core->cross;
   for (int id = 0; id < CROSS_IDS; id++) {
     cross->waits[id] = 0;
+    cross->last_sent[id].exists = cross->last_received[id].exists = false;
     report_left(machine, core, &cross->counters[id], NPU_CROSS_COUNTER, id);
     for (int mode = 0; mode < CROSS_MODES; mode++)
       report_left(machine, core, &cross->sent[mode][id], NPU_CROSS_UNMATCHED, id);

@@ -1,6 +1,7 @@
 // The scalar unit's side of a pipe instruction: resolve it, check it and queue it. Flags and
 // barriers on pipe S are carried out here.
 #include "../check/bounds.h"
+#include "../check/card_limits.h"
 #include "../check/register_types.h"
 #include "../replay/replay.h"
 #include "control.h"
@@ -28,7 +29,9 @@ static bool check_operands(Machine *machine, const Template *template, const Ent
               check_buffers(machine, &entry->site, template, footprint, 0);
   bool apart = !checks(machine, NPU_OPERAND_OVERLAP) || entry->op.indirect ||
                check_overlap(machine, &entry->site, &entry->op, NULL, footprint);
-  return fits && apart;
+  bool legal = !checks(machine, NPU_CARD_LIMIT) ||
+               check_card_limits(machine, &entry->site, &entry->op, footprint);
+  return fits && apart && legal;
 }
 
 static Outcome examine(Machine *machine, Core *core, const Template *template, Entry *entry,
@@ -71,6 +74,7 @@ static Outcome prepare_data(Machine *machine, Core *core, const Insn *insn, Entr
 static Outcome prepare_sync(Machine *machine, Core *core, const Insn *insn, Entry *entry) {
   Op *op = &entry->op;
   if (!resolve(insn->template, core->scalar.x, op)) return bad_operand(machine, core, op);
+  if (checks(machine, NPU_CARD_LIMIT)) check_card_limits(machine, &entry->site, op, NULL);
   if (op->opcode != OP_SET_FLAG && op->opcode != OP_WAIT_FLAG) return DONE;
   Flag *flag = flag_of(machine, core, op);
   if (!flag) return NOT_YET;
@@ -179,6 +183,10 @@ Outcome dispatch(Machine *machine, Core *core, const Insn *insn) {
   Op op;
   if (!resolve(template, core->scalar.x, &op)) return bad_operand(machine, core, &op);
   if (synchronise(machine, core, &op) != DONE) return NOT_YET;
+  if (checks(machine, NPU_CARD_LIMIT)) {
+    NpuSite site = scalar_site(machine, core);
+    check_card_limits(machine, &site, &op, NULL);
+  }
   if (UNLIKELY(machine->profiler)) profile_scalar_sync(machine, core, &op);
   count_dispatch(&core->scalar, insn);
   machine->effort -= 20;

@@ -119,7 +119,7 @@ static inline uint16_t bad_marks(const CheckedRange *range, uint64_t offset, uns
 
 #define FIND_RANGE()                                                                               \
   address = A * insn->second + insn->constant, range = &ranges[insn->counter];                     \
-  if (UNLIKELY(address - range->low >= range->span)) {                                             \
+  if (UNLIKELY(address - range->low >= range->span || address & range->unaligned)) {               \
     Cycle lowered = stop;                                                                          \
     ATTEMPT(range_open(machine, core, insn, address, &lowered));                                   \
     stop = lowered;                                                                                \

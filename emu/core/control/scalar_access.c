@@ -41,7 +41,8 @@ void range_turn(Machine *machine, Core *core, CheckedRange *range, uint64_t addr
 // While memory is watched, each store has a slice to itself.
 static void tell_debugger(Machine *machine, Core *core, const CheckedRange *range) {
   Span bytes = {range->first, range->first + TYPE_SIZES[range->insn->src_type]};
-  Access access = {region_run(bytes.low, bytes.high - bytes.low), bytes, 0, ACCESS_WRITE, 0, 0};
+  Access access = {
+      region_run(bytes.low, bytes.high - bytes.low), bytes, 0, ACCESS_WRITE, 0, 0, false};
   NpuSite site = run_site(core, range);
   machine->stopping |= debug_after_write(machine, core, &site, &(Footprint){&access, 1, 1, false});
 }
@@ -141,9 +142,17 @@ Outcome range_open(Machine *machine, Core *core, const Insn *insn, uint64_t addr
   if (UNLIKELY(machine->reaches))
     note_reach(machine, insn->pc, span_shifted(reach, space->alias_shift));
   const NpuChip *chip = &machine->chip;
+  uint64_t unaligned =
+      chip->limits.aligned_scalars && checks(machine, NPU_CARD_LIMIT) ? size - 1 : 0;
+  if (address & unaligned) {
+    NpuFinding finding = fault_at(NPU_CARD_LIMIT, insn, bytes);
+    finding.reason = NPU_UNALIGNED_SCALAR, finding.site = scalar_site(machine, core);
+    report(machine, &finding);
+  }
   *range = (CheckedRange){
       .low = reach.low,
       .span = reach.high - size + 1 - reach.low,
+      .unaligned = unaligned,
       .next = address,
       .cycles = stores  ? chip->scalar.store
                 : in_ub ? chip->scalar.ub_load

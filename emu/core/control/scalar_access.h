@@ -9,6 +9,7 @@
 
 struct CheckedRange {
   uint64_t low, span; // an access may start at low .. low + span - 1; span is 0 while closed
+  uint64_t unaligned; // bits that take an address out of the range, on a chip that forbids them
   uint64_t next;      // the address that would continue the run
   int64_t step;
   uint32_t count; // of the run

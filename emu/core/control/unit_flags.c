@@ -8,6 +8,7 @@ struct Unit {
   bool full;
   Cycle began, done; // the instruction that handed it over
   Clock clock;
+  uint32_t pc, pass;
 };
 
 // `groups` stretches of L0C, one for each column group of each matrix. Both sides count whole
@@ -76,7 +77,8 @@ static bool hand_over(const Core *core, Unit *units, const Entry *entry, int pip
                       const Clock *clock) {
   if (unit_flag_of(&entry->op) != HAND_OVER) return false;
   Claim claim = claim_of(core, &entry->op);
-  Unit handed = {!claim.needs_full, entry->started, entry->done, order_release(clock, entry, pipe)};
+  Unit handed = {!claim.needs_full, entry->started,  entry->done, order_release(clock, entry, pipe),
+                 entry->site.pc,    entry->site.pass};
   for (uint64_t group = 0; group < claim.groups; group++)
     for (Unit *end, *unit = units_in(core, units, claim, group, &end); unit < end; unit++)
       *unit = handed;
@@ -96,6 +98,20 @@ void units_hand_over(Core *core, const Entry *entry, int pipe) {
   if (!hand_over(core, core->units, entry, pipe, &entry->clock)) return;
   int partner = pipe == PIPE_M ? PIPE_FIX : PIPE_M;
   if (core->queues[partner].blocked == NPU_WAITS_FOR_UNITS) wake_pipe(core, partner, entry->done);
+}
+
+void units_end_block(Machine *machine, const Core *core) {
+  const Space *l0c = &core->memories[MEMORY_L0C];
+  const Unit *units = core->units, *end = units + l0c->size / UNIT_BYTES;
+  for (const Unit *first = units, *last; first < end; first = last) {
+    for (last = first + 1; last < end && last->full == first->full && last->pc == first->pc;)
+      last++;
+    if (!first->full) continue;
+    NpuSite site = {core->index, core->block, first->pc, first->pass, 0, first->began};
+    report(machine, &(NpuFinding){NPU_FLAG_LEFT_SET, NPU_UNITS_FULL, .site = site,
+                                  .address = l0c->base + (first - units) * UNIT_BYTES,
+                                  .length = (last - first) * UNIT_BYTES});
+  }
 }
 
 Unit *units_copy(Arena *arena, const NpuChip *chip, const Unit *units) {

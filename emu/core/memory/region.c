@@ -143,6 +143,16 @@ bool regions_meet(const Region *a, const Region *b, Span *shared) {
   return walk_a ? walk_meets(a, b, shared) : walk_meets(b, a, shared);
 }
 
+bool groups_overlap(const Region *region) {
+  if (region->outer == 1) return false;
+  // If any two groups meet, then the first meets a later one.
+  Region first = *region, later = *region;
+  first.outer = 1, later.outer--, later.base += region->outer_stride;
+  Span shared;
+  return spans_meet(region_bounds(&first), region_bounds(&later)) &&
+         walk_meets(&first, &later, &shared);
+}
+
 static void join_touching_runs(Region *region) {
   if (region->inner == 1 || region->inner_stride <= region->length) {
     region->length += (region->inner - 1) * region->inner_stride;
@@ -179,7 +189,9 @@ bool footprint_grow(Footprint *footprint) {
 
 bool access_simplify(Access *access) {
   if (access->region.lane_bytes && !group_bounds(&access->region).high) return false;
+  uint64_t bytes = access->region.length * run_count(&access->region);
   simplify(&access->region);
+  access->runs_overlapped = access->region.length * run_count(&access->region) != bytes;
   access->bounds = region_bounds(&access->region);
   return true;
 }

@@ -74,6 +74,9 @@ bool region_meets_span(const Region *region, Span span, Span *shared);
 // Whether two regions have a byte in common; if so, `shared` gets one stretch of such bytes.
 bool regions_meet(const Region *a, const Region *b, Span *shared);
 
+// Whether two groups of a region without a mask have a byte in common.
+bool groups_overlap(const Region *region);
+
 typedef enum {
   ACCESS_READ = 1,
   ACCESS_WRITE = 2,
@@ -84,10 +87,11 @@ typedef enum {
 typedef struct {
   Region region;
   Span bounds;
-  uint8_t operand;     // of the address operand
-  uint8_t mode;        // AccessMode bits
-  uint8_t atomic;      // ATOMIC_NONE, or the operation
-  uint8_t atomic_type; // of its elements
+  uint8_t operand;      // of the address operand
+  uint8_t mode;         // AccessMode bits
+  uint8_t atomic;       // ATOMIC_NONE, or the operation
+  uint8_t atomic_type;  // of its elements
+  bool runs_overlapped; // before they were joined
 } Access;
 
 // A list that grows as needed, and is reused from one instruction to the next.
@@ -108,7 +112,7 @@ ALWAYS_INLINE Access *footprint_add(Footprint *footprint, unsigned operand, unsi
   if (!region.length || !region.inner || !region.outer) return NULL;
   if (UNLIKELY(footprint->count == footprint->capacity) && !footprint_grow(footprint)) return NULL;
   Access *access = &footprint->items[footprint->count];
-  *access = (Access){region, {0, 0}, operand, mode, 0, 0};
+  *access = (Access){region, {0, 0}, operand, mode, 0, 0, false};
   if (!access_simplify(access)) return NULL;
   footprint->count++;
   return access;
