@@ -63,16 +63,16 @@ INPUTS = {VECTOR: np.ones(4096, np.float32), CUBE: np.ones(2_200_000, np.float16
 
 # A template, what breaks a limit, and the nearest thing that does not.
 CASES = [
-    (VECTOR, "copy_gm_to_ub ys, px, 64, bursts=8, src_stride=0" + LIMIT + "less than its burst of 64",
+    (VECTOR, "copy_gm_to_ub ys, px, 64, bursts=8, src_stride=0" + LIMIT + "its burst of 64",
      "copy_gm_to_ub ys, px, 64, bursts=1, src_stride=0"),
     (VECTOR, "copy_gm_to_ub ys, px, 64, bursts=8, src_stride=63" + LIMIT + "src_stride",
      "copy_gm_to_ub ys, px, 64, bursts=8, src_stride=65"),
     (VECTOR, "copy_gm_to_ub.f32 ys, px, 32, bursts=2, dst_stride=32, pad_left=1, pad_value=0.0"
      + LIMIT + "burst of 36",
      "copy_gm_to_ub.f32 ys, px, 28, bursts=2, dst_stride=32, pad_left=1, pad_value=0.0"),
-    (VECTOR, "copy_ub_to_gm.f32 pz, xs, 32, bursts=8, dst_stride=0, atomic=add" + LIMIT + "dst_stride",
+    (VECTOR, "copy_ub_to_gm.f32 pz, xs, 32, bursts=8, dst_stride=0, atomic=add" + LIMIT + "is 0",
      "copy_ub_to_gm.f32 pz, xs, 32, bursts=8, atomic=add"),
-    (VECTOR, "li t, 0\ncopy_ub_to_ub ys, xs, 64, bursts=2, src_stride=t" + LIMIT + "one copy for each",
+    (VECTOR, "li t, 0\ncopy_ub_to_ub ys, xs, 64, bursts=2, src_stride=t" + LIMIT + "one copy",
      "li t, 64\ncopy_ub_to_ub ys, xs, 64, bursts=2, src_stride=t"),
     (CUBE, "copy_gm_to_l1 tile, px, 64, bursts=2, src_stride=100" + LIMIT + "leaves 36 bytes",
      "copy_gm_to_l1 tile, px + 2, 64, bursts=2, src_stride=96"),
@@ -89,7 +89,8 @@ CASES = [
     (CUBE, "load2d_trans_b.s8 b0, tile, repeat=2, dst_stride=1" + LIMIT + "frac_stride",
      "load2d_trans_b.s8 b0, tile, repeat=2, dst_stride=1, frac_stride=2"),
     (VECTOR, "ld.u32 t, xs + 1" + LIMIT + "aligned to 4 bytes", "ld.u8 t, xs + 1"),
-    (VECTOR, "li t, 0\nagain: st.u64 x0, xs + t" + LIMIT + "4 bytes past\nadd t, t, 4\nblt t, 8, again",
+    (VECTOR, "li t, 0\nagain: st.u64 x0, xs + t" + LIMIT
+     + "4 bytes past\nadd t, t, 4\nblt t, 8, again",
      "li t, 0\nagain: st.u64 x0, xs + t\nadd t, t, 8\nblt t, 16, again"),
     (VECTOR, "ld.u64 t, px + 61" + LIMIT + "x[15]", "ld.u64 t, px + 64"),
     (VECTOR, "vmrgsort.f32 ys + 8, xs, 4, xs + 40, 4" + LIMIT + "a multiple of 32",
@@ -118,7 +119,9 @@ def run(template, lines, chip, **options):
     return source, run_source(source, arguments, chip=chip, **options)
 
 
-@pytest.mark.parametrize(("template", "wrong", "legal"), CASES, ids=[case[1][:40] for case in CASES])
+@pytest.mark.parametrize(
+    ("template", "wrong", "legal"), CASES, ids=[case[1][:40] for case in CASES]
+)
 def test_a_limit_warns_only_where_it_is_broken(template, wrong, legal):
     source, result = run(template, wrong, "910b")
     assert_findings_as_marked(source, result.findings)
@@ -161,7 +164,8 @@ BACK, WAIT = "cross_set_flag mte3, group, {}", "cross_wait_flag {}"
         ([GROUP], [PAIR.format(1), WAIT.format(1), WAIT.format(0)], True),
         ([WAIT.format(0)], [BACK.format(0), PAIR.format(0), WAIT.format(0)], False),
         # Each mode is drained, and known to be, before the next one starts.
-        ([WAIT.format(1), GROUP], [PAIR.format(0), WAIT.format(0), BACK.format(1), WAIT.format(0)], True),
+        ([WAIT.format(1), GROUP],
+         [PAIR.format(0), WAIT.format(0), BACK.format(1), WAIT.format(0)], True),
         ([GROUP], [WAIT.format(0), PAIR.format(0), WAIT.format(0)], True),
         ([WAIT.format(0)], [PAIR.format(0), WAIT.format(0), BACK.format(0)], True),
         ([GROUP, WAIT.format(0)], [WAIT.format(0), BACK.format(0)], True),
