@@ -23,6 +23,7 @@ from .ranges import DIVIDING, NOT_NEGATIVE, TRUTH_VALUED, may_be_zero, range_of,
 from .values import Affine, Atom, Base, Computed, LaunchExpr, Range, Value, View
 
 CONDITIONAL = ("&&", "||", "?:")
+_NUMBER, _SUM = (int, float), (Affine, View)
 _ORDERING = ("<", "<=", ">", ">=", "==", "!=", "min", "max")
 _IDENTITIES = {"/": 1, "ceil_div": 1, "align_up": 1, ">>": 0, "|": 0, "^": 0, "&": -1}
 
@@ -62,17 +63,20 @@ def plain(value: Value) -> Value:
 
 
 def operate(operator: str, operands: Sequence[Value]) -> Value:
-    """Raises ExpressionError."""
-    numbers = [value for value in operands if isinstance(value, int | float)]
-    if len(numbers) == len(operands):
-        return apply(operator, *numbers)
-    # A macro can give a tensor parameter the default "", and so tell whether it was given.
-    is_word = [isinstance(value, str | ElementType) for value in operands]
-    if operator in ("==", "!=") and (all(is_word) or "" in operands):
-        return int((operands[0] == operands[1]) == (operator == "=="))
-    if operator in ("+", "-") and any(isinstance(value, Affine | View) for value in operands):
-        left, right = operands if len(operands) == 2 else (0, operands[0])
-        return add(as_affine(left), as_affine(right), 1 if operator == "+" else -1)
+    """An operator or function with one operand or two. Raises ExpressionError."""
+    first, last = operands[0], operands[-1]
+    if isinstance(first, _NUMBER) and isinstance(last, _NUMBER):
+        return apply(operator, first, last) if len(operands) == 2 else apply(operator, first)
+    if operator in ("+", "-") and (isinstance(first, _SUM) or isinstance(last, _SUM)):
+        left = as_affine(first) if len(operands) == 2 else Affine()
+        return add(left, as_affine(last), 1 if operator == "+" else -1)
+    if operator in ("==", "!="):
+        # A macro can give a tensor parameter the default "", and so tell whether it was given.
+        are_words = isinstance(first, str | ElementType) and isinstance(last, str | ElementType)
+        if are_words or "" in operands:
+            return int((first == last) == (operator == "=="))
+    if operator == "*" and isinstance(first, Affine) and first.register and isinstance(last, int):
+        return times(first, last)  # the commonest operand, so it skips the general checks
     plains = [plain(value) for value in operands]
     if any(isinstance(value, Affine) for value in plains):
         return at_run_time(operator, [as_affine(value) for value in operands])
@@ -150,7 +154,9 @@ def add(left: Affine, right: Affine, sign: int = 1) -> Affine:
 
 
 def times(value: Affine, factor: int) -> Affine:
-    terms = ((atom, to_signed(own * factor)) for atom, own in value.terms)
+    if not value.terms:
+        return Affine(to_signed(value.offset * factor))
+    terms = [(atom, to_signed(own * factor)) for atom, own in value.terms]
     return Affine(to_signed(value.offset * factor), tuple(term for term in terms if term[1]))
 
 
@@ -314,7 +320,7 @@ def select(view: View, index: Value) -> View:
             raise ExpressionError(f"the index is {term.offset}, but must be in 0..{count - 1}")
         if term.offset < 0:
             raise ExpressionError(f"the index is {term.offset}, but cannot be negative")
-    return view._replace(indices=(*view.indices, term._replace(base=None)))
+    return View(array, view.position, (*view.indices, Affine(term.offset, term.terms)))
 
 
 def address_of(view: View) -> Affine:

@@ -1,10 +1,11 @@
 """Source to a Binary. The stages, in order:
 
-    lexer, grammar, parser, nesting   text to statements
+    lexer, grammar, parser,           text to statements
+        line_forms, nesting
     expander, macros, declarations,   statements to a draft of each kernel: its steps and its names
         control
     evaluator, arithmetic,            what names and operands stand for
-        instructions
+        instructions, form_resolver
     lowering, codegen, hoisting       loops and run-time expressions to scalar instructions
     registers, layout, linker         register numbers, branch distances and code
 
@@ -75,15 +76,17 @@ class Assembly:
         self.kernels: list[Kernel] = []
         if self.findings:
             return
-        exceeded = []
+        expander = Expander(files, values, diagnostics, on_walk)
         try:
-            expander = Expander(files, values, diagnostics, on_walk)
-            self.kernels = _assemble(name, text, expander, files, diagnostics)
+            with _collector_paused():
+                expander.expand(files.add(name, text))
+                unused = [] if diagnostics.missing_file else list(_unused_defines(values, files))
+                if not on_walk:  # each statement can then be freed as soon as it is resolved
+                    files.forget_statements()
+                self.kernels = _finish(name, expander, diagnostics)
+            self.findings = [*unused, *diagnostics.findings(files.sources)]
         except LimitExceeded as limit:
-            exceeded.append(limit.error.finding())
-        if not exceeded and not diagnostics.missing_file:
-            self.findings += _unused_defines(values, files)
-        self.findings += [*diagnostics.findings(files.sources), *exceeded]
+            self.findings = [*diagnostics.findings(files.sources), limit.error.finding()]
 
 
 @contextmanager
@@ -98,11 +101,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
-def _assemble(
-    name: str, text: str, expander: Expander, files: Files, diagnostics: Diagnostics
-) -> list[Kernel]:
-    expander.expand(files.add(name, text))
+def _finish(name: str, expander: Expander, diagnostics: Diagnostics) -> list[Kernel]:
     for work in expander.later:
         with diagnostics:
             work()

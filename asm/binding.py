@@ -1,6 +1,7 @@
 """Matches the operands of a statement to their names: for instructions, macros and directives."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from ..diag.spelling import counted, did_you_mean, listed
 from .nesting import USAGE
@@ -48,10 +49,14 @@ def _too_many(statement: Statement, extra: Node, count: int, usage: str) -> tupl
 
 
 def bind_directive(statement: Statement, scope: Scope) -> dict[str, Node]:
-    usage = USAGE[statement.directive]
+    return bind(statement, scope, *_signature(statement.directive))
+
+
+@cache
+def _signature(directive: str) -> tuple[list[str], list[str], list[str], str]:
+    usage = USAGE[directive]
     parts = usage.replace("[dims]", "").split(", ")
     names = [part.strip("[]=") for part in parts]
     positional = [part.strip("[]") for part in parts if not part.endswith("=")]
     required = [part for part in parts if part.isidentifier()]
-    fix = f"write {statement.directive} {usage}"
-    return bind(statement, scope, positional, required, names, fix)
+    return positional, required, names, f"write {directive} {usage}"

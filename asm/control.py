@@ -41,7 +41,7 @@ class Control:
         draft: Draft,
         evaluator: Evaluator,
         diagnostics: Diagnostics,
-        expand: Callable[[list[Statement], Scope], Walk],
+        expand: Callable[[Sequence[Statement], Scope], Walk],
     ):
         self._draft, self._evaluator, self._diagnostics = draft, evaluator, diagnostics
         self._expand = expand

@@ -57,7 +57,7 @@ class Diagnostics:
     def __init__(self) -> None:
         self._errors: dict[object, SourceError] = {}
         self._counts: dict[object, int] = {}
-        self._total = 0
+        self.total = 0
         self._dropped: set[Statement] = set()
         self._suppressed: set[str] = set()
         self.origin: Origin | None = None  # of the statement at hand, which its errors get
@@ -79,10 +79,10 @@ class Diagnostics:
         key = (error.location[:3], error.location.outermost[:3], error.length)
         self._counts[key] = self._counts.get(key, 0) + 1
         self._errors.setdefault(key, error)
-        self._total += 1
-        if len(self._errors) == MAX_ERRORS or self._total == _MOST_REPEATS:
+        self.total += 1
+        if len(self._errors) == MAX_ERRORS or self.total == _MOST_REPEATS:
             raise LimitExceeded(
-                SourceError(Location("", 0), 0, f"stopped after {self._total} errors")
+                SourceError(Location("", 0), 0, f"stopped after {self.total} errors")
             )
 
     def suppress_names(self, statement: Statement) -> None:

@@ -12,6 +12,7 @@ from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in
 from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS
 from . import foreign_syntax
 from .arithmetic import (
+    CONDITIONAL,
     array_size,
     as_condition,
     as_launch,
@@ -72,20 +73,19 @@ class Evaluator:
             raise scope.error(node, _TOO_DEEP)
         self._depth += 1
         try:
-            match node:
-                case Name():
-                    symbol = scope.find(node.text)
-                    return symbol.get() if symbol else _built_in(node, scope)
-                case Operation(_, "&&" | "||" | "?:"):
+            if isinstance(node, Name):
+                symbol = scope.find(node.text)
+                return symbol.get() if symbol else _built_in(node, scope)
+            if isinstance(node, Operation):
+                if node.operator in CONDITIONAL:
                     return self._conditional(node, scope)
-                case Operation(_, operator, operands):
-                    return operate(operator, [self.value(each, scope) for each in operands])
-                case Call():
-                    return self._call(node, scope)
-                case Index():
-                    return self._index(node, scope)
-                case Slice():
-                    raise ExpressionError("slices are for the debugger; give the first element")
+                return operate(node.operator, [self.value(each, scope) for each in node.operands])
+            if isinstance(node, Index):
+                return self._index(node, scope)
+            if isinstance(node, Call):
+                return self._call(node, scope)
+            if isinstance(node, Slice):
+                raise ExpressionError("slices are for the debugger; give the first element")
             raise ExpressionError("this operand cannot go by name")
         except ExpressionError as error:
             raise scope.error(node, str(error)) from None

@@ -3,7 +3,7 @@
 Only what steers the walk is worked out on the way. The rest waits until every name is declared.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -27,7 +27,7 @@ from .values import Affine, LaunchExpr, Value, View
 _WALKED_EVEN_IF_BROKEN = (".kernel", ".for", ".while")
 
 # Is told of each file or body that is walked, and in which scope.
-WalkObserver = Callable[[list[Statement], Scope], None]
+WalkObserver = Callable[[Sequence[Statement], Scope], None]
 
 
 class _OpenKernel(NamedTuple):
@@ -51,7 +51,7 @@ class Expander:
         self.later: list[Callable[[], object]] = []  # as in a Draft, for what is outside kernels
         self._files, self._defines, self._diagnostics = files, defines, diagnostics
         self._kernel: _OpenKernel | None = None
-        self._including: list[list[Statement]] = []
+        self._including: list[Sequence[Statement]] = []
         self._tables: dict[Statement, None] = {}  # each .const outside a kernel, in order
         self._weight = 0
         self._outside_reported = False
@@ -75,7 +75,7 @@ class Expander:
             ".include": self._include,
         }
 
-    def expand(self, statements: list[Statement]) -> None:
+    def expand(self, statements: Sequence[Statement]) -> None:
         self._including.append(statements)
         walks = [self._walk(statements, self.scope)]
         while walks:
@@ -83,9 +83,10 @@ class Expander:
                 walks.append(inner)
             else:
                 walks.pop()
+        self._including.pop()
         self._diagnostics.origin = None
 
-    def _walk(self, statements: list[Statement], scope: Scope) -> Walk:
+    def _walk(self, statements: Sequence[Statement], scope: Scope) -> Walk:
         if self._on_walk:
             self._on_walk(statements, scope)
         for statement in statements:  # first, so that a macro may be called above its definition
@@ -137,7 +138,7 @@ class Expander:
     def _postpone(self, work: Callable[[], object]) -> None:
         (self._kernel.draft.later if self._kernel else self.later).append(work)
 
-    def _scoped(self, statements: list[Statement], scope: Scope) -> Walk:
+    def _scoped(self, statements: Sequence[Statement], scope: Scope) -> Walk:
         steps = self._kernel.draft.steps if self._kernel else []
         scope.start = len(steps)
         yield self._walk(statements, scope)
@@ -184,7 +185,7 @@ class Expander:
                 Written(callee, suffixes, statement, scope, self._diagnostics.origin)
             )
             return None
-        if suffixes:
+        if suffixes or "." in statement.head.text:
             message = f"the macro {callee.name.text} takes no suffix"
             raise scope.error(statement.head, message, "pass the type as an argument")
         self._charge(len(callee.parameters) // 4, statement.head, scope)

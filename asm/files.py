@@ -64,6 +64,10 @@ class Files:
         """Every statement of every file, expanded or not."""
         return (s for file in self._by_real_path.values() for top in file for s in top.walk())
 
+    def forget_statements(self) -> None:
+        for table in (self.statements_of, self._by_real_path, self._found):
+            table.clear()
+
     def _search(self, name: str, node: Node, scope: Scope) -> Path:
         folders = [Path(node.span.file).parent, *self._include_dirs]
         for folder in folders:

@@ -1,8 +1,7 @@
 """Checks an instruction's operands against its row of the table, and works out their values."""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
+from functools import cache
 
 from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Argument, StaticWarning, Tensor
@@ -11,13 +10,14 @@ from ..isa.elements import ElementType, to_bits
 from ..isa.expression import ExpressionError
 from ..isa.instruction import Kind, Operand, Suffixes
 from ..isa.machine import tensor_index
-from ..isa.operands import Problem, find_problems
+from ..isa.operands import checks_of
 from ..isa.reference import syntax
 from ..isa.table import BY_OPCODE
 from .arithmetic import as_affine, as_integer, converted, describe, plain
 from .binding import bind
 from .diagnostics import Diagnostics
 from .evaluator import Evaluator, errors_at, keyword
+from .macros import own_suffixes
 from .steps import OperandValue, Resolved, Written
 from .symbols import Label, Parameter, Scope
 from .syntax import Name, Node
@@ -51,12 +51,12 @@ class Resolver:
                         target = _label(node, scope)
                         values[operand.name] = Affine()
                     else:
-                        values[operand.name] = value = self._value(operand, node, scope, suffixes)
-                        needs_code |= not _can_encode(value, operand.kind)
+                        values[operand.name] = value = self.value(operand, node, scope, suffixes)
+                        needs_code |= not can_encode(value, operand.kind)
         if suffixes is None:
             return None
-        known = tuple(_constants(values))
-        for name, message in _problems(row.opcode, suffixes, known, tuple(nodes)):
+        known = {n: v.offset for n, v in values.items() if isinstance(v, Affine) and is_constant(v)}
+        for name, message in checks_of(row.opcode, suffixes, tuple(nodes)).problems(known):
             self._diagnostics.report(scope.error(nodes.get(name, statement.head), message))
         if len(values) < len(nodes):
             return None
@@ -67,7 +67,8 @@ class Resolver:
 
     def _suffixes(self, written: Written) -> Suffixes:
         row = written.row
-        suffixes = tuple(self._evaluator.element(*suffix) for suffix in written.suffixes)
+        nodes = (*written.passed_suffixes, *own_suffixes(written.statement.head, written.scope))
+        suffixes = tuple(self._evaluator.element(*suffix) for suffix in nodes)
         if suffixes in row.variants:
             return suffixes
         forms = [".".join(("", *map(str, variant))) for variant in row.variants if variant]
@@ -82,7 +83,7 @@ class Resolver:
             fix += "; the destination's type comes first"
         raise written.scope.error(written.statement.head, message, fix)
 
-    def _value(
+    def value(
         self, operand: Operand, node: Node, scope: Scope, suffixes: Suffixes | None
     ) -> OperandValue:
         kind = operand.kind
@@ -142,20 +143,11 @@ def _signature(opcode: int) -> tuple[list[str], list[str], list[str], str]:
     return [operand.name for operand in row.by_position], required, names, fix
 
 
-@lru_cache(maxsize=4096)
-def _problems(
-    opcode: int, suffixes: Suffixes, known: tuple[tuple[str, int], ...], given: tuple[str, ...]
-) -> list[Problem]:
-    return find_problems(BY_OPCODE[opcode], suffixes, dict(known), given)
+def is_constant(value: Affine) -> bool:
+    return not value.terms or (len(value.terms) == 1 and value.terms[0][0] is _X0)
 
 
-def _constants(values: Mapping[str, OperandValue]) -> Iterator[tuple[str, int]]:
-    for name, value in values.items():
-        if isinstance(value, Affine) and all(atom is _X0 for atom, _ in value.terms):
-            yield name, value.offset
-
-
-def _can_encode(value: OperandValue, kind: Kind) -> bool:
+def can_encode(value: OperandValue, kind: Kind) -> bool:
     if not isinstance(value, Affine):
         return True
     if not value.terms:

@@ -1,7 +1,7 @@
 """Lays out finished instructions as words, and works out the distance of each branch."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import accumulate, count
 from typing import NamedTuple
 
@@ -22,36 +22,48 @@ class Placed(NamedTuple):
     location: Location
 
 
-def lay_out(instructions: Sequence[Placed]) -> tuple[bytes, list[int]]:
-    """The code, and the pc of each instruction and of the end.
+class Layout(NamedTuple):
+    code: bytes
+    pcs: list[int]  # of each instruction, and of the end
+    locations: list[Location]
 
-    Branches start short, and those that do not reach grow until none has to.
-    """
-    targets = {at: each.target for at, each in enumerate(instructions) if each.target is not None}
-    for at in targets:
-        instructions[at].encoded.operands["label"] = Value()
-    code = [encode(_without_hints(each.encoded)) for each in instructions]
+
+def lay_out(instructions: Iterable[Placed]) -> Layout:
+    """Branches start short, and those that do not reach grow until none has to."""
+    code: list[bytes] = []
+    locations = []
+    branches: dict[int, tuple[Encoded, int]] = {}
+    for at, (encoded, target, location) in enumerate(instructions):
+        encoded = _without_hints(encoded)
+        if target is not None:
+            encoded.operands["label"] = Value()
+            branches[at] = encoded, target
+        code.append(_packed(encode(encoded)))
+        locations.append(location)
     far: set[int] = set()
     for attempt in count():
         if attempt == _EXACT_PASSES:  # each growth is causing another, so all grow at once
-            far.update(targets)
-        pcs = [0, *accumulate(map(len, code))]
+            far.update(branches)
+        pcs = [size // 4 for size in accumulate(map(len, code), initial=0)]
         settled = True
-        for at, target in targets.items():
-            branch = _without_hints(instructions[at].encoded)
+        for at, (branch, target) in branches.items():
             branch.operands["label"] = Value(pcs[target] - pcs[at])
-            words = encode(branch, at in far)
+            words = _packed(encode(branch, at in far))
             if len(words) != len(code[at]):
                 far.add(at)
                 settled = False
             code[at] = words
         if settled:
             break
-    return struct.pack(f"<{pcs[-1]}I", *(word for words in code for word in words)), pcs
+    return Layout(b"".join(code), pcs, locations)
+
+
+def _packed(words: list[int]) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words)
 
 
 def _without_hints(encoded: Encoded) -> Encoded:
     row, suffixes, operands = encoded
-    if row.form or row.addresses:
+    if row.form or all(value.buffer is None for value in operands.values()) or row.addresses:
         return encoded
     return Encoded(row, suffixes, {n: v._replace(buffer=None) for n, v in operands.items()})

@@ -1,13 +1,15 @@
 """Finishes a kernel: resolves and lowers its steps, numbers its registers and encodes its code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
+from ..diag.location import Location
 from ..isa.binary import MAX_CODE_WORDS, Argument, Inserted, Kernel, RegisterName
 from ..isa.encoding import Encoded, Value
 from .diagnostics import Diagnostics, SourceError
 from .draft import Draft, UniqueNames
 from .evaluator import Evaluator
+from .form_resolver import FormResolver
 from .hoisting import Policy
 from .instructions import Resolver
 from .layout import Placed, lay_out
@@ -31,11 +33,12 @@ def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kern
         fix = "a kernel for one kind of core needs neither"
         diagnostics.report(entry.scope.error(entry.name, message, fix))
     resolver = Resolver(evaluator, diagnostics)
+    forms = FormResolver(resolver)
     for position, step in enumerate(draft.steps):
         if isinstance(step, Written):
             diagnostics.origin = step.origin
             with diagnostics:
-                if resolved := resolver.resolve(step):
+                if resolved := forms.resolve(step):
                     draft.steps[position] = resolved
                     if resolved.row.name == "call" and isinstance(resolved.target, Label):
                         draft.calls.append((step.scope, resolved.target))
@@ -45,6 +48,7 @@ def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kern
         lowered, allocation = _lower_and_allocate(draft, diagnostics)
         if not diagnostics:
             _emit(draft, lowered, allocation)
+    draft.steps.clear()  # the draft is in reference cycles, so it is freed only much later
     return draft.kernel
 
 
@@ -66,22 +70,22 @@ def _lower_and_allocate(draft: Draft, diagnostics: Diagnostics) -> tuple[Lowered
 
 def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
     kernel = draft.kernel
-    placed = _place(kernel, lowered)
+    placed: Iterable[Placed] = _place(kernel, lowered)
     entries = {core: lowered.index_of(entry) for core, entry in draft.entries.items()}
-    starts: Sequence[int] = range(len(placed) + 1)
+    starts: Sequence[int] = range(len(lowered.code) + 1)
     labels = starts
     inserted: dict[int, Inserted] = {}
     if draft.syncs_itself:
         from .auto_sync import synchronise  # other kernels do not pay for importing the planner
 
-        synchronised = synchronise(kernel, placed, entries.values(), draft.disjoint)
+        synchronised = synchronise(kernel, list(placed), entries.values(), draft.disjoint)
         placed, starts, labels, inserted = synchronised
-    kernel.code, pcs = lay_out(placed)
+    kernel.code, pcs, locations = lay_out(placed)
     if pcs[-1] >= MAX_CODE_WORDS:
         message = f"the kernel's code is past the limit of {MAX_CODE_WORDS:,} words"
         raise draft.scope.error(draft.name, message)
-    kernel.locations = {pc: each.location for pc, each in zip(pcs, placed, strict=False)}
-    kernel.continuations = {pcs[index] for index in _continuations(lowered, placed, labels)}
+    kernel.locations = dict(zip(pcs, locations, strict=False))
+    kernel.continuations = {pcs[index] for index in _continuations(lowered, locations, labels)}
     unique = UniqueNames(draft.scope, set(draft.scope.labels))
     kernel.labels = {
         unique.of(label.name, label.scope): pcs[labels[lowered.index_of(label)]]
@@ -97,21 +101,21 @@ def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
     kernel.constants = _constants(draft.scope)
 
 
-def _continuations(lowered: Lowered, placed: list[Placed], labels: Sequence[int]) -> set[int]:
-    """The indices in `placed` at which no step starts. `labels` leads there from `lowered`."""
-    if len(placed) == len(lowered.starts) - 1 == len(set(lowered.starts)) - 1:
-        return set()
-    others = set(range(len(placed)))
+def _continuations(
+    lowered: Lowered, locations: Sequence[Location], labels: Sequence[int]
+) -> Iterator[int]:
+    """The instructions at which no step starts. `labels` leads from `lowered` to their indices."""
+    is_start = bytearray(len(locations))
     for start in lowered.starts:
         if start < len(lowered.code):
             index = labels[start]
-            while placed[index].location != lowered.code[start].location:
+            while locations[index] != lowered.code[start].location:
                 index += 1  # past a flag that `.sync auto` has added for the line before
-            others.discard(index)
-    return others
+            is_start[index] = True
+    return (index for index, starts in enumerate(is_start) if not starts)
 
 
-def _place(kernel: Kernel, lowered: Lowered) -> list[Placed]:
+def _place(kernel: Kernel, lowered: Lowered) -> Iterator[Placed]:
     """Also fills the kernel's tables of strings and arguments, in the order of the code."""
     strings: dict[str, int] = {}
     arguments: dict[str, int] = {}
@@ -126,22 +130,21 @@ def _place(kernel: Kernel, lowered: Lowered) -> list[Placed]:
             return Value(index)
         return Value(strings.setdefault(value, len(strings)))
 
-    placed = []
     for row, suffixes, operands, target, location, _ in lowered.code:
         values = {name: encoded(value) for name, value in operands.items()}
         index = lowered.index_of(target) if target else None
-        placed.append(Placed(Encoded(row, suffixes, values), index, location))
+        yield Placed(Encoded(row, suffixes, values), index, location)
     kernel.strings = list(strings)
-    return placed
 
 
 def _encoded_affine(value: Affine) -> Value:
-    buffer = value.base.buffer if value.base else None
-    for register, scale in value.terms:
+    offset, terms, base = value
+    buffer = base.buffer if base else None
+    for register, scale in terms:
         assert isinstance(register, Register)
         if register.number:
-            return Value(value.offset, register.number, scale, buffer)
-    return Value(value.offset, 0, 1, buffer)
+            return Value(offset, register.number, scale, buffer)
+    return Value(offset, 0, 1, buffer)
 
 
 def _register_names(

@@ -1,5 +1,6 @@
 """Defines macros, tells a call from an instruction, and opens the scope of an expansion."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
@@ -12,7 +13,7 @@ from .diagnostics import LimitExceeded
 from .evaluator import Evaluator
 from .limits import MAX_MACRO_DEPTH, MAX_PARAMETERS
 from .symbols import Macro, Parameter, Scope
-from .syntax import Name, Named, Node, Statement
+from .syntax import Name, Named, Node, Span, Statement
 
 Suffix = tuple[Name, Scope]
 
@@ -38,28 +39,36 @@ def define_macro(statement: Statement, scope: Scope) -> None:
 
 
 def find_callee(head: Name, scope: Scope) -> tuple[Macro | Instruction, tuple[Suffix, ...]]:
-    """What a statement's first word runs, and the type suffixes that it carries."""
-    word, *words = head.text.split(".")
-    suffixes = []
-    column = head.span.column + len(word) + 1
-    for text in words:
-        suffixes.append((Name(head.span._replace(column=column, length=len(text)), text), scope))
-        column += len(text) + 1
-    row, macro = BY_NAME.get(word.lower()), scope.find_macro(word)
+    """What a statement's first word runs. If that word is a parameter, also the type suffixes that
+    its argument carries."""
+    word, has_suffixes, _ = head.text.partition(".")
+    row = BY_NAME.get(word.lower())
+    if row and has_suffixes:
+        return row, ()
+    macro = scope.find_macro(word)
     if not row and isinstance(parameter := scope.find(word), Parameter):
         written, origin = parameter.origin.written(parameter.node)
         if isinstance(written, Name) and (not macro or _is_callable(written, origin)):
             callee, passed = find_callee(written, origin)
-            return callee, (*passed, *suffixes)
+            return callee, (*passed, *own_suffixes(written, origin))
     # A macro may take an instruction's name, so a new instruction never breaks old source.
-    if macro and not (row and (suffixes or _is_inside(macro, scope))):
-        return macro, tuple(suffixes)
+    if macro and not (row and _is_inside(macro, scope)):
+        return macro, ()
     if row:
-        return row, tuple(suffixes)
+        return row, ()
     macros = (name for each in scope.chain() for name in each.macros)
     fix = foreign_syntax.MNEMONICS.get(word.lower()) or did_you_mean(word, chain(BY_NAME, macros))
     name = Name(head.span._replace(length=len(word)), word)
     raise scope.error(name, f"unknown instruction {word}", fix, word)
+
+
+def own_suffixes(head: Name, scope: Scope) -> Iterator[Suffix]:
+    word, *words = head.text.split(".")
+    file, line, column, _ = head.span
+    column += len(word) + 1
+    for text in words:
+        yield Name(Span(file, line, column, len(text)), text), scope
+        column += len(text) + 1
 
 
 def _is_callable(name: Name, scope: Scope) -> bool:

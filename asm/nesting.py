@@ -1,5 +1,8 @@
 """The directives that exist, and the nesting of those that open and close a body."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from ..diag.spelling import closest
 from ..isa.binary import Extent
 from . import foreign_syntax
@@ -52,18 +55,46 @@ DIRECTIVES = (*USAGE, *_BARE)
 _KNOWN = frozenset((*DIRECTIVES, LABEL, ""))
 
 
-def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statement]:
+class _Open(NamedTuple):
+    """A directive whose closing one has not come yet."""
+
+    statement: Statement
+    body: list[Statement]  # which the next statement joins: its own, or its last branch's
+    is_repeated: bool
+
+
+def nest(statements: Iterable[Statement], diagnostics: Diagnostics) -> list[Statement]:
     """Moves statements into the `body` of the directive around them, and drops the closing ones."""
     top: list[Statement] = []
-    opened: list[Statement] = []
+    opened: list[_Open] = []
 
     def report(statement: Statement, message: str, fix: str = "") -> None:
         diagnostics.report(SourceError.at(statement.head.span, message, fix))
 
     def close(down_to: int) -> None:
         while len(opened) > down_to:
-            outer = opened.pop()
+            outer = opened.pop().statement
             report(outer, f"{outer.directive} has no {_CLOSERS[outer.directive]}")
+
+    def end_body(statement: Statement) -> None:
+        directive = statement.directive
+        opener = _OPENERS.get(directive, ".if")
+        matches = [i for i, outer in enumerate(opened) if outer.statement.directive == opener]
+        if not matches:
+            report(statement, f"{directive} has no {opener} before it")
+            return
+        close(matches[-1] + 1)
+        outer, _, is_repeated = opened.pop()
+        if directive in _OPENERS:
+            outer.closer = statement.head
+            return
+        if not isinstance(outer.branches, list):
+            outer.branches = []
+        if outer.branches and outer.branches[-1].directive == ".else":
+            report(statement, f"{directive} cannot follow .else")
+        outer.branches.append(statement)
+        statement.body = []
+        opened.append(_Open(outer, statement.body, is_repeated))
 
     for statement in statements:
         if statement.directive not in _KNOWN:
@@ -71,29 +102,19 @@ def nest(statements: list[Statement], diagnostics: Diagnostics) -> list[Statemen
         directive = statement.directive
         if directive in _BARE and statement.operands and not statement.broken:
             report(statement, f"{directive} takes no operands")
-        if directive == ".kernel" and opened and opened[-1].directive == ".kernel":
+        if directive == ".kernel" and opened and opened[-1].statement.directive == ".kernel":
             close(len(opened) - 1)
         if directive in _OPENERS or directive in _BRANCHES:
-            opener = _OPENERS.get(directive, ".if")
-            matches = [i for i, outer in enumerate(opened) if outer.directive == opener]
-            if not matches:
-                report(statement, f"{directive} has no {opener} before it")
-                continue
-            close(matches[-1] + 1)
-            branches = opened[-1].branches
-            if directive in _OPENERS:
-                opened.pop().closer = statement.head
-                continue
-            if branches and branches[-1].directive == ".else":
-                report(statement, f"{directive} cannot follow .else")
-            branches.append(statement)
+            end_body(statement)
             continue
-        if any(outer.directive == ".rept" for outer in opened):
+        _, body, is_repeated = opened[-1] if opened else (None, top, False)
+        if is_repeated:
             line = statement.head.span.line
             statement.extent = (statement.extent or Extent(line, line))._replace(repeated=True)
-        ((opened[-1].branches or opened)[-1].body if opened else top).append(statement)
+        body.append(statement)
         if directive in _CLOSERS:
-            opened.append(statement)
+            statement.body = []
+            opened.append(_Open(statement, statement.body, is_repeated or directive == ".rept"))
             if len(opened) > MAX_NESTING_DEPTH:
                 message = f"directives nest deeper than the limit of {MAX_NESTING_DEPTH}"
                 raise LimitExceeded(SourceError.at(statement.head.span, message))

@@ -13,6 +13,7 @@ from .diagnostics import Diagnostics, LimitExceeded, SourceError
 from .grammar import Grammar, Unexpected
 from .lexer import Lexer, Token
 from .limits import MAX_STATEMENT_TOKENS, MAX_STATEMENTS
+from .line_forms import LineForms
 from .nesting import nest
 from .syntax import LABEL, Name, Named, Node, Statement
 
@@ -31,50 +32,58 @@ class Parser:
     def parse(self, file: str, text: str) -> list[Statement]:
         statements = []
         label_lines: list[int] = []
-        for tokens in self._joined_lines(file, text):
-            for statement in self._statements(tokens):
-                statements.append(statement)
-                if statement.directive == LABEL:
-                    label_lines.append(statement.head.span.line)
-                else:
-                    first, last = tokens[0].value.span.line, tokens[-1].value.span.line
-                    if label_lines or first != last:
-                        statement.extent = Extent(first, last, tuple(label_lines))
-                    label_lines = []
-                self._weight += statement.weight
-                if self._weight > MAX_STATEMENTS:
-                    message = f"the source is past the limit of {MAX_STATEMENTS:,} statements"
-                    raise LimitExceeded(SourceError.at(statement.head.span, message))
+        for statement in self._read(file, text):
+            statements.append(statement)
+            line = statement.head.span.line
+            if statement.directive == LABEL:
+                label_lines.append(line)
+            elif label_lines:
+                extent = statement.extent or Extent(line, line)
+                statement.extent, label_lines = extent._replace(label_lines=tuple(label_lines)), []
+            self._weight += statement.weight
+            if self._weight > MAX_STATEMENTS:
+                message = f"the source is past the limit of {MAX_STATEMENTS:,} statements"
+                raise LimitExceeded(SourceError.at(statement.head.span, message))
         return nest(statements, self._diagnostics)
 
-    def _joined_lines(self, file: str, text: str) -> Iterator[list[Token]]:
+    def _read(self, file: str, text: str) -> Iterator[Statement]:
         lexer = Lexer(file, self._diagnostics.report)
-        tokens: list[Token] = []
+
+        def parse_later(statement: Statement) -> Sequence[Node]:
+            tokens = list(lexer.tokens(statement.text, statement.head.span.line))
+            return tuple(self._grammar.operands(tokens))
+
+        forms = LineForms(file, parse_later)
+        tokens: list[Token] = []  # of a statement that goes on in the next line
         for number, line in enumerate(text.split("\n"), 1):
             if not line:
                 continue
+            is_new = not tokens
+            if is_new and (statement := forms.recognise(line, number)):
+                yield statement
+                continue
+            errors_before = self._diagnostics.total
             more = list(islice(lexer.tokens(line, number), MAX_STATEMENT_TOKENS + 1))
             if tokens and tokens[-1].type == "COMMA" and _starts_statement(more):
                 fix = "remove it: a line that ends in a comma goes on"
                 self._diagnostics.report(
                     SourceError.at(tokens.pop().value.span, "stray comma", fix)
                 )
-                yield tokens
+                yield from self._statements(tokens)
                 tokens = []
             tokens += more
             if len(tokens) > MAX_STATEMENT_TOKENS:
                 message = f"the statement is past the limit of {MAX_STATEMENT_TOKENS:,} tokens"
                 raise LimitExceeded(SourceError.at(tokens[0].value.span, message))
-            if not more:
-                continue
-            if tokens[-1].type == "CONTINUATION":
-                tokens.pop()
-            elif tokens[-1].type == "ERROR" and line.partition(";")[0].rstrip().endswith(","):
-                continue  # the rest of this statement would only give further errors
-            elif tokens[-1].type != "COMMA":
-                yield tokens
+            if more and not _goes_on(tokens, line):
+                statements = list(self._statements(tokens))
+                is_whole_line = is_new and len(statements) == 1
+                is_clean = self._diagnostics.total == errors_before
+                if is_whole_line and is_clean and not statements[0].directive:
+                    forms.learn(statements[0], line, len(tokens), tokens[-1].value.span)
+                yield from statements
                 tokens = []
-        yield tokens
+        yield from self._statements(tokens)
 
     def _statements(self, tokens: list[Token]) -> Iterator[Statement]:
         """The labels of a line, and then the statement that follows them."""
@@ -87,8 +96,11 @@ class Parser:
                 fix = "a label is a name that starts with a letter or '_'"
                 self._diagnostics.report(SourceError.at(label.span, "this cannot be a label", fix))
             start += 2
-        if tokens := tokens[start:]:
-            yield self._statement(tokens)
+        if start < len(tokens):
+            statement = self._statement(tokens[start:])
+            first, last = tokens[0].value.span.line, tokens[-1].value.span.line
+            statement.extent = Extent(first, last) if first != last else None
+            yield statement
 
     def _statement(self, tokens: list[Token]) -> Statement:
         first = tokens[0]
@@ -106,6 +118,16 @@ class Parser:
         statement = Statement(head, names, directive, len(tokens))
         statement.broken = True
         return statement
+
+
+def _goes_on(tokens: list[Token], line: str) -> bool:
+    """Whether the statement continues after this line. A backslash that says so is removed."""
+    if tokens[-1].type == "CONTINUATION":
+        tokens.pop()
+        return True
+    if tokens[-1].type == "ERROR":  # the rest of the statement would only give further errors
+        return line.partition(";")[0].rstrip().endswith(",")
+    return bool(tokens[-1].type == "COMMA")
 
 
 def _starts_statement(tokens: Sequence[Token]) -> bool:

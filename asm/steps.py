@@ -15,10 +15,10 @@ OperandValue: TypeAlias = Affine | Argument | str
 
 
 class Written(NamedTuple):
-    """An instruction as expansion found it. Each suffix keeps the scope it was written in."""
+    """An instruction as expansion found it."""
 
     row: Instruction
-    suffixes: tuple[tuple[Name, Scope], ...]
+    passed_suffixes: tuple[tuple[Name, Scope], ...]  # of a mnemonic that is a macro's argument
     statement: Statement
     scope: Scope
     origin: Origin | None

@@ -116,7 +116,10 @@ class Scope:
         self.offered[name] = None if name in self.offered else symbol
 
     def find_macro(self, name: str) -> Macro | None:
-        return next((scope.macros[name] for scope in self.chain() if name in scope.macros), None)
+        scope: Scope | None = self
+        while scope and name not in scope.macros:
+            scope = scope.parent
+        return scope.macros[name] if scope else None
 
     def written(self, node: Node) -> "tuple[Node, Scope]":
         """What the caller wrote, if `node` is a macro's parameter; else the node itself."""

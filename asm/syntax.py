@@ -1,6 +1,7 @@
 """The syntax tree. Nothing here says what a name means: that is settled after parsing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from ..isa.binary import Extent
@@ -75,33 +76,47 @@ _DECLARE_NOTHING = (
 )
 
 
+@dataclass(eq=False)
+class Form:
+    """What lines share that differ only in their numbers. See `line_forms.py`."""
+
+    head: str
+    column: int
+    tokens: int
+    pieces: list[slice]  # for each operand, its part of the line's text, split at every comma
+    parse: "Callable[[Statement], Sequence[Node]]"
+
+
 class Statement:
     """A label, a directive, or an instruction or macro call."""
 
     __slots__ = (
-        "body",
-        "branches",
-        "broken",
-        "closer",
-        "directive",
-        "extent",
-        "head",
-        "operands",
-        "weight",
+        *("_operands", "head", "directive", "weight", "broken", "extent"),
+        *("form", "text", "body", "branches", "closer"),
     )
 
     def __init__(
-        self, head: Name, operands: Sequence[Node] = (), directive: str = "", tokens: int = 0
+        self, head: Name, operands: Sequence[Node] | None = (), directive: str = "", tokens: int = 0
     ):
         self.head = head
-        self.operands = operands
+        self._operands = operands  # None until they are needed, if the statement has a form
         self.directive = directive  # in lower case; LABEL for a label and "" for an instruction
         self.weight = 1 + tokens // TOKENS_PER_STATEMENT
         self.broken = False  # its error is reported; `operands` holds just the names on the line
         self.extent: Extent | None = None  # None for one line with no label before it
-        self.body: list[Statement] = []  # of a directive that has a closing one
-        self.closer = head  # the directive that ends the body
-        self.branches: list[Statement] = []  # the .elif and .else of an .if
+        self.form: Form | None = None
+        self.text = ""  # of its line without the comment, if it has a form
+        # `nesting.py` gives these to a directive that has a closing one.
+        self.body: Sequence[Statement] = ()
+        self.branches: Sequence[Statement] = ()  # the .elif and .else of an .if
+        self.closer = head
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        if self._operands is None:
+            assert self.form
+            self._operands = self.form.parse(self)
+        return self._operands
 
     def walk(self) -> "Iterator[Statement]":
         yield self

@@ -14,7 +14,7 @@ top 23 bits are the offset if it has no words, and else the index of the buffer 
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from .elements import to_signed
@@ -26,6 +26,7 @@ OPCODE_BITS, VARIANT_BITS = 8, 5
 SHORT_REGISTER, SHORT_CONSTANT, SHORT_FOLLOWS = range(3)
 _DIRECT_BITS = {Kind.RESULT: 5, Kind.REGISTER: 5, Kind.KEYWORD: 3}
 _SHORT_BITS, _INLINE_BITS = 7, 23
+_INLINE_LIMIT = 1 << _INLINE_BITS - 1
 _REGISTER_KINDS = (Kind.RESULT, Kind.REGISTER)
 
 
@@ -88,25 +89,33 @@ def lay_out_header(row: Instruction) -> tuple[Field, ...]:
     return tuple(fields.values())
 
 
+@lru_cache(maxsize=1024)
+def _given_fields(opcode: int, names: tuple[str, ...]) -> list[tuple[str, Kind, Field]]:
+    """In table order."""
+    pairs = zip(BY_OPCODE[opcode].operands, header_fields(opcode), strict=True)
+    return [
+        (operand.name, operand.kind, field) for operand, field in pairs if operand.name in names
+    ]
+
+
 def encode(instruction: Encoded, far: bool = False) -> list[int]:
     """The shortest encoding. `far` gives a label two words whatever its distance."""
     row, suffixes, operands = instruction
-    words = [row.opcode | row.variants.index(suffixes) << OPCODE_BITS]
-    for operand, field in zip(row.operands, header_fields(row.opcode), strict=True):
-        value = operands.get(operand.name)
-        if value is None:
-            continue
-        if field.form == "direct":
-            bits = value.register if operand.kind in _REGISTER_KINDS else value.offset
-        elif field.form == "short":
-            long_label = far and operand.kind is Kind.LABEL
-            bits = SHORT_FOLLOWS if long_label else _short(value, field.width - 2)
+    header = row.opcode | row.variants.index(suffixes) << OPCODE_BITS
+    rest: list[int] = []
+    for name, kind, (form, shift, width) in _given_fields(row.opcode, tuple(operands)):
+        value = operands[name]
+        if form == "direct":
+            header |= (value.register if kind in _REGISTER_KINDS else value.offset) << shift
+        elif form == "short":
+            bits = SHORT_FOLLOWS if far and kind is Kind.LABEL else _short(value, width - 2)
+            header |= bits << shift
+            if bits == SHORT_FOLLOWS:
+                rest += _long(value)
         else:
-            bits = field.width
-        words[0] |= bits << field.shift
-        if field.form != "direct" and (field.form != "short" or bits == SHORT_FOLLOWS):
-            words += _long(value)
-    return words
+            header |= width << shift  # the bit of an optional operand
+            rest += _long(value)
+    return [header, *rest]
 
 
 def decode(words: Sequence[int], start: int) -> tuple[Encoded, int]:
@@ -158,18 +167,19 @@ def _short(value: Value, payload_bits: int) -> int:
     return SHORT_FOLLOWS
 
 
-def _split(number: int) -> list[int]:
-    count = 1 if to_signed(number, 32) == number else 2
-    return [_bits(number, 32 * index, 32) for index in range(count)]
+def _split(number: int) -> tuple[int, ...]:
+    low = number & 0xFFFFFFFF
+    return (low,) if -(1 << 31) <= number < 1 << 31 else (low, number >> 32 & 0xFFFFFFFF)
 
 
-def _long(value: Value) -> list[int]:
-    scale = [] if value.scale == 1 else _split(value.scale)
-    if value.buffer is None and to_signed(value.offset, _INLINE_BITS) == value.offset:
-        offset, top = [], _bits(value.offset, 0, _INLINE_BITS)
-    else:
-        offset, top = _split(value.offset), 0 if value.buffer is None else value.buffer + 1
-    return [value.register | len(scale) << 5 | len(offset) << 7 | top << 9, *scale, *offset]
+def _long(value: Value) -> tuple[int, ...]:
+    offset, register, scale, buffer = value
+    scales = () if scale == 1 else _split(scale)
+    first = register | len(scales) << 5
+    if buffer is None and -_INLINE_LIMIT <= offset < _INLINE_LIMIT:
+        return (first | offset << 9 & 0xFFFFFFFF, *scales)
+    offsets, top = _split(offset), 0 if buffer is None else buffer + 1
+    return (first | len(offsets) << 7 | top << 9, *scales, *offsets)
 
 
 def _decode_long(words: Sequence[int], start: int) -> tuple[Value, int]:

@@ -48,6 +48,11 @@ def _compiled(formula: str) -> CodeType:
     return compile(re.sub(r"given\((\w+)\)", r"('\1' in given)", formula), "<formula>", "eval")
 
 
+def variables(formula: Formula) -> tuple[str, ...]:
+    """The names whose values it may use."""
+    return () if isinstance(formula, int) else _compiled(formula).co_names
+
+
 def evaluate(formula: Formula, values: Mapping[str, int], given: Container[str] = ()) -> int:
     """Raises KeyError if the result depends on a name that `values` lacks."""
     return int(substitute(formula, values, given))
