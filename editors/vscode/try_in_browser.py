@@ -46,7 +46,6 @@ KERNEL = """\
 """
 OTHER_ASSEMBLY = ".globl main\nmain:\n        ret\n"
 SETTINGS = {
-    "npu-emu.path": str(HERE.parent.parent / "npu-emu"),
     "workbench.colorTheme": "Default Light Modern",
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -73,7 +72,12 @@ def code_server(program: str, home: Path, password: str) -> Iterator[str]:
     command += ["--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]
     command += ["--disable-workspace-trust", "--disable-proxy", str(home / "kernels")]
     with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+        command,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
     ) as server:
         try:
             assert server.stdout
@@ -127,13 +131,15 @@ def mend_the_race(editor: Editor, kernel: Path) -> None:
     expect(page.locator(".monaco-hover:visible")).to_contain_text("the other access is this write")
     editor.shoot("race")
     editor.word("vmuls").click()
-    editor.keys.press("Control+.")
-    expect(page.locator(".action-widget")).to_contain_text("set_flag mte2, v")
+    editor.keys.press("Escape")
+    page.locator(".editor-instance [class*='codicon-'][class*='lightbulb']").first.click()
+    expect(page.locator(".action-widget:visible")).to_contain_text("set_flag mte2, v")
     editor.shoot("quick-fix")
     editor.keys.press("Enter")
     expect(editor.word("wait_flag")).to_be_visible()
     editor.keys.press("Control+s")
-    expect(editor.word("cycles on davinci")).to_be_visible()
+    expect(page.locator(".tab.dirty")).to_have_count(0)
+    expect(page.locator(".view-line", has_text="wait_flag")).to_contain_text("stalled")
     expect(page.locator(".squiggly-error")).to_have_count(0)
     assert "wait_flag mte2, v" in kernel.read_text()
     editor.shoot("mended")
@@ -156,6 +162,8 @@ def step_through(editor: Editor, kernel: Path) -> None:
     before = first_element(editor)
     assert abs(after - 2 * before) <= abs(after) / 500, (before, after)
     editor.command("Focus on Debug Console View")
+    page.locator(".repl-input-wrapper .view-lines").click()
+    expect(page.locator(".repl-input-wrapper .monaco-editor.focused")).to_be_visible()
     editor.keys.type("who xs[0] ")
     editor.keys.press("Escape")
     editor.keys.press("Enter")
@@ -185,7 +193,7 @@ def show_timeline(editor: Editor) -> None:
 
 
 def lose_the_tool(editor: Editor, settings: Path) -> None:
-    settings.write_text(json.dumps(SETTINGS | {"npu-emu.path": "no-such-npu-emu"}))
+    settings.write_text(json.dumps({"npu-emu.path": "no-such-npu-emu"}))
     expect(editor.page.locator(".notifications-toasts")).to_contain_text("is not installed")
     editor.shoot("not-installed")
 
@@ -200,21 +208,22 @@ def main() -> None:
         parser.error("code-server or chromium is not on the PATH; give its path")
     args.folder.mkdir(parents=True, exist_ok=True)
     password = secrets.token_hex()
-    expect.set_options(timeout=40_000)
+    expect.set_options(timeout=60_000)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         home = Path(name)
-        kernel, settings = home / "kernels/twice.s", home / "data/User/settings.json"
+        kernel, settings = home / "kernels/twice.s", home / "data/Machine/settings.json"
         for path, text in (
             (kernel, KERNEL),
             (kernel.with_name("other.s"), OTHER_ASSEMBLY),
-            (settings, json.dumps(SETTINGS)),
+            (settings, json.dumps({"npu-emu.path": str(HERE.parent.parent / "npu-emu")})),
+            (home / "data/User/settings.json", json.dumps(SETTINGS)),
         ):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
         with code_server(args.code_server, home, password) as address, sync_playwright() as driver:
             browser = driver.chromium.launch(executable_path=args.chromium, args=QUIET)
             page = browser.new_page(viewport={"width": 1200, "height": 700})
-            page.set_default_timeout(40_000)
+            page.set_default_timeout(60_000)
             page.goto(address)
             page.get_by_placeholder("PASSWORD").fill(password)
             page.keyboard.press("Enter")

@@ -103,6 +103,8 @@ def _link(snapshot: Snapshot, pipe: Pipe) -> Iterator[str]:
         return
     yield f"{pipe} is {pipe_status(snapshot, pipe)}"
     wait = snapshot.wait_graph.waits.get(pipe)
+    if wait and (reason := snapshot.index.why_inserted(wait.site.pc)):
+        yield f"  .sync auto inserted that wait: it {reason}"
     if wait and wait.activity == Activity.WAITS_FOR_CLEAR:
         yield f"  the wait that clears it: {_how_it_ends(snapshot, wait)}"
     if wait and wait.activity == Activity.WAITS_FOR_CROSS:

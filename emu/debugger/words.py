@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..analysis.addresses import indexed
+from ..analysis.kernel import KernelIndex
+from ..asm.disassembler import format_instruction
 from ..engine.prints import format_float
 from ..isa.elements import ElementType
 from ..launch import Launch
@@ -44,6 +46,11 @@ def array_type(selection: Selection) -> str:
     layout = {"nd": "", "raw": ", as stored"}.get(selection.layout, f", layout {selection.layout}")
     memory = selection.memory.name if selection.memory is not None else ""
     return f"{describe(selection.element, selection.shape)} in {memory}{layout}"
+
+
+def instruction_text(index: KernelIndex, pc: int) -> str:
+    text, reason = format_instruction(index.kernel, pc), index.why_inserted(pc)
+    return f"{text}  ; .sync auto: {reason}" if reason else text
 
 
 def number_text(launch: Launch, value: float, hexadecimal: bool = False) -> str:

@@ -49,5 +49,6 @@ DIRECTIVE_SUMMARIES = {
     ".break": "Leaves the innermost loop.",
     ".continue": "Goes to the next pass of the innermost loop.",
     ".include": "Reads a file from this file's folder, from an `-I` folder, or from the library.",
+    ".loc": "Says from which line of a compiler's input the following lines were made.",
     ".assert": "A condition that is checked at assembly.",
 }

@@ -286,6 +286,22 @@ test("an endless run takes a pause, and a breakpoint while it runs", async (cont
   assert.deepEqual([stop.reason, stop.line], ["breakpoint", 3]);
 });
 
+test("generated code: origins are frames and take breakpoints", async (context) => {
+  const model = kernel("model.py", "x = load()\nz = abs(x)\n");
+  const head = ".kernel k\n.sync auto\n.in x, f16[16]\n.buffer xs, ub, f16[16]\n";
+  const load = '.loc "model.py", 1\ncopy_gm_to_ub xs, x, 32\n';
+  const path = kernel("made.s", `${head}${load}.loc "model.py", 2, 5\nvabs.f16 xs, xs, count=16\nhalt\n.end`);
+  const session = await Session.atEntry(context, path, "--random");
+  assert.equal((await session.breakAt(model, { line: 2 }))[0].verified, true);
+  assert.equal((await session.move("continue")).line, 8);
+  const { name, source, line, column } = session.frames[1];
+  assert.deepEqual([name, source.path, line, column], ["origin of k", model, 2, 5]);
+  const memoryReference = session.frames[0].instructionPointerReference;
+  const { instructions } = await session.ask("disassemble", { memoryReference, instructionCount: 1 });
+  assert.match(instructions[0].instruction, /^wait_flag .*sync auto: orders line 8 after line 6/);
+  assert.equal((await session.move("next")).line, 9);
+});
+
 test("a trace opens without its source, which the adapter then serves", async (context) => {
   copyFileSync(TILES, join(FOLDER, "gone.s"));
   execFileSync(TOOL, ["run", "gone.s", "--random", "--trace", "run.trace"], { cwd: FOLDER });

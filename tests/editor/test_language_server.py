@@ -324,7 +324,7 @@ async def test_hints_show_what_sync_auto_inserted(files):
         "auto.s", f".kernel k\n.sync auto\n.in x, f16[16]\n.buffer xs, ub, f16[16]\n{body}"
     )
     hints = await file.open().ask("inlayHint", range=EVERYWHERE)
-    assert [(hint.position, hint.label) for hint in hints] == [
+    assert [(hint.position, hint.label.strip()) for hint in hints] == [
         (file.at("😀|"), "after: set_flag mte2, v, 0"),
         (file.at("count=16|"), "before: wait_flag mte2, v, 0"),
     ]

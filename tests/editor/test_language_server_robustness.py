@@ -11,8 +11,10 @@ from support import PROGRAMS, need_module
 
 need_module("pygls")
 
+from npu_emu.asm.nesting import USAGE  # noqa: E402
 from npu_emu.editor.lsp import completion, diagnostics, hover, navigation  # noqa: E402
 from npu_emu.editor.lsp.project import Options, Place, Project  # noqa: E402
+from npu_emu.editor.vocabulary import DIRECTIVE_SUMMARIES  # noqa: E402
 
 START = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"capabilities": {}}}
 
@@ -69,6 +71,10 @@ def test_a_run_ends_with_the_client(tmp_path):
             time.sleep(0.02)
         assert server.hang_up() == (0, "")
     assert runs() == []
+
+
+def test_every_directive_is_described():
+    assert [name for name in USAGE if name not in DIRECTIVE_SUMMARIES] == []
 
 
 def test_every_feature_answers_on_damaged_text():

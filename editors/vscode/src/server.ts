@@ -55,11 +55,12 @@ export class LanguageServer {
 }
 
 async function startClient(): Promise<LanguageClient | undefined> {
+  const command = toolPath();
   if (!(await canStart("lsp"))) return undefined;
   const client = new LanguageClient(
     "npu-emu",
     "npu-emu",
-    { command: toolPath(), args: ["lsp"] },
+    { command, args: ["lsp"] },
     {
       documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: LANGUAGE })),
       initializationOptions: () => settings(),

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from ...analysis.kernel import KernelIndex
-from ...asm.disassembler import format_instruction
 from ...diag import terminal
 from ...diag.spelling import counted
 from ...isa.machine import Pipe
 from .. import waits
 from ..debugger import Debugger, Snapshot, Stop
-from ..words import register_text
+from ..words import instruction_text, register_text
 
 CONTEXT_LINES = 2
 
@@ -95,8 +94,10 @@ def _instruction(snapshot: Snapshot, stop: Stop) -> Iterator[str]:
     if is_shown and location.caller:
         outermost_macro = location.chain[1].macro
         yield f"  in       macro {outermost_macro}, from {snapshot.index.line_name(snapshot.pc)}"
-    if not is_shown or location.caller or not snapshot.index.text(stop.file, stop.line):
-        yield f"  next     {format_instruction(snapshot.launch.kernel, snapshot.pc)}"
+    has_others = len(snapshot.index.expansion(snapshot.pc, location)) > 1
+    has_text = is_shown and snapshot.index.text(stop.file, stop.line)
+    if location.caller or has_others or not has_text:
+        yield f"  next     {instruction_text(snapshot.index, snapshot.pc)}"
 
 
 def _registers(snapshot: Snapshot, before: Sequence[int], width: int) -> Iterator[str]:

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 
-from ...asm.disassembler import format_instruction
 from ...host.files import check_writable
 from ...isa.elements import F32, S32, S64, TYPES, U8, ElementType
 from ...isa.machine import Memory, memory_of
@@ -12,6 +11,7 @@ from ...launch.tensors import describe
 from ..arrays import Selection
 from ..errors import DebuggerError
 from ..places import find_code, find_line
+from ..words import instruction_text
 from .display import Strong, listing, table
 from .grids import Grid
 from .session import Session
@@ -131,7 +131,7 @@ def disassemble(session: Session, text: str) -> None:
             pc,
             index.line_name(pc),
             f"{labels[pc]}:" if pc in labels else "",
-            format_instruction(index.kernel, pc),
+            instruction_text(index, pc),
         )
         for pc in pcs
     ]

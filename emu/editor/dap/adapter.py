@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from ...debugger.debugger import Debugger, Frame, Snapshot, Stop
+from ...debugger.debugger import Debugger, Snapshot, Stop
 from ...debugger.errors import DebuggerError
 from ...debugger.expressions import is_array
 from ...diag.errors import FindingsError
@@ -59,7 +59,7 @@ class Adapter:
         self._breakpoints = Breakpoints()
         self._stops = Stops(wire, self._breakpoints)
         self._variables = Variables()
-        self._frames: list[tuple[int, Frame]] = []  # with their cores; an id is a position + 1
+        self._frames: list[tuple[int, int]] = []  # the core and the pc; an id is a position + 1
         self._origin = (1, 1)  # the client's first line and column
         self._is_configured = self._stops_on_entry = self._is_debugging = False
         self.handlers: dict[str, Handler] = {
@@ -257,8 +257,8 @@ class Adapter:
         """The state of the frame's core, and the frame's pc."""
         if not 0 < frame_id <= len(self._frames):
             raise RequestError(f"there is no frame {frame_id} at this stop")
-        core, frame = self._frames[frame_id - 1]
-        return self._select(core), frame.pc
+        core, pc = self._frames[frame_id - 1]
+        return self._select(core), pc
 
     def _threads(self, _: Arguments) -> Json:
         if self._launched is None:
@@ -272,19 +272,11 @@ class Adapter:
 
     def _stack_trace(self, arguments: Arguments) -> Json:
         _, sources, stack, _ = self._target
-        core, frames = self._select_thread(arguments).core, stack.frames()
-        described = []
-        for frame in frames[arguments.get("startFrame", 0) :][: arguments.get("levels", 0) or None]:
-            self._frames.append((core, frame))
-            described.append(
-                {
-                    "id": len(self._frames),
-                    "name": f"macro {frame.name}" if frame.is_macro else frame.name,
-                    "source": sources.source(frame.file),
-                    "instructionPointerReference": code.code_reference(frame.pc),
-                    **sources.position(frame.line),
-                }
-            )
+        core, frames = self._select_thread(arguments).core, stack.described(sources)
+        wanted = frames[arguments.get("startFrame", 0) :][: arguments.get("levels", 0) or None]
+        first_id = len(self._frames) + 1
+        self._frames += [(core, pc) for pc, _ in wanted]
+        described = [frame | {"id": number} for number, (_, frame) in enumerate(wanted, first_id)]
         return {"stackFrames": described, "totalFrames": len(frames)}
 
     def _scopes(self, arguments: Arguments) -> Json:

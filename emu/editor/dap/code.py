@@ -3,8 +3,8 @@
 import base64
 from bisect import bisect_left
 
-from ...asm.disassembler import format_instruction
 from ...debugger.debugger import Debugger
+from ...debugger.words import instruction_text
 from .sources import Sources
 from .wire import Arguments, Json, RequestError
 
@@ -54,7 +54,7 @@ def disassemble(debugger: Debugger, sources: Sources, arguments: Arguments) -> J
         location = index.location(pc)
         return {
             "address": code_reference(pc),
-            "instruction": format_instruction(index.kernel, pc),
+            "instruction": instruction_text(index, pc),
             "instructionBytes": " ".join(f"{word:08x}" for word in words),
             "location": sources.source(location.file),
             "line": sources.position(location.line)["line"],

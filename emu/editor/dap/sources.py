@@ -1,5 +1,6 @@
 """Between the kernel's source files and the client's: paths, and how lines are counted."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,12 @@ class Sources:
         self._described = {
             name: self._describe(name, number) for number, name in enumerate(self._texts, 1)
         }
+        # The file of a `.loc` is looked for beside the assembly, and then in the working folder.
+        self._origins: dict[str, Path] = {}
+        for at in index.kernel.locations.values():
+            if at.origin and at.origin.file not in self._origins:
+                path, beside = Path(at.origin.file), Path(at.file).parent / at.origin.file
+                self._origins[at.origin.file] = beside if os.path.isfile(beside) else path  # noqa: PTH113
 
     def _describe(self, name: str, number: int) -> Json:
         path = Path(name)
@@ -27,7 +34,7 @@ class Sources:
         return {"name": path.name, "sourceReference": number, "origin": "as it was assembled"}
 
     def source(self, file: str) -> Json:
-        path = Path(file)
+        path = self._origins.get(file, Path(file))
         return self._described.get(file) or {"name": path.name, "path": str(path.absolute())}
 
     def position(self, line: int, column: int = 1) -> Json:
@@ -44,8 +51,8 @@ class Sources:
         if reference := source.get("sourceReference", 0):
             return self._referenced(reference)
         path = source.need("path", str)
-        for name in self._texts:
-            if is_same_file(name, path):
+        for name in (*self._texts, *self._origins):
+            if is_same_file(self._origins.get(name, name), path):
                 return name
         raise RequestError("this file is not part of the kernel")
 

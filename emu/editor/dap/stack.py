@@ -8,6 +8,9 @@ from collections.abc import Callable
 
 from ...debugger.debugger import Debugger, Frame, Stop
 from ...diag.location import Location
+from .code import code_reference
+from .sources import Sources
+from .wire import Json
 
 
 class Stack:
@@ -38,6 +41,20 @@ class Stack:
         """Those of the selected core, innermost first."""
         frames = self._debugger.frames
         return frames[self._hidden(frames) :]
+
+    def described(self, sources: Sources) -> list[tuple[int, Json]]:
+        """Each with its pc. Where a `.loc` gives an origin, that follows as a frame of its own."""
+        index, described = self._debugger.snapshot.index, []
+        for frame in self.frames():
+            name = f"macro {frame.name}" if frame.is_macro else frame.name
+            places = [(name, frame.file, frame.line, 1)]
+            if not frame.is_macro and (origin := index.location(frame.pc).origin):
+                places.append((f"origin of {name}", origin.file, origin.line, origin.column or 1))
+            for title, file, line, column in places:
+                where = {"source": sources.source(file), **sources.position(line, column)}
+                code = {"instructionPointerReference": code_reference(frame.pc)}
+                described.append((frame.pc, {"name": title, **where, **code}))
+        return described
 
     def _enter(self) -> bool:
         """Shows one more frame, if there is a hidden one."""

@@ -34,6 +34,12 @@ def diagnostic(project: Project, unit: Unit, finding: Finding) -> types.Diagnost
         )
         for note in finding.related
     ]
+    if origin := finding.origin:
+        start = types.Position(max(origin.line - 1, 0), max(origin.column - 1, 0))
+        place = types.Location(
+            project.uri_of(str(unit.folder / origin.file)), types.Range(start, start)
+        )
+        related.append(types.DiagnosticRelatedInformation(place, "the line was made from this"))
     return types.Diagnostic(
         project.range(unit, span_of(unit, finding)),
         f"{finding.message}\nfix: {finding.fix}" if finding.fix else finding.message,

@@ -10,14 +10,18 @@ from lsprotocol import types
 from ...analysis.kernel import KernelIndex
 from ...asm.disassembler import format_instruction
 from .project import Project, Unit
-from .runs import Run
+from .runs import Run, run_arguments
 
 _MOST_SHOWN = 2  # of the instructions on one side of a line; the tooltip has more
 _MOST_IN_TOOLTIP = 16
 
 
-def _at_end(project: Project, unit: Unit, file: str, line: int) -> types.Position:
-    return project.position(unit, file, line, len(unit.line(file, line)) + 1)
+def _hint(
+    project: Project, unit: Unit, file: str, line: int, label: str, tooltip: str
+) -> types.InlayHint:
+    """At the end of a line. Padding alone leaves too small a gap after the code."""
+    position = project.position(unit, file, line, len(unit.line(file, line)) + 1)
+    return types.InlayHint(position, f" {label}", tooltip=tooltip, padding_left=True)
 
 
 def inserted_hints(
@@ -37,8 +41,7 @@ def inserted_hints(
                 label += "; ..."
             reasons = (f"{text} {index.why_inserted(pc)}" for text, pc in texts.items())
             tooltip = "\n".join(["Inserted by .sync auto:", *reasons])
-            position = _at_end(project, unit, file, line)
-            yield types.InlayHint(position, label, tooltip=tooltip, padding_left=True)
+            yield _hint(project, unit, file, line, label, tooltip)
 
 
 def _inserted_by_line(index: KernelIndex, file: str) -> dict[tuple[int, str], list[int]]:
@@ -68,11 +71,10 @@ def cycle_hints(project: Project, unit: Unit, file: str, run: Run) -> Iterator[t
                 rows_of[row["line"]].append(row)
         if kernel.location.file == file and profile.get("lines"):
             label = f"{profile['cycles']:,} cycles on {profile['chip']}"
-            position = _at_end(project, unit, file, kernel.location.line)
-            yield types.InlayHint(position, label, padding_left=True)
+            tooltip = f"With {' '.join(run_arguments(unit, kernel))}"
+            yield _hint(project, unit, file, kernel.location.line, label, tooltip)
     for line, rows in rows_of.items():
-        position, tooltip = _at_end(project, unit, file, line), "\n".join(map(_row_text, rows))
-        yield types.InlayHint(position, _cycles_label(rows), tooltip=tooltip, padding_left=True)
+        yield _hint(project, unit, file, line, _cycles_label(rows), "\n".join(map(_row_text, rows)))
 
 
 def _cycles_label(rows: list[dict[str, Any]]) -> str:

@@ -16,8 +16,9 @@ def markdown(text: str) -> types.MarkupContent:
     return types.MarkupContent(types.MarkupKind.Markdown, text)
 
 
-def hover(project: Project, place: Place) -> types.Hover | None:
-    found = _about_name(place) or _about_word(place)
+def hover(project: Project, place: Place, has_finding: bool = False) -> types.Hover | None:
+    """On a line with a run's finding, an instruction's reference would push its fix out of view."""
+    found = _about_name(place) or (None if has_finding else _about_word(place))
     return found and types.Hover(markdown(found[0]), project.range(place.unit, found[1]))
 
 

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from ...analysis.kernel import KernelIndex
 from ...asm.source import UnreadableSource, normalise, read_source
 from ...diag.findings import Edit, Finding, Related
+from ...diag.location import Origin
 from ...errors import LaunchError
 from ...isa.binary import Kernel
 from ...isa.chip import SHIPPED
@@ -137,5 +138,7 @@ def _finding(members: dict[str, Any], kernel: Kernel) -> Finding:
 
 
 def _build(kind: type[T], members: dict[str, Any]) -> T:
+    if members.get("origin"):
+        members = members | {"origin": Origin(**members["origin"])}
     names = {each.name for each in fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: value for name, value in members.items() if name in names})

@@ -190,7 +190,12 @@ def _answer_requests(server: Server) -> None:
         span = navigation.name_at(place)
         return span and project.range(place.unit, span)
 
-    at_place(types.TEXT_DOCUMENT_HOVER, lambda place, _: hover.hover(project, place))
+    def answer_hover(place: Place, _: object) -> types.Hover | None:
+        run = server.run_of(place.unit)
+        lines = [(each.file, each.line) for each in run.findings] if run else []
+        return hover.hover(project, place, has_finding=(place.file, place.line) in lines)
+
+    at_place(types.TEXT_DOCUMENT_HOVER, answer_hover)
     at_place(
         types.TEXT_DOCUMENT_SIGNATURE_HELP,
         lambda place, _: hover.signature_help(place),
