@@ -175,16 +175,17 @@ typedef struct {
   int64_t operands[NPU_MAX_FORM_SIZE]; // with their defaults
   uint64_t given;                      // a bit for each operand
   bool in_bounds;                      // every address is legal, so npu_apply may be called
+  bool indirect;                       // the data decides part of the footprint
   uint64_t run_count;
 } NpuResolved;
 
 // Works out the operands and the footprint that the instruction at `pc` has with these registers,
 // and copies out up to `capacity` runs. False if an operand is out of its range. If `planes` is not
-// NULL, it holds the operands' data as for npu_apply, and a gather's reads are included.
+// NULL, it holds each operand's data up to the end of its memory, and indirect runs are included.
 bool npu_resolve(NpuMachine *machine, uint32_t core, uint32_t pc, const int64_t *registers,
                  uint8_t *const *planes, NpuResolved *resolved, NpuRun *runs, uint64_t capacity);
 
-// Runs that instruction on the caller's bytes instead of the machine's. Plane i stands for the
+// Runs a copy or an mmad on the caller's bytes instead of the machine's. Plane i stands for the
 // memory from address operand i on: it covers that operand's runs and NPU_PLANE_SLACK more bytes,
 // and is aligned like the address. With `as_tags`, a copy moves its bytes without converting them.
 // False if memory runs out.

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.inspection import Bytes, is_undefined, is_unfinished
 from ..isa import layouts
-from ..isa.binary import Buffer
+from ..isa.binary import Buffer, Layout
 from ..isa.elements import S4, S8, ElementType
 from ..isa.machine import Memory, memory_of
 from ..launch import Array, dtype_of
@@ -40,6 +40,22 @@ class Contents(NamedTuple):
     undefined: Array
     unfinished: Array  # an instruction that has been dispatched is still to write it
 
+    def masked(self) -> Any:
+        return np.ma.masked_array(self.values, self.undefined)
+
+
+class Pitch(NamedTuple):
+    size: int
+    pc: int  # of the instruction that says so
+
+
+class Packing(NamedTuple):
+    """Where a buffer's elements lie when its matrices are packed more tightly than declared."""
+
+    offsets: Array  # in elements, with the buffer's whole shape
+    absent: Array  # where a matrix has no such row or column at its pitch
+    pitches: tuple[Pitch, ...]
+
 
 class Selection(NamedTuple):
     """A buffer or tensor, or part of one."""
@@ -49,6 +65,7 @@ class Selection(NamedTuple):
     element: ElementType
     axes: tuple[Axis, ...]
     layout: str = "nd"
+    packing: Packing | None = None
 
     @classmethod
     def row_major(
@@ -69,12 +86,18 @@ class Selection(NamedTuple):
             padded = layouts.padded_shape(layout, element, shape, memory)
             stored = (*shape[:-2], math.prod(padded[-2:]) // math.prod(fractal), *fractal)
             return cls.row_major(name, buffer.address, element, stored)._replace(layout="raw")
-        axes = []
+        return cls.in_fractals(name, buffer.address, element, shape, layout)
+
+    @classmethod
+    def in_fractals(
+        cls, name: str, address: int, element: ElementType, shape: Sequence[int], layout: Layout
+    ) -> "Selection":
+        axes, memory = [], memory_of(address)
         for axis, size in enumerate(shape):
             index: list[Any] = [np.arange(size) if i == axis else 0 for i in range(len(shape))]
             table = layouts.element_offset(layout, element, shape, index, memory)
             axes.append(Axis(range(size), table=table))
-        return cls(name, buffer.address, element, tuple(axes), layout)
+        return cls(name, address, element, tuple(axes), layout)
 
     @property
     def memory(self) -> Memory | None:
@@ -93,10 +116,32 @@ class Selection(NamedTuple):
         """The addresses from its first byte to its last."""
         if 0 in self.shape:
             return range(self.address, self.address)
-        bounds = [axis.bounds() for axis in self.axes]
-        first, last = (sum(pair[end] for pair in bounds) for end in (0, 1))
+        if self.packing:
+            offsets = self.offsets()
+            first, last = int(offsets.min()), int(offsets.max())
+        else:
+            bounds = [axis.bounds() for axis in self.axes]
+            first, last = (sum(pair[end] for pair in bounds) for end in (0, 1))
         start = first * self.element.bits // 8
         return range(self.address + start, self.address + self.element.bytes_of(last + 1))
+
+    def offsets(self) -> Array:
+        """Of each element from the start of the array, in elements."""
+        if self.packing:
+            return self._selected(self.packing.offsets)
+        offsets = sum(np.ix_(*(axis.offsets() for axis in self.axes)), np.array(0))
+        return np.reshape(offsets, self.shape)
+
+    def addresses(self) -> Array:
+        """Of each element's first byte."""
+        return np.asarray(self.address + self.offsets() * self.element.bits // 8)
+
+    def absent(self) -> Array:
+        """Where the buffer declares an element that the tile in it does not have."""
+        return self._selected(self.packing.absent) if self.packing else np.zeros(self.shape, bool)
+
+    def _selected(self, whole: Array) -> Array:
+        return np.reshape(whole[np.ix_(*(axis.indices for axis in self.axes))], self.shape)
 
     def sliced(self, items: Sequence[int | slice]) -> "Selection":
         """Indexes it as NumPy would."""
@@ -128,7 +173,8 @@ class Selection(NamedTuple):
             data, marks, element = nibbles.ravel(), np.repeat(marks, 2), S8
         values = np.ascontiguousarray(self._bytes_in(data)).view(dtype_of(element))
         marks = np.bitwise_or.reduce(self._bytes_in(marks), axis=-1)
-        return Contents(values.reshape(self.shape), is_undefined(marks), is_unfinished(marks))
+        undefined = is_undefined(marks) | self.absent() if self.packing else is_undefined(marks)
+        return Contents(values.reshape(self.shape), undefined, is_unfinished(marks))
 
     def mask(self) -> bytes | None:
         """For each byte of the span, whether it is selected; None if all are."""
@@ -139,13 +185,12 @@ class Selection(NamedTuple):
         return mask.tobytes()
 
     def _fills_span(self) -> bool:
-        return math.prod(self.shape) * self.element.bits == 8 * len(self.span)
+        return not self.packing and math.prod(self.shape) * self.element.bits == 8 * len(self.span)
 
     def _positions(self) -> Array:
         """Of each element within the span."""
-        offsets = sum(np.ix_(*(axis.offsets() for axis in self.axes)), np.array(0))
         before = 8 * (self.span.start - self.address) // self.element.bits
-        return np.reshape(offsets - before, self.shape)
+        return np.asarray(self.offsets() - before)
 
     def _bytes_in(self, span: Array) -> Array:
         """The selected part of the span's bytes, with one more axis for those of an element."""

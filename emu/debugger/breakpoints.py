@@ -114,7 +114,7 @@ def watch_probe(point: Breakpoint, snapshot: Snapshot) -> Probe:
     target = names.parse(point.target)
     if not is_array(target):
         raise DebuggerError("watch takes a register, or a buffer or tensor, as in xs[0:16]")
-    watched = names.selection(target, snapshot)
+    watched = names.declared(target, snapshot)
     snapshot.check_reachable(watched)
     if not (span := watched.span):
         raise DebuggerError(f"{point.target} is empty")

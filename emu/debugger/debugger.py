@@ -6,15 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-import numpy as np
-
 from ..analysis.kernel import FIXED_REGISTERS
 from ..asm.disassembler import format_instruction
 from ..diag.findings import Finding
 from ..diag.location import Location
 from ..engine.records import Site
 from ..engine.search import END, START
-from ..host.files import PathLike
+from ..host.files import PathLike, write_whole
 from ..isa.elements import U8
 from ..isa.machine import Memory, Pipe
 from ..isa.table.sync import PIPES
@@ -31,11 +29,25 @@ from .cursor import Cursor, Stop
 from .errors import DebuggerError, unknown
 from .expressions import is_array
 from .findings import PlacedFinding
+from .fractal_steps import FractalStep, Product
 from .frames import Frame, frames_of
+from .operands import next_data_instruction, next_mmad
 from .places import find_code
+from .preview import Touched, touched_elements
 from .snapshot import Snapshot
+from .tile import write_tile_page
 
-__all__ = ["HISTORY_MB", "Breakpoint", "Debugger", "Frame", "Snapshot", "SourceSite", "Stop"]
+__all__ = [
+    "HISTORY_MB",
+    "Breakpoint",
+    "Debugger",
+    "FractalStep",
+    "Frame",
+    "Snapshot",
+    "SourceSite",
+    "Stop",
+    "Touched",
+]
 
 HISTORY_MB = 512
 
@@ -281,8 +293,7 @@ class Debugger:
         parsed = snapshot.expressions.parse(expression)
         if not is_array(parsed):
             return snapshot.expressions.number(parsed, snapshot)
-        contents = snapshot.read(snapshot.expressions.selection(parsed, snapshot))
-        return np.ma.masked_array(contents.values, contents.undefined)[()]
+        return snapshot.read(snapshot.expressions.selection(parsed, snapshot)).masked()[()]
 
     def read_memory(self, address: int, length: int) -> Any:
         """Bytes as the selected core sees them, masked where they are undefined.
@@ -293,8 +304,7 @@ class Debugger:
         if length < 0:
             raise DebuggerError(f"the length is {length}, but cannot be negative")
         count = min(length, self.snapshot.extent(address))
-        contents = self.snapshot.read(Selection.row_major("memory", address, U8, [count]))
-        return np.ma.masked_array(contents.values, contents.undefined)
+        return self.snapshot.read(Selection.row_major("memory", address, U8, [count])).masked()
 
     @_atomic
     def who(self, element: str, at_end: bool = False) -> SourceSite | None:
@@ -309,7 +319,7 @@ class Debugger:
         if at_end:
             navigator.explore(END)
             snapshot = Snapshot(navigator, END, snapshot.core, settled=False)
-        site = snapshot.last_writer(selection)
+        site = None if selection.absent().any() else snapshot.last_writer(selection)
         return self._source_site(site) if site else None
 
     def why(self, pipe: str) -> list[str]:
@@ -318,6 +328,28 @@ class Debugger:
         if name not in self.pipes:
             raise unknown("pipe", pipe, [], f"core {self.stop.core} has {', '.join(self.pipes)}")
         return list(waits.explain(self.snapshot, Pipe[name.upper()]))
+
+    # ---- Looking ahead, without moving
+
+    @_atomic
+    def preview(self) -> list[Touched]:
+        """What this core's next vector, copy or cube instruction will read and write."""
+        return list(touched_elements(next_data_instruction(self.snapshot)))
+
+    @_atomic
+    def fractal_steps(self) -> list[FractalStep]:
+        """This core's next mmad, a fractal at a time."""
+        return list(Product(next_mmad(self.snapshot)).steps())
+
+    @_atomic
+    def save_tile(self, path: PathLike, tile: str = "") -> None:
+        """Writes a page that follows a tile, or the next mmad's three, through the memories."""
+        snapshot, expressions = self.snapshot, self.snapshot.expressions
+        selection = expressions.selection(expressions.parse(tile), snapshot) if tile else None
+        with write_whole(path) as file:
+            write_tile_page(file, snapshot, selection, tile)
+
+    # ---- The run as a whole
 
     @property
     def findings(self) -> list[Finding]:

@@ -22,6 +22,8 @@ class State(Protocol):
 
     def read(self, selection: Selection) -> Contents: ...
 
+    def as_written(self, selection: Selection) -> Selection: ...
+
 
 def is_array(expression: Expression) -> bool:
     """Whether a parsed expression is a buffer or a tensor, whole or indexed."""
@@ -82,13 +84,17 @@ class Expressions:
     # ---- Values of parsed expressions
 
     def selection(self, expression: Expression, state: State, raw: bool = False) -> Selection:
-        """The part of a buffer or tensor that an expression names."""
+        """The part of a buffer or tensor that an expression names, as it is laid out now."""
+        return state.as_written(self.declared(expression, state, raw))
+
+    def declared(self, expression: Expression, state: State, raw: bool = False) -> Selection:
+        """The same, as its declaration lays it out."""
         match expression:
             case ("[]", str(name)):
                 return self.array(name, raw)
             case ("[]", base, *items):
                 indices = [self._item(item, state) for item in items]
-                return self.selection(base, state, raw).sliced(indices)
+                return self.declared(base, state, raw).sliced(indices)
         raise DebuggerError("this needs a buffer or a tensor, as in xs or z[3, 5]")
 
     def _item(self, item: Expression, state: State) -> int | slice:
@@ -109,13 +115,13 @@ class Expressions:
         def look_up(leaf: Expression) -> float:
             if isinstance(leaf, str):
                 return state.variable(leaf)
-            selection = self.selection(leaf, state)
+            selection = self.declared(leaf, state)
             if addresses or (selection.shape and not _has_slice(leaf)):
                 return selection.span.start
             if selection.shape:
                 name = selection.name
                 raise DebuggerError(f"arithmetic takes one element of {name}, not a slice")
-            value = state.read(selection).values[()]
+            value = state.read(state.as_written(selection)).values[()]
             return float(value) if selection.element.kind == "float" else int(value)
 
         try:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import ffi, lib
-from ..isa.instruction import Access, Cost, Operand, Trait
+from ..isa.instruction import Access, Cost, Operand
 from ..isa.table import form_fields
 from ..launch import Array
 from .machine import Machine
@@ -19,37 +19,44 @@ _ALIGNMENT = 64
 
 
 class Resolved:
-    """`values` has every operand by name, with its default. `given` names those written out."""
+    """`values` has every operand by name, with its default. `given` names those written out.
 
-    def __init__(self, machine: Machine, core: int, pc: int, registers: Sequence[int]) -> None:
+    `machine` gives an open machine of the launch, in any state: a replay may replace its own.
+    """
+
+    def __init__(
+        self, machine: Callable[[], Machine], core: int, pc: int, registers: Sequence[int]
+    ) -> None:
         self._machine, self._core, self._registers = machine, core, list(registers)
         self.pc = pc
-        self.row, self.suffixes, _ = machine.launch.index.instruction(pc)
+        self.row, self.suffixes, _ = machine().launch.index.instruction(pc)
         fields = form_fields(self.row.form)
         self.positions = {
             operand.name: fields.index(operand.field) for operand in self.row.operands
         }
         self.values: dict[str, int] = {}
         self.given: set[str] = set()
-        self.in_bounds = False
+        self.in_bounds = self._is_indirect = False
         self._runs = np.zeros(0, _RUN)
 
     @classmethod
-    def at(cls, machine: Machine, core: int, pc: int, registers: Sequence[int]) -> Self | None:
+    def at(
+        cls, machine: Callable[[], Machine], core: int, pc: int, registers: Sequence[int]
+    ) -> Self | None:
         """None if an operand is out of its range."""
         resolved = cls(machine, core, pc, registers)
         return resolved if resolved._resolve(ffi.NULL) else None
 
     def _resolve(self, planes: Any) -> bool:
         raw = ffi.new("NpuResolved *")
-        arguments = (self._machine.handle, self._core, self.pc, self._registers, planes, raw)
+        arguments = (self._machine().handle, self._core, self.pc, self._registers, planes, raw)
         if not lib.npu_resolve(*arguments, ffi.NULL, 0):
             return False
         self._runs = np.zeros(raw.run_count, _RUN)
         lib.npu_resolve(*arguments, ffi.from_buffer("NpuRun[]", self._runs), len(self._runs))
         self.values = {name: raw.operands[at] for name, at in self.positions.items()}
         self.given = {name for name, at in self.positions.items() if raw.given >> at & 1}
-        self.in_bounds = raw.in_bounds
+        self.in_bounds, self._is_indirect = raw.in_bounds, raw.indirect
         return True
 
     @property
@@ -76,29 +83,31 @@ class Resolved:
         ends = self._runs["high"][self._runs["operand"] == self.positions[operand]]
         return range(start, int(ends.max(initial=start)))
 
-    def include_indirect_reads(self, read: Callable[[range], Array]) -> None:
-        """A gather's reads depend on its offsets. `read` gives the bytes of memory."""
-        if Trait.INDIRECT in self.row.traits and self.in_bounds:
-            planes = self.planes(read)
+    def include_indirect_runs(self, read_to_end: Callable[[int], Array]) -> None:
+        """A gather's footprint depends on data. `read_to_end` gives a memory from an address on."""
+        if self._is_indirect and self.in_bounds:
+            data = {each.name: read_to_end(self.values[each.name]) for each in self.addresses}
+            planes = {name: self._plane(name, len(part), part) for name, part in data.items()}
             self._resolve(self._pointers(planes))
 
     # ---- Trying it
 
     def planes(self, read: Callable[[range], Array] | None = None) -> Planes:
         """Room for each address operand: zeros, or a copy of what `read` gives."""
-        planes = {}
-        for name in (operand.name for operand in self.addresses):
-            span = self.span(name)
-            room = np.zeros(len(span) + lib.NPU_PLANE_SLACK + _ALIGNMENT, np.uint8)
-            planes[name] = room[(span.start - room.ctypes.data) % _ALIGNMENT :]
-            if read:
-                planes[name][: len(span)] = read(span)
-        return planes
+        spans = {operand.name: self.span(operand.name) for operand in self.addresses}
+        return {n: self._plane(n, len(at), read(at) if read else None) for n, at in spans.items()}
+
+    def _plane(self, operand: str, length: int, data: Array | None) -> Array:
+        room = np.zeros(length + lib.NPU_PLANE_SLACK + _ALIGNMENT, np.uint8)
+        plane = room[(self.values[operand] - room.ctypes.data) % _ALIGNMENT :]
+        if data is not None:
+            plane[:length] = data
+        return plane
 
     def apply(self, planes: Planes, as_tags: bool = False) -> None:
         """Runs the instruction on `planes`, which must come from the method of that name."""
         assert self.in_bounds
-        handle, pointers = self._machine.handle, self._pointers(planes)
+        handle, pointers = self._machine().handle, self._pointers(planes)
         if not lib.npu_apply(handle, self.pc, self._registers, pointers, as_tags):
             raise MemoryError
 

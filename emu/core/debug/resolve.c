@@ -17,12 +17,22 @@ static bool resolve_at(const Machine *machine, uint32_t pc, const int64_t *regis
          resolve(insn->template, registers, op);
 }
 
-static Operands operands_in(uint8_t *const *planes, const Op *op, HostThread *host) {
-  Operands operands = {.host = host};
+// What a handler needs besides the operands' bytes.
+typedef struct {
+  HostThread host;
+  ResultRegisters results;
+  Operands operands;
+} Trial;
+
+// False if memory runs out. Free `trial->host.scratch` afterwards.
+static bool begin_trial(const Machine *machine, uint8_t *const *planes, const Op *op,
+                        Trial *trial) {
+  *trial = (Trial){.host = {machine->options.simd, aligned_alloc(64, SCRATCH_BYTES)}};
+  trial->operands = (Operands){.host = &trial->host, .results = &trial->results};
   for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++)
     if (op_row(op)->memories[operand] && op->given >> operand & 1)
-      operands.at[operand] = planes[operand];
-  return operands;
+      trial->operands.at[operand] = planes[operand];
+  return trial->host.scratch;
 }
 
 bool npu_resolve(Machine *machine, uint32_t core, uint32_t pc, const int64_t *registers,
@@ -33,15 +43,16 @@ bool npu_resolve(Machine *machine, uint32_t core, uint32_t pc, const int64_t *re
   Footprint footprint = {0};
   NpuFinding fault;
   handler->footprint(&op, &footprint);
-  *resolved = (NpuResolved){.given = op.given};
+  *resolved = (NpuResolved){.given = op.given, .indirect = op.indirect};
   memcpy(resolved->operands, op.operands, sizeof resolved->operands);
   resolved->in_bounds = check_addresses(machine, &machine->cores[core], &op, &fault) &&
                         check_bounds(machine, &machine->cores[core], &op, &footprint, &fault);
-  if (planes && handler->indirect && resolved->in_bounds) {
-    Operands data = operands_in(planes, &op, NULL);
+  Trial trial;
+  if (planes && op.indirect && resolved->in_bounds && begin_trial(machine, planes, &op, &trial)) {
     BadOffset bad;
-    resolved->in_bounds = handler->indirect(&op, &data, &footprint, &bad) &&
+    resolved->in_bounds = handler->indirect(&op, &trial.operands, &footprint, &bad) &&
                           check_bounds(machine, &machine->cores[core], &op, &footprint, &fault);
+    free(trial.host.scratch);
   }
   for (uint32_t index = 0; index < footprint.count; index++) {
     const Access *access = &footprint.items[index];
@@ -58,15 +69,14 @@ bool npu_resolve(Machine *machine, uint32_t core, uint32_t pc, const int64_t *re
 bool npu_apply(Machine *machine, uint32_t pc, const int64_t *registers, uint8_t *const *planes,
                bool as_tags) {
   Op op;
-  if (!resolve_at(machine, pc, registers, &op)) return false;
-  HostThread host = {machine->options.simd, aligned_alloc(64, SCRATCH_BYTES)};
-  if (!host.scratch) return false;
-  Operands operands = operands_in(planes, &op, &host);
+  Trial trial;
+  if (!resolve_at(machine, pc, registers, &op) || !begin_trial(machine, planes, &op, &trial))
+    return false;
   // Only vector instructions use a table of tags.
   if (as_tags)
-    op_row(&op)->handler->propagate(&op, &operands, &operands, NULL);
+    op_row(&op)->handler->propagate(&op, &trial.operands, &trial.operands, NULL);
   else
-    op_row(&op)->handler->execute(&op, &operands);
-  free(host.scratch);
+    op_row(&op)->handler->execute(&op, &trial.operands);
+  free(trial.host.scratch);
   return true;
 }

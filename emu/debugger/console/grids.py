@@ -29,10 +29,12 @@ class Grid(NamedTuple):
     width: int
     whole: bool = False
     hexadecimal: bool = False
+    most_shown: int = SHOWN_WHOLE  # more elements are summarised, unless `whole`
+    hint: str = "take a slice, or use print/a, to see more"
 
     @property
     def is_summary(self) -> bool:
-        return not self.whole and self.contents.values.size > SHOWN_WHOLE
+        return not self.whole and self.contents.values.size > self.most_shown
 
     def lines(self) -> Iterator[str]:
         if self.contents.undefined.all() and not self.contents.unfinished.any():
@@ -119,7 +121,7 @@ class Grid(NamedTuple):
         if count := np.count_nonzero(unfinished):
             yield f"  * a write is in flight: {count} of {values.size}"
         if self.is_summary:
-            yield f"  {self._range(values[~undefined])}take a slice, or use print/a, to see more"
+            yield f"  {self._range(values[~undefined])}{self.hint}"
 
     def _range(self, defined: Array) -> str:
         element = self.selection.element

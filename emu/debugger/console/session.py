@@ -26,6 +26,7 @@ class Session:
         self.displays: list[str] = []
         self.writer: SourceSite | None = None  # the last answer of `who`
         self.finding: Finding | None = None  # the last that was shown
+        self.fractal_step: tuple[object, int] = None, 0  # the mmad last shown, and its step
         self.listed: tuple[str, int] | None = None  # where `list` goes on
         self._first_registers = self.snapshot.registers
         self._registers: dict[int, list[int]] = {}  # by core, at its last stop

@@ -34,7 +34,10 @@ class Shell(Session):
             command.check(arguments)
             command.run(self, arguments)
             if command.repeats:
-                self._repeated = command.name if command.name == "list" else line
+                # These two go on from where they were, so their argument is not repeated.
+                goes_on = command.name in ("list", "mmad")
+                letters = arguments.split()[0] if arguments.startswith("/") else ""
+                self._repeated = command.name + letters if goes_on else line
         except DebuggerError as error:
             self._fail(str(error))
         except FindingsError as error:

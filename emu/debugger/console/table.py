@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ...diag.spelling import listed
 from ..debugger import Debugger
 from ..errors import DebuggerError, unknown
-from . import info, looking, moving
+from . import ahead, info, looking, moving
 from .display import Strong
 from .session import Session
 
@@ -20,6 +20,7 @@ class Command(NamedTuple):
     details: str = ""
     completes: Literal["", "names", "places", "pipes", "goto", "topics", "commands"] = ""
     repeats: bool = False  # on Enter
+    formats: bool = False  # it takes letters after a slash, though no argument
 
     @property
     def name(self) -> str:
@@ -27,7 +28,7 @@ class Command(NamedTuple):
 
     def check(self, arguments: str) -> None:
         wanted = self.usage.split()[1:]
-        if arguments and not wanted:
+        if arguments and not wanted and not self.formats:
             raise DebuggerError(f"{self.name} takes no arguments")
         if not arguments and wanted and not wanted[0].startswith("["):
             raise DebuggerError(f"usage: {self.usage}")
@@ -241,6 +242,37 @@ GROUPS = {
         Command("backtrace", "bt", looking.backtrace, "show the macros and calls that led here"),
         Command("core [N]", "", moving.core, "select a core, or show the stop again"),
     ),
+    "Looking ahead, without moving": (
+        Command(
+            "preview",
+            "",
+            ahead.preview,
+            "show what the next copy or vector op touches",
+            "It marks each element that the strides and the mask make the instruction read (r), "
+            "write (w) or leave undefined (?). preview/a shows every line of the maps.",
+            formats=True,
+        ),
+        Command(
+            "mmad [STEP]",
+            "",
+            ahead.mmad,
+            "show the next mmad, a fractal step at a time",
+            "Each step adds one fractal of A times one of B to a fractal of C, and shows the "
+            "partial sums. Enter goes on to the next step. mmad/a also shows A, B and the sums "
+            "before, and mmad/x gives hex.",
+            repeats=True,
+        ),
+        Command(
+            "tile [NAME] FILE.html",
+            "",
+            ahead.tile,
+            "write a page that follows a tile to the cube",
+            "The page shows where each element of the next mmad lies in GM, L1, L0A, L0B and "
+            "L0C. With a buffer, a tensor or a slice, as in `tile a1[slot] a.html`, it is about "
+            "the mmad which that meets.",
+            "names",
+        ),
+    ),
     "Explaining": (
         Command(
             "who NAME[INDEX]",
@@ -273,4 +305,7 @@ _ALIASES = {command.aliases: name for name, command in COMMANDS.items() if comma
     "where": "backtrace",
     "thread": "core",
     "exit": "quit",
+    # These two were unambiguous before `preview` and `tile`.
+    "pr": "print",
+    "ti": "tick",
 }

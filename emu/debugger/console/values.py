@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...diag.spelling import listed
 from ...isa.elements import ALL_TYPES, ElementType, from_bits
-from ..arrays import Contents
+from ..arrays import Contents, Selection
 from ..debugger import Snapshot
 from ..errors import DebuggerError
 from ..expressions import is_array
@@ -50,7 +50,15 @@ def value_lines(snapshot: Snapshot, text: str, width: int) -> Iterator[str]:
         yield from grid.lines()
     else:
         yield f"{text} = {marked_element(contents, selection.element, (), grid.hexadecimal)}"
+    yield from packing_note(snapshot, selection)
     yield from skipped_note(snapshot, contents)
+
+
+def packing_note(snapshot: Snapshot, selection: Selection) -> Iterator[str]:
+    for size, pc in selection.packing.pitches if selection.packing else ():
+        pitch = f"{size} rows a column group" if selection.layout == "nz" else f"{size} columns"
+        by = f"{snapshot.index.mnemonic(pc)} on {snapshot.index.line_name(pc)}"
+        yield f"  (packed with {pitch}, as {by} has it)"
 
 
 def skipped_note(snapshot: Snapshot, contents: Contents) -> Iterator[str]:
