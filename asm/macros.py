@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 
 from ..diag.spelling import did_you_mean
+from ..isa.ascend_c import hint_for
 from ..isa.instruction import Instruction
 from ..isa.table import BY_NAME
 from . import foreign_syntax
@@ -57,7 +58,8 @@ def find_callee(head: Name, scope: Scope) -> tuple[Macro | Instruction, tuple[Su
     if row:
         return row, ()
     macros = (name for each in scope.chain() for name in each.macros)
-    fix = foreign_syntax.MNEMONICS.get(word.lower()) or did_you_mean(word, chain(BY_NAME, macros))
+    fix = foreign_syntax.MNEMONICS.get(word.lower()) or hint_for(word)
+    fix = fix or did_you_mean(word, chain(BY_NAME, macros))
     name = Name(head.span._replace(length=len(word)), word)
     raise scope.error(name, f"unknown instruction {word}", fix, word)
 

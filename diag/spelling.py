@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 _MOST_CANDIDATES = 1000
-_LONGEST_NAME = 64
+_SHORT_NAME, _LONGEST_NAME = 5, 64
 
 
 def closest(name: str, candidates: Iterable[str]) -> str | None:
@@ -21,7 +21,9 @@ def _closest(name: str, candidates: tuple[str, ...]) -> str | None:
     typed = unicodedata.normalize("NFKC", name).lower()
     folded = {word.lower(): word for word in candidates if word != name}
     near = [(score, word) for word in folded if (score := _one_slip(typed, word))]
-    matches = [max(near)[1]] if near else difflib.get_close_matches(typed, folded, n=1, cutoff=0.65)
+    # Short words share a few letters by chance, as vtanh and vand do, so they must be closer.
+    cutoff = 0.65 if len(typed) > _SHORT_NAME else 0.8
+    matches = [max(near)[1]] if near else difflib.get_close_matches(typed, folded, 1, cutoff)
     return folded[matches[0]] if matches else None
 
 
