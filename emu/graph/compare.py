@@ -2,6 +2,7 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Mapping, MutableMapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +12,49 @@ from ..launch.tensors import Array
 from .ai_cpu import CpuNode
 from .network import F16, F32, Network, Operator
 from .plan import Plan
+from .result import Task
 
 # Of a tensor's largest magnitude. Storing in f16 costs 0.0005, and a deep network a few times that.
 TOLERANCE = 0.02
 # One operator on the same inputs has no errors of others to carry.
 OWN_TOLERANCE = 0.005
+_HUGE = float(np.finfo(np.float32).max)  # JSON has no infinity
 
 
-class Difference(NamedTuple):
+class Judge:
+    """Gives tasks their errors. Only the first task that goes wrong is a finding."""
+
+    def __init__(self, plan: Plan, inputs: Mapping[str, Any], follows_whole_model: bool):
+        self._network = plan.network
+        self._reference = _Reference(plan, inputs) if follows_whole_model else None
+        self.findings: list[Finding] = []
+
+    def operator(
+        self,
+        task: Task,
+        operator: Operator,
+        inputs: Mapping[str, Any],
+        found: Mapping[str, Any],
+        is_users: bool,
+    ) -> Task:
+        whole = own = _Difference("")
+        if self._reference:
+            whole = _worst(found, self._reference.take(list(found)))
+        if is_users or (whole.error > TOLERANCE and not self.findings):
+            own = _worst(found, _evaluate(self._network, operator, inputs))
+        return self._judged(task, whole, own)
+
+    def copy(self, task: Task, name: str, found: Array, source: Array) -> Task:
+        return self._judged(task, _Difference(""), _difference(name, found, source))
+
+    def _judged(self, task: Task, whole: "_Difference", own: "_Difference") -> Task:
+        """`whole` is against the whole reference, and `own` against that of the task's inputs."""
+        if (whole.error > TOLERANCE or own.error > OWN_TOLERANCE) and not self.findings:
+            self.findings.append(_verdict(task, whole, own))
+        return replace(task, error=min(max(whole.error, own.error), _HUGE))
+
+
+class _Difference(NamedTuple):
     """Where two arrays are furthest apart."""
 
     tensor: str
@@ -36,11 +72,11 @@ class Difference(NamedTuple):
         return Related("", 0, f"{element} is {self.found:.6g}, expected {self.expected:.6g}")
 
 
-def difference(name: str, found: Any, expected: Any) -> Difference:
+def _difference(name: str, found: Any, expected: Any) -> _Difference:
     if not isinstance(found, np.ndarray) or found.dtype.kind not in "fiub" or not found.size:
-        return Difference(name)
+        return _Difference(name)
     if found.shape != np.shape(expected):  # a shape that depends on the data
-        return Difference(name, np.inf)
+        return _Difference(name, np.inf)
     found, expected = found.astype(F32), np.asarray(expected, F32)
     with np.errstate(all="ignore"):
         same = (found == expected) | (np.isnan(found) & np.isnan(expected))
@@ -49,15 +85,15 @@ def difference(name: str, found: Any, expected: Any) -> Difference:
     largest = np.max(np.abs(expected), where=np.isfinite(expected), initial=np.finfo(F16).tiny)
     place = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
     error = float(gaps[place]) / float(largest)
-    return Difference(name, error, place, float(found[place]), float(expected[place]))
+    return _Difference(name, error, place, float(found[place]), float(expected[place]))
 
 
-def worst(found: Mapping[str, Any], expected: Mapping[str, Any]) -> Difference:
-    differences = (difference(name, array, expected[name]) for name, array in found.items())
-    return max(differences, key=lambda each: each.error, default=Difference(""))
+def _worst(found: Mapping[str, Any], expected: Mapping[str, Any]) -> _Difference:
+    differences = (_difference(name, array, expected[name]) for name, array in found.items())
+    return max(differences, key=lambda each: each.error, default=_Difference(""))
 
 
-def evaluate(network: Network, operator: Operator, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+def _evaluate(network: Network, operator: Operator, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
     """What the model's own nodes make of these inputs, however they were fused."""
     values = ChainMap({name: _widened(value) for name, value in inputs.items()})
     for node in operator.nodes:
@@ -65,7 +101,7 @@ def evaluate(network: Network, operator: Operator, inputs: Mapping[str, Any]) ->
     return values
 
 
-class Reference:
+class _Reference:
     """The whole model in f32. It runs just ahead of the device, and forgets what has been used."""
 
     def __init__(self, plan: Plan, inputs: Mapping[str, Any]):
@@ -92,19 +128,20 @@ class Reference:
                 self._values.pop(name, None)
 
 
-def verdict(task: str, kernel: str, whole: Difference | None, own: Difference) -> Finding:
-    """`whole` is against the whole reference, and `own` against that of this task's own inputs."""
-    shown = own if own.error > OWN_TOLERANCE or whole is None else whole
+def _verdict(task: Task, whole: _Difference, own: _Difference) -> Finding:
+    shown = own if own.error > OWN_TOLERANCE else whole
     if shown.overflows:
-        message = f"task {task} overflows: it gives {shown.found:g} where the reference is finite"
+        message = (
+            f"task {task.name} overflows: it gives {shown.found:g} where the reference is finite"
+        )
         fix = "f16 ends at 65504; --disable f16 keeps every tensor in f32"
         return Finding("non-finite", message, related=[shown.note()], fix=fix)
     off = f"{shown.tensor} is off by {shown.error:.2g} of its largest value"
     if shown is own:
-        message = f"task {task} differs from the reference on the same inputs: {off}"
-        fix = f"save it with --trace, and step through {kernel} with npu-emu debug"
+        message = f"task {task.name} differs from the reference on the same inputs: {off}"
+        fix = f"save it with --trace, and step through {task.kernel} with npu-emu debug"
     else:
-        message = f"task {task} drifts from the reference: {off}"
+        message = f"task {task.name} drifts from the reference: {off}"
         fix = (
             "its kernel is right, but it enlarges the rounding of earlier tasks; try --disable f16"
         )

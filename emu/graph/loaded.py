@@ -59,6 +59,8 @@ class LoadedPlan:
 
     def read(self, view: View) -> Array:
         """The kernels have been checked for what they left unwritten, and a view may have gaps."""
+        if view.buffer.data is not None:
+            return view.pick(view.buffer.data[view.offset :])
         return view.pick(self._tensor(view, (view.span,)).numpy(check=False))
 
     def write(self, view: View, array: Array) -> None:

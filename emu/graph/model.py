@@ -36,10 +36,11 @@ def read_model(source: PathLike | onnx.ModelProto) -> ir.Model:
         common.TopologicalSortPass()(model)
         common.InlinePass()(model)
         common.NameFixPass()(model)
-    for node in model.graph.all_nodes():
-        _check_operator(node, model)
-    for tensor in _stored_tensors(model):
-        _check_data(tensor, name, folder)
+        _check_names(model, name)
+        for node in model.graph.all_nodes():
+            _check_operator(node, model)
+        for tensor in _stored_tensors(model):
+            _check_data(tensor, name, folder)
     for value in model.graph.inputs:
         if value.type is None and not value.is_initializer():
             raise _damaged(name, f"its input {value.name} has no type")
@@ -79,6 +80,17 @@ def _parse(path: PathLike) -> onnx.ModelProto:
 
 def _damaged(name: PathLike, reason: str) -> FileError:
     return FileError.saying(f"{os.fspath(name)} is not a valid ONNX model: {reason}")
+
+
+def _check_names(model: ir.Model, name: str) -> None:
+    """protobuf gives bytes for a string that is not UTF-8."""
+    texts: list[object] = [model.graph.name, *model.opset_imports]
+    texts += (value.name for value in (*model.graph.inputs, *model.graph.outputs))
+    for node in model.graph.all_nodes():
+        values = filter(None, (*node.inputs, *node.outputs))
+        texts += (node.name, node.op_type, node.domain, *(value.name for value in values))
+    if any(isinstance(text, bytes) for text in texts):
+        raise _damaged(name, "it has a name that is not UTF-8")
 
 
 def _check_operator(node: ir.Node, model: ir.Model) -> None:

@@ -1,6 +1,7 @@
 """Runs the passes in order, from a model to a plan."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,15 +84,17 @@ class Pipeline:
 
         model = _with_shapes(original, shapes)
         for name in filter(is_on, _MODEL_PASSES):
-            with library_errors(f"the pass {name} failed", f"try --disable {name}"):
+            with _pass_errors(name):
                 _MODEL_PASSES[name](model)
-            self._dump(name, lambda: to_network(model))
+                self._dump(name, lambda: to_network(model))
 
-        network = to_network(model)
+        with library_errors("the model is not valid"):
+            network = to_network(model)
         nodes = list(network.operators)
         for passes in (_RECOGNISERS, _NETWORK_PASSES):
             for name in filter(is_on, passes):
-                passes[name](network)
+                with _pass_errors(name):
+                    passes[name](network)
                 self._dump(name, lambda: network)
             network.pinned = set(filter(self._has_own_kernel, network.operators))
 
@@ -120,6 +123,11 @@ class Pipeline:
             path = Path(self.dump, f"{list(PASSES).index(name) + 1:02}-{name}.txt")
             with write_whole(path) as file:
                 file.write(f"{state()}\n".encode(errors="replace"))
+
+
+def _pass_errors(name: str) -> AbstractContextManager[None]:
+    fix = f"if the model is valid, --disable {name} does without that pass"
+    return library_errors(f"the pass {name} cannot handle the model", fix)
 
 
 def checked_passes(names: Iterable[str]) -> frozenset[str]:

@@ -13,7 +13,7 @@ from ..diag.findings import Related
 from ..errors import KernelError, LaunchError, choices_hint
 from ..host.files import PathLike
 from ..result import Result
-from . import compare
+from .compare import Judge
 from .loaded import LoadedPlan
 from .network import Operator
 from .plan import CpuStep, KernelStep, Progress, Step
@@ -33,11 +33,10 @@ class Runner:
         self._loaded, self._plan, self._network = loaded, loaded.plan, loaded.plan.network
         self._computes, self._traces, self._progress = inputs is not None, traces, progress
         self._host = dict(inputs or {})
-        self._reference = compare.Reference(self._plan, self._host) if compares else None
+        self._compares, self._judge = compares, Judge(self._plan, self._host, compares)
         self._tasks: list[Task] = []
         self._results: list[Result] = []
         self._findings = list(self._plan.warnings)
-        self._has_drifted = False
         self._done = 0
         self.sources: dict[str, str] = {}
         self._check_traces()
@@ -64,9 +63,8 @@ class Runner:
         return self._result(title, outputs)
 
     def _run_operator(self, operator: Operator, steps: list[Step]) -> None:
-        kernels = [step for step in steps if isinstance(step, KernelStep)]
-        is_users = any(step.is_users for step in kernels)
-        checked = self._computes and (is_users or self._reference is not None)
+        is_users = any(isinstance(step, KernelStep) and step.is_users for step in steps)
+        checked = self._computes and (is_users or self._compares)
         # The plan may reuse an input's bytes before the operator's last step.
         inputs = {name: self._value(name) for name in operator.inputs if name} if checked else {}
         first = len(self._tasks)
@@ -78,8 +76,14 @@ class Runner:
             elif isinstance(step, CpuStep):
                 self._run_on_cpu(step)
             self._done += 1
-        if checked and len(self._tasks) > first:
-            self._compare(operator, inputs, first, is_users)
+        own = [
+            i for i in range(first, len(self._tasks)) if self._tasks[i].operator == operator.kind
+        ]
+        if checked and own:
+            used = filter(self._network.is_used, operator.outputs)
+            found = {name: self._value(name) for name in used}
+            task = self._tasks[own[-1]]
+            self._tasks[own[-1]] = self._judge.operator(task, operator, inputs, found, is_users)
 
     def _launch(self, step: KernelStep) -> None:
         launch = self._loaded.launch(step)
@@ -89,6 +93,10 @@ class Runner:
             self._keep(step, error.result)
             raise
         self._keep(step, result)
+        if self._compares and step.is_helper:
+            source, copy = next(iter(step.reads.values())), step.writes["y"]
+            arrays = self._loaded.read(copy), self._loaded.read(source)
+            self._tasks[-1] = self._judge.copy(self._tasks[-1], source.buffer.name, *arrays)
 
     def _keep(self, step: KernelStep, result: Result) -> None:
         start = self._loaded.device.cycles - result.cycles
@@ -96,6 +104,7 @@ class Runner:
         figures = (start, result.cycles, result.kernel, result.blocks, cores)
         self._tasks.append(Task(step.name, step.kind, list(step.op_types), "ai_core", *figures))
         self._results.append(result)
+        # Many tasks share a kernel, and one warning for a line is enough.
         known = {(finding.kind, finding.file, finding.line) for finding in self._findings}
         for finding in result.findings:
             if (
@@ -144,27 +153,6 @@ class Runner:
         value = self._value(name)
         return value.copy() if isinstance(value, np.ndarray) else value
 
-    def _compare(
-        self, operator: Operator, inputs: dict[str, Any], first: int, is_users: bool
-    ) -> None:
-        """The operator's last task is given the error. Only the first that drifts is a finding."""
-        found = {
-            name: self._value(name) for name in operator.outputs if self._network.is_used(name)
-        }
-        whole = compare.worst(found, self._reference.take(list(found))) if self._reference else None
-        own = None
-        drifts = whole is not None and whole.error > compare.TOLERANCE
-        if is_users or (drifts and not self._has_drifted):
-            own = compare.worst(found, compare.evaluate(self._network, operator, inputs))
-        index = max(
-            range(first, len(self._tasks)), key=lambda i: self._tasks[i].name == operator.name
-        )
-        task = self._tasks[index]
-        self._tasks[index] = replace(task, error=min((whole or own or _EXACT).error, _HUGE))
-        if own and (drifts or own.error > compare.OWN_TOLERANCE) and not self._has_drifted:
-            self._findings.append(compare.verdict(task.name, task.kernel, whole, own))
-            self._has_drifted = True
-
     def _result(self, title: str, outputs: dict[str, Any]) -> GraphResult:
         device, results = self._loaded.device, self._results
         icache: Counter[str] = Counter(hits=0, misses=0)
@@ -185,14 +173,10 @@ class Runner:
             icache=dict(icache),
             prints=[line for result in results for line in result.prints],
             pipes={pipe: dict(totals) for pipe, totals in pipes.items()},
-            findings=self._findings,
+            findings=[*self._findings, *self._judge.findings],
             outputs=outputs,
             tasks=self._tasks,
             arena_bytes=self._plan.arena_bytes,
             peak_live_bytes=self._plan.peak_live_bytes,
             weight_bytes=self._loaded.weight_bytes,
         )
-
-
-_EXACT = compare.Difference("")
-_HUGE = float(np.finfo(np.float32).max)  # JSON has no infinity

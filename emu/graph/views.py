@@ -100,6 +100,8 @@ class View:
 
     def broadcast(self, shape: Shape, keep: int = 0) -> Self:
         """The last `keep` axes keep their strides, even if they have one element."""
+        if np.broadcast_shapes(self.shape, shape) != shape:
+            raise ValueError(f"{list(self.shape)} does not broadcast to {list(shape)}")
         own = [stride if size > 1 else 0 for size, stride in self._axes()]
         own[len(own) - keep :] = self.strides[len(own) - keep :]
         return replace(self, shape=shape, strides=(*[0] * (len(shape) - len(own)), *own))

@@ -3,6 +3,7 @@
 This prints how many pass for every operator, on each engine: python tests/graph/node_cases.py
 """
 
+import copy
 import sys
 import warnings
 from collections import Counter
@@ -41,17 +42,31 @@ def as_value(data):
 
 
 def check(case):
-    """Gives the engine that ran it: "ai_core", "ai_cpu", or "view" if it needed no task."""
-    graph = npu_emu.load_graph(case.model)
-    for inputs, expected in case.data_sets:
-        feeds = dict(zip(graph.inputs, map(as_value, inputs), strict=True))
-        # Some cases give inf or NaN on purpose.
-        result = graph.run(feeds, chip="910b", threads=1, allow=["non-finite"])
-        assert result.findings == []
-        engines = {task.engine for task in result.tasks}
-        tolerance = (RTOL, ATOL) if "ai_core" in engines else (case.rtol, case.atol)
-        assert_same(list(result.outputs.values()), list(map(as_value, expected)), *tolerance)
-    return min(engines, default="view")
+    """Gives the engine that ran it: "ai_core", "ai_cpu", or "view" if it needed no task.
+
+    The cases give axes, bounds and the like as inputs. If that keeps one from the AI Core, it runs
+    again with them as constants, as real models have them.
+    """
+    ((inputs, expected),) = case.data_sets
+    names = [value.name for value in case.model.graph.input]
+    feeds = dict(zip(names, map(as_value, inputs), strict=True))
+    result = run(case, case.model, feeds, expected)
+    if any("constant" in task.reason or "depends" in task.reason for task in result.tasks):
+        model = copy.deepcopy(case.model)
+        for name in names[1:]:
+            if isinstance(feeds[name], np.ndarray):
+                model.graph.initializer.append(onnx.numpy_helper.from_array(feeds.pop(name), name))
+        result = run(case, model, feeds, expected)
+    return min((task.engine for task in result.tasks), default="view")
+
+
+def run(case, model, feeds, expected):
+    # Some cases give inf or NaN on purpose.
+    result = npu_emu.load_graph(model).run(feeds, chip="910b", threads=1, allow=["non-finite"])
+    assert result.findings == []
+    tolerance = (RTOL, ATOL) if result.cycles else (case.rtol, case.atol)
+    assert_same(list(result.outputs.values()), list(map(as_value, expected)), *tolerance)
+    return result
 
 
 def assert_same(found, expected, rtol, atol):

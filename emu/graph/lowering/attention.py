@@ -25,7 +25,7 @@ def lower(builder: Builder, operator: Operator) -> None:
 def _lower_pattern(builder: Builder, operator: Operator) -> None:
     dtype, batch = builder.cube_type(operator), operator.attributes["batch"]
     q, k, v = (builder.view(name) for name in operator.inputs[:3])
-    mask = builder.view(operator.inputs[3]) if operator.input(3) else None
+    mask = _pattern_mask(builder, operator)
     shape = builder.shape(operator.output)
     scored = np.broadcast_shapes(q.shape[:-2], k.shape[:-2])
 
@@ -38,6 +38,19 @@ def _lower_pattern(builder: Builder, operator: Operator) -> None:
         builder, operator, operands, mask, operator.attributes["scale"], heads=len(batch[-1:])
     )
     builder.define(operator.output, reshaped(builder, y, shape, y.dtype))
+
+
+def _pattern_mask(builder: Builder, operator: Operator) -> View | None:
+    added, condition = operator.inputs[3:]
+    if not condition:
+        return builder.view(added) if added else None
+
+    def addend(mask: Array | None, chosen: Array) -> Array:
+        fill = np.where(chosen == operator.attributes["keeps"], 0, operator.attributes["fill"])
+        return fill if mask is None else fill + mask
+
+    shapes = (builder.shape(name, any_type=True) for name in (added, condition) if name)
+    return builder.derive("mask", np.broadcast_shapes(*shapes), F32, addend, added, condition)
 
 
 def _lower_node(builder: Builder, operator: Operator) -> None:

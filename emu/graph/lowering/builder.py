@@ -10,6 +10,7 @@ from ...errors import LaunchError
 from ...launch.tensors import Array, Shape
 from ...program import Program
 from ..kernels import Target, constant, shipped_kernel
+from ..model import library_errors
 from ..network import F16, F32, DType, Network, Operator
 from ..plan import CpuStep, KernelStep, Numbers, Plan
 from ..user_kernels import UserKernel
@@ -96,7 +97,7 @@ class Builder:
         name = f"{self._operator.name}/{label}"
 
         def compute(values: Mapping[str, Any]) -> dict[str, Any]:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), library_errors(f"cannot prepare {name}"):
                 array = function(*(values.get(source) for source in names))
                 return {name: np.asarray(array, dtype).reshape(shape)}
 
@@ -105,8 +106,9 @@ class Builder:
         if all(value is not None for value in constants.values()):
             return View.of(name, compute(constants)[name])
         view = View.new(name, dtype, shape)
-        reason = f"it prepares the {label} of {self._operator.name}, which is not a constant"
-        self.on_cpu(sources, [name], compute, reason, "TransData").writes[name] = view
+        reason = f"it prepares a kernel's {label}, which is not a constant"
+        step = self.on_cpu(sources, [name], compute, reason, "TransData")
+        step.name, step.writes = name, {name: view}
         return view
 
     # ---- Steps

@@ -35,8 +35,9 @@ def lower(builder: Builder, operator: Operator) -> None:
     filters, group_channels, *taps = builder.shape(operator.inputs[1])
     height, width = geometry(builder, operator, tuple(taps))
     x = images(builder, operator.inputs[0], dtype)
-    if x.shape[3] != groups * group_channels or filters % groups:
-        raise Unsupported("its weights do not match its channels")
+    fits_filter = list(operator.attributes.get("kernel_shape", taps)) == taps
+    if x.shape[3] != groups * group_channels or filters % groups or not fits_filter:
+        raise Unsupported("its weights do not match its channels or its attributes")
     bundles = _bundles(groups, group_channels)
     x, height, width = _simplified(x, height, width, is_grouped=groups > 1)
     if any(a.stride > 63 or a.dilation > 255 or a.taps > 511 for a in (height, width)):

@@ -46,6 +46,8 @@ def geometry(builder: Builder, operator: Operator, taps: Shape) -> tuple[Axis, A
             total = max(axis.reach(axis.outputs) - axis.size, 0)
             before = total // 2 if mode == "SAME_UPPER" else total - total // 2
             after = total - before
+        if min(before, after) < 0 or min(axis[:5]) < 1:
+            raise Unsupported("its kernel takes no negative padding, and no stride of 0")
         axes.append(axis._replace(before=before, after=after))
     return axes[-2], axes[-1]
 

@@ -22,6 +22,8 @@ def lower(builder: Builder, operator: Operator, user: UserKernel) -> None:
     (kernel,) = user.program._binary.kernels
     if any(tensor.role == "inout" for tensor in kernel.tensors):
         raise Unsupported("it has an .inout tensor, but an operator's inputs must stay as they are")
+    if operator.kind == "Attention" and operator.parts and operator.input(4):
+        raise Unsupported("this attention masks with a Where")
     ins, outs = ([t for t in kernel.tensors if t.role == role] for role in ("in", "out"))
     inputs = list(filter(None, operator.inputs))
     outputs = list(filter(builder.network.is_used, operator.outputs))

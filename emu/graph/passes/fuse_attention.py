@@ -1,10 +1,11 @@
 """Finds softmax(scale * q x k + mask) x v, in the forms that PyTorch's exporters write.
 
-The fused operator takes q, k (already transposed), v and the mask. Its attribute `batch` is the
-shape of the batch that the mask broadcasts over.
+The fused operator takes q, k (already transposed), v, a mask to add, and a condition: where that is
+not `keeps`, a score is `fill`. Its attribute `batch` is the shape that these two broadcast over.
 """
 
 import math
+from typing import Any
 
 from ..network import Network, Operator
 from ..operators import RESHAPES
@@ -31,14 +32,27 @@ def _is_along_rows(network: Network, softmax: Operator) -> bool:
 def _fuse(network: Network, logits: str, mix: Operator) -> None:
     add = network.producer(logits, "Add")
     choices = [add.inputs, add.inputs[::-1]] if add else [[logits, ""]]
-    for scaled, mask in choices:
+    for chosen, mask in choices:
+        scaled, condition, attributes = _before_where(network, chosen)
         scores, scale = _unscaled(network, _before_reshapes(network, scaled))
         product = network.producer(scores, "MatMul")
         if product and _shapes_agree(network, product, logits, mix):
             (q, q_scale), (k, k_scale) = (_unscaled(network, name) for name in product.inputs)
-            attributes = {"scale": scale * q_scale * k_scale, "batch": network.shape(logits)[:-2]}
-            network.fuse("Attention", [q, k, mix.inputs[1], mask], mix.outputs, attributes)
+            attributes |= {"scale": scale * q_scale * k_scale, "batch": network.shape(logits)[:-2]}
+            inputs = [q, k, mix.inputs[1], mask, condition]
+            network.fuse("Attention", inputs, mix.outputs, attributes)
             return
+
+
+def _before_where(network: Network, name: str) -> tuple[str, str, dict[str, Any]]:
+    """Putting a hugely negative number in a score's place is the same as adding it."""
+    if where := network.producer(name, "Where"):
+        condition, if_true, if_false = where.inputs
+        for keeps, scores, other in (True, if_true, if_false), (False, if_false, if_true):
+            fill = network.scalar(other)
+            if fill is not None and fill < -1e30:
+                return scores, condition, {"keeps": keeps, "fill": fill}
+    return name, "", {}
 
 
 def _shapes_agree(network: Network, product: Operator, logits: str, mix: Operator) -> bool:

@@ -62,14 +62,7 @@ class _Placer:
     def _on_ai_core(self, operator: Operator, kernel: UserKernel | None) -> None:
         builder, first = self._builder, len(self._plan.steps)
         with builder.lowering(operator, kernel):
-            if kernel and not kernel.is_edited_copy:
-                user.lower(builder, operator, kernel)
-            elif not self._use_ai_core:
-                raise Unsupported("the pass `place` is off")
-            elif operator.kind in LOWERINGS:
-                LOWERINGS[operator.kind](builder, operator)
-            else:
-                raise Unsupported(f"there is no kernel for {operator.kind}")
+            self._lower(operator, kernel)
             launches = [step for step in self._plan.steps[first:] if isinstance(step, KernelStep)]
             if kernel and not any(step.is_users for step in launches):
                 raise Unsupported(f"the operator does not launch {kernel.name}")
@@ -78,6 +71,20 @@ class _Placer:
                 if view and not self._network.tensors[name].any_layout:
                     builder.define(name, dense(builder, view, view.dtype))
         self._credit_views(operator, self._plan.steps[first:])
+
+    def _lower(self, operator: Operator, kernel: UserKernel | None) -> None:
+        try:
+            if kernel and not kernel.is_edited_copy:
+                user.lower(self._builder, operator, kernel)
+            elif not self._use_ai_core:
+                raise Unsupported("the pass `place` is off")
+            elif operator.kind in LOWERINGS:
+                LOWERINGS[operator.kind](self._builder, operator)
+            else:
+                raise Unsupported(f"there is no kernel for {operator.kind}")
+        except (ValueError, LookupError, ArithmeticError) as error:
+            # ONNX's checks let many wrong nodes pass, such as a bias of the wrong length.
+            raise Unsupported(f"its operands or attributes do not agree: {error}") from None
 
     def _credit_views(self, operator: Operator, steps: list[Step]) -> None:
         """A view costs no task, so it is listed with the first launch that reads through it."""
@@ -88,6 +95,7 @@ class _Placer:
             return
         main = next((step for step in steps if not step.is_helper), steps[-1])
         main.name, main.kind, main.op_types = operator.name, operator.kind, before + own
+        main.is_helper = False
 
     def _on_ai_cpu(self, operator: Operator, reason: str) -> None:
         node = CpuNode(self._network, operator)
