@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 Work = Callable[[], object]
 
 
-def medians(*works: Work, rounds: int = 9) -> list[float]:
+def medians(
+    *works: Work, rounds: int = 9, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """Each one's median seconds. They take turns, so that the host's noise falls on all alike."""
     times: list[list[float]] = [[] for _ in works]
     for _ in range(rounds + 1):
         for work, taken in zip(works, times, strict=True):
-            start = time.perf_counter()
+            start = clock()
             work()
-            taken.append(time.perf_counter() - start)
+            taken.append(clock() - start)
     return [statistics.median(taken[1:]) for taken in times]
 
 

@@ -43,7 +43,7 @@ class CpuNode:
         """The outputs, in the types that follow from the values."""
         feeds = {name: values[name] for name in self.inputs}
         with library_errors(f"{self._title} failed on the AI CPU"), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # NumPy warns of NaN and inf, which are results here
+            warnings.simplefilter("ignore")  # such as NumPy's about the mean of nothing
             return dict(zip(self.outputs, self._evaluator.run(None, feeds), strict=True))
 
 

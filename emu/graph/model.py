@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 from google.protobuf.message import DecodeError
@@ -57,7 +58,8 @@ def data_files(model: ir.Model) -> set[str]:
 def library_errors(context: str, fix: str = "") -> Iterator[None]:
     """The ONNX libraries answer a bad model or a bad value with exceptions of any class."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # NaN and inf are results like any other here
+            yield
     except (LaunchError, MemoryError):
         raise
     except Exception as error:

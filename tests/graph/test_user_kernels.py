@@ -93,7 +93,9 @@ def test_a_trace_replays_the_tasks_own_cycles(tmp_path):
     model = network()
     result = npu_emu.load_graph(model.proto()).run(model.feeds, traces={"second": tmp_path / "t"})
     with npu_emu.Debugger.from_trace(tmp_path / "t") as debugger:
-        assert [debugger.resume().cycle] == [task.cycles for task in result.tasks if task.name == "second"]
+        assert [debugger.resume().cycle] == [
+            task.cycles for task in result.tasks if task.name == "second"
+        ]
 
 
 def test_a_kernel_that_refuses_some_nodes_leaves_them_to_ours():

@@ -97,7 +97,7 @@ class Builder:
         name = f"{self._operator.name}/{label}"
 
         def compute(values: Mapping[str, Any]) -> dict[str, Any]:
-            with np.errstate(all="ignore"), library_errors(f"cannot prepare {name}"):
+            with library_errors(f"cannot prepare {name}"):
                 array = function(*(values.get(source) for source in names))
                 return {name: np.asarray(array, dtype).reshape(shape)}
 

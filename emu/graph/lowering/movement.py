@@ -1,6 +1,6 @@
 """Operators that only move data. Most become views, which cost nothing."""
 
-from ..network import Operator
+from ..network import F16, Operator
 from ..views import View
 from .builder import Builder, Unsupported
 from .copies import copy_into, reshaped
@@ -61,9 +61,12 @@ def gather(builder: Builder, operator: Operator) -> None:
 def cast(builder: Builder, operator: Operator) -> None:
     x = builder.view(operator.inputs[0])
     y = builder.new(operator.output, x.order)
-    if x.dtype != y.dtype:
+    # Every kernel reads f16 as well as f32, so only an output needs to be widened.
+    if x.dtype == y.dtype or (x.dtype == F16 and operator.output not in builder.network.outputs):
+        builder.define(operator.output, x)
+    else:
         copy_into(builder, x, y)
-    builder.define(operator.output, x if x.dtype == y.dtype else y)
+        builder.define(operator.output, y)
 
 
 def concat(builder: Builder, operator: Operator) -> None:
