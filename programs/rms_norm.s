@@ -25,7 +25,7 @@
 .buffer halves, ub, f16[2, TILE]
 .buffer floats, ub, f32[TILE]
 .buffer gammas, ub, f16[TILE]
-.buffer roots, ub, f32[MAX_ROWS, 8]     ; each row's root mean square, filling a datablock
+.buffer roots, ub, f32[MAX_ROWS, 8]     ; each row's root mean square, and then its inverse
 .buffer scratch, ub, f32[MAX_ROWS, 64]
 .reg    rows, size, slot
 
@@ -41,10 +41,12 @@
         vmuls.f32 roots, roots, 1.0 / C, count=rows * 8
         vadds.f32 roots, roots, eps, count=rows * 8
         vsqrt.f32 roots, roots, count=rows * 8          ; vrsqrt is only good to 9 bits
+        vdup.f32 scratch, 1.0, count=rows * 8           ; a multiply is four times as fast as a divide
+        vdiv.f32 roots, scratch, roots, count=rows * 8
 
         ; Converting again is cheaper than the room for a second f32 copy.
         vconv.f32.f16 floats, halves[slot], count=size
-        apply_per_row vdiv, floats, floats, roots, rows, C, PADDED * 4
+        apply_per_row vmul, floats, floats, roots, rows, C, PADDED * 4
         vconv.f16.f32 halves[slot], floats, count=size
   .for start, 0, size, PADDED
         vmul.f16 halves[slot, start], halves[slot, start], gammas, count=C

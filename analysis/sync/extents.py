@@ -157,6 +157,14 @@ def _merge(name: str, v: _Operands) -> Span:
     return Span(length, ((v["repeat"], merged),) if "repeat" in v.given else ())
 
 
+# The other patterns keep one lane of every four.
+_PATTERN_STEPS = {
+    CONSTANTS["PATTERN_ALL"]: 1,
+    CONSTANTS["PATTERN_EVEN"]: 2,
+    CONSTANTS["PATTERN_ODD"]: 2,
+}
+
+
 def _compress(name: str, v: _Operands) -> Span:
     lanes, repeats = v["lanes"], v["repeat"]
     if name == "bits":
@@ -164,14 +172,7 @@ def _compress(name: str, v: _Operands) -> Span:
     if name == "src":
         datablocks = ceil_div(lanes * v["src_size"], DATABLOCK), v["src_bs"] * DATABLOCK
         return Span(DATABLOCK, (datablocks, (repeats, v["src_rs"] * DATABLOCK)))
-    pattern = v.given.get("pattern", CONSTANTS["PATTERN_ALL"])
-    step = (
-        1
-        if pattern == CONSTANTS["PATTERN_ALL"]
-        else 2
-        if pattern <= CONSTANTS["PATTERN_ODD"]
-        else 4
-    )
+    step = _PATTERN_STEPS.get(v["pattern"], 4) if "pattern" in v.given else 1
     return Span(align_up(repeats * ceil_div(lanes, step) * v["src_size"], DATABLOCK))
 
 

@@ -228,6 +228,7 @@ typedef enum {
   NPU_TWO_MODES,         // card-limit: `other` signalled on the same id in another mode
   NPU_UNITS_FULL,        // flag-left-set: unit flags, on a card that keeps them
   NPU_OVERLAP_ON_CARD,   // operand-overlap: only by the card's stricter rule
+  NPU_SCALE_WORD,        // type-mismatch: a word of `scales` chooses the other 8-bit type
   NPU_LEFT_OUT,          // any check: stands for all of its kind past NPU_MAX_FINDINGS
 } NpuReason;
 

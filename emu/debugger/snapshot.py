@@ -139,6 +139,15 @@ class Snapshot:
                 return pitch_in(mmad.resolved, address)
         return None
 
+    def result_registers(self) -> dict[str, int]:
+        """The special registers that pipe v has given a value. They are data, like memory."""
+        if not any(each.row.results for each in self.index.instructions.values()):
+            return {}
+        replay = self._navigator.full
+        with self._navigator.interrupts.held():
+            self._bring_here(replay)
+        return replay.machine.view_core(self.core).results
+
     def last_writer(self, element: Selection) -> Site | None:
         self.check_reachable(element)
         in_gm = element.memory == Memory.GM

@@ -8,6 +8,7 @@ from .._core import lib
 from ..isa.elements import TYPES, ElementType
 from ..isa.machine import Pipe
 from ..isa.operands import TYPE_CODES
+from ..isa.table.scalar import RESULT_REGISTERS
 
 _TYPES = {TYPE_CODES[name]: element for name, element in TYPES.items()}
 
@@ -95,6 +96,7 @@ class Reason(IntEnum):
     TWO_MODES = lib.NPU_TWO_MODES
     UNITS_FULL = lib.NPU_UNITS_FULL
     OVERLAP_ON_CARD = lib.NPU_OVERLAP_ON_CARD
+    SCALE_WORD = lib.NPU_SCALE_WORD
     LEFT_OUT = lib.NPU_LEFT_OUT
 
 
@@ -292,6 +294,12 @@ class CoreView:
     @cached_property
     def registers(self) -> list[int]:
         return list(self._raw.registers)
+
+    @property
+    def results(self) -> dict[str, int]:
+        """The result registers that have a defined value, by name."""
+        values, defined = self._raw.results, self._raw.defined_results
+        return {name: values[at] for at, name in enumerate(RESULT_REGISTERS) if defined >> at & 1}
 
     @cached_property
     def cross_counters(self) -> list[int]:

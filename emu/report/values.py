@@ -1,13 +1,25 @@
-"""Warnings about what an instruction is given: a register's type, and the order of a list."""
+"""Warnings about what an instruction is given: a value's type, and the order of a list."""
 
 from ..diag.findings import Finding
 from ..engine.prints import format_float
-from ..engine.records import RawFinding
+from ..engine.records import RawFinding, Reason
 from ..isa.elements import from_bits
 from .context import Context
 
 
+def _scale_word(raw: RawFinding, context: Context) -> Finding:
+    wanted = context.index.instruction(raw.site.pc).suffixes[0]
+    bit, chosen = (0, "u8") if wanted.kind == "signed" else (1, "s8")
+    message = (
+        f"{context.index.mnemonic(raw.site.pc)} should give {wanted}, but bit 46 of the word at "
+        f"{context.bytes_at_fault(raw)} is {bit}, which makes its results {chosen}"
+    )
+    return context.describe(raw, message, fix=f"make bit 46 of every word {1 - bit}")
+
+
 def type_mismatch(raw: RawFinding, context: Context) -> Finding:
+    if raw.reason == Reason.SCALE_WORD:
+        return _scale_word(raw, context)
     value, register, given, used = raw.typed
     assert given and used
     name = context.index.register_names(raw.site.pc)[register]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from mte.cases import step
+from mte.model import pack_s4
 from mte.rig import Rig
 
 
@@ -92,3 +93,130 @@ def test_requantisation_drops_the_low_bits_of_the_scale(relu, expected):
         ),
     )
     assert memories["gm"].bytes[:6].view("i1").tolist() == expected
+
+
+# ---- The operations of serving kernels
+
+
+def sums_of(values, kind="s32"):
+    """Steps that put `values`, which start L1, into each of 16 rows of L0C."""
+    yield step("fill_l0a.u16", dst=0, value=0, len=512)
+    yield step("fill_l0b.u16", dst=0, value=0, len=4096)
+    yield step(f"copy_l1_to_bt.{kind}", dst=0, src=0, len=512)
+    yield step(
+        "mmad.s8" if kind == "s32" else "mmad.f16", c=0, a=0, b=0, m=16, k=16, n=len(values), bias=0
+    )
+
+
+def test_a_scale_for_each_column():
+    sums = np.int32([30, -70, 100, 1000, -70])
+    words = np.full(5, 0x0000_4000_4000_0000, np.uint64)
+    words[3] |= np.uint64(1 << 36 | 3 << 32 | (-5 & 511) << 37)  # a shift of 4, and an offset
+    words[4] ^= np.uint64(1 << 46)  # u8
+    gm = rig_of(sums, words).check(
+        *sums_of(sums),
+        step("copy_l1_to_fb", dst=0, src=2048, len=128),
+        step("copy_l0c_to_gm.s8.s32", dst=0, src=0, m=1, n=5, scales=0),
+    )["gm"]
+    assert gm.bytes.view("i1")[:5].tolist() == [60, -128, 127, 119, 0]
+
+
+def test_a_batch_of_matrices_with_a_row_stride():
+    batch = {"batch": 2, "src_batch_stride": 384, "dst_batch_stride": 320, "dst_row_stride": 2}
+    copy = step("copy_nd_to_nz.u16", dst=4096, src=0, rows=8, cols=32, dst_rows=37, **batch)
+    l1 = rig_of(np.arange(1024, dtype="u2")).check(copy)["l1"]
+    assert l1.bytes[4096:].view("u2")[1009] == 497
+
+
+def test_a_strided_fill():
+    fill = step("fill_l1.u16", dst=4096, value=7, len=96, bursts=5, dst_stride=256)
+    written = ~rig_of(np.zeros(1)).check(fill)["l1"].undefined[4096::32]
+    assert np.flatnonzero(written).tolist() == [8 * i + j for i in range(5) for j in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("mode", "bits", "rounded"),
+    [
+        ("even", 0x3F800800, 0x3F800000),
+        ("even", 0x3F801800, 0x3F802000),
+        ("even", 0x3F800801, 0x3F801000),
+        ("even", 0x3FFFFFFF, 0x40000000),
+        ("even", 0x7F7FFFFF, 0x7F800000),
+        ("even", 0x007FFFFF, 0),
+        ("near", 0xBF801800, 0xBF801000),
+        ("near", 0x3F801801, 0x3F802000),
+    ],
+)
+def test_hf32(mode, bits, rounded):
+    l0c = rig_of(np.uint32([bits]), np.float32([1])).check(
+        step("load2d_a.f32", dst=0, src=0),
+        step("load2d_b.f32", dst=0, src=2048),
+        step("mmad.f32", c=0, a=0, b=0, m=1, k=1, n=1, hf32=mode),
+    )["l0c"]
+    assert l0c.bytes.view("u4")[0] == rounded
+
+
+@pytest.mark.parametrize(
+    ("k", "k_align", "fractals"), [(36, 8, 5), (36, 16, 6), (44, 8, 6), (44, 16, 6)]
+)
+def test_k_align_sets_where_the_next_rows_start(k, k_align, fractals):
+    numbered = np.arange(12, dtype="f4").repeat(128)
+    first_of_k = np.zeros(6 * 128, "f4")
+    first_of_k[0] = 1
+    l0c = rig_of(numbered, first_of_k).check(
+        step("load2d_a.f32", dst=0, src=0, repeat=12),
+        step("load2d_b.f32", dst=0, src=6144, repeat=6),
+        step("mmad.f32", c=0, a=0, b=0, m=32, k=k, n=1, k_align=k_align),
+    )["l0c"]
+    assert l0c.bytes.view("f4")[16 * 16] == fractals
+
+
+def numbered_sums(fractals):
+    """A rig in whose L0C each word holds its own index."""
+    indices = np.arange(256 * fractals, dtype="f4").reshape(-1, 16, 2, 8).transpose(0, 2, 1, 3)
+    identity = np.eye(16, dtype="f4").reshape(16, 2, 8).transpose(1, 0, 2)
+    data = np.concatenate([identity.ravel(), indices.ravel()]).view("u1")
+    setup = [
+        step("load2d_b.f32", dst=0, src=0, repeat=2),
+        step("load2d_a.f32", dst=0, src=1024, repeat=2 * fractals),
+        step("mmad.f32", c=0, a=0, b=0, m=16 * fractals, k=16, n=16),
+    ]
+    return Rig(data, setup)
+
+
+def test_a_batch_leaves_l0c():
+    batch = {"batch": 2, "src_batch_stride": 16384, "dst_batch_stride": 4096}
+    store = step(
+        "copy_l0c_to_gm.f32.f32", dst=0, src=0, m=48, n=32, src_rows=64, dst_stride=64, **batch
+    )
+    assert numbered_sums(24).check(store)["gm"].bytes.view("f4")[4241] == 20612 / 4
+
+
+@pytest.mark.parametrize(("n", "groups"), [(32, 4), (24, 3)])
+def test_split_gives_fractals_of_eight_columns(n, groups):
+    store = step("copy_l0c_to_gm.f32.f32", dst=16384, src=0, m=64, n=n, layout="nz", split=1)
+    gm = numbered_sums(8).check(store)["gm"]
+    assert np.count_nonzero(~gm.undefined[16384:]) == groups * 4 * 512
+    i, j = np.mgrid[:64, :n]
+    found = gm.bytes[16384:].view("f4")[8 * (j // 8 * 64 + i) + j % 8]
+    assert np.array_equal(found, 16 * (j // 16 * 64 + i) + j % 16)
+
+
+def test_an_s4_product_from_row_major_matrices():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(-8, 8, (16, 128), np.int8), rng.integers(-8, 8, (128, 64), np.int8)
+    gm = rig_of(pack_s4(a), pack_s4(b)).check(
+        step("copy_nd_to_nz.s4", dst=8192, src=0, rows=16, cols=128),
+        step("copy_nd_to_nz.s4", dst=12288, src=2048, rows=128, cols=64),
+        step("load3d_a.s4", dst=0, src=8192, h=1, w=16, c=128, m=16, k=128),
+        step("load2d_trans_b.s4", dst=0, src=12288, repeat=2),
+        step("mmad.s4", c=0, a=0, b=0, m=16, k=128, n=64),
+        step("copy_l0c_to_gm.s32.s32", dst=0, src=0, m=16, n=64),
+    )["gm"]
+    assert np.array_equal(gm.bytes[:4096].view("i4").reshape(16, 64), a.astype(int) @ b)
+
+
+def test_fractals_from_gm_in_reverse():
+    rig = rig_of(np.arange(4, dtype="u1").repeat(512))
+    load = step("load2d_gm_l1.u8", dst=4096, src=1025, repeat=3, src_stride=-1)
+    assert rig.check(load)["l1"].bytes[4096:5632:512].tolist() == [2, 1, 0]

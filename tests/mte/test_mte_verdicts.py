@@ -46,6 +46,15 @@ def kinds(*lines, declarations=""):
         ("copy_gm_to_ub UB_BASE, x5, 6, pad_left=1", "needs a type suffix"),
         ("mmad.f16 L0C_BASE, L0A_BASE, L0B_BASE, 2, 16, 16, gemv=1", "needs m=1"),
         ("mmad.f16 L0C_BASE, L0A_BASE, L0B_BASE, 16, 16, 16, acc=1, bias=BT_BASE", "not both"),
+        ("mmad.s4 L0C_BASE, L0A_BASE, L0B_BASE, 16, 64, 16, bias=BT_BASE", "takes no bias"),
+        ("copy_nd_to_nz.s4 L1_BASE, x5, 16, 63", "must be even for s4"),
+        ("load3d_a.s4 L0A_BASE, L1_BASE, 4, 4, 68, 16, 64", "c is 68"),
+        ("fill_l0a.f16 L0A_BASE, 0.0, 1024, bursts=2, dst_stride=512", "at least len"),
+        (f"copy_l0c_to_gm.f16.f32 {STORE}, scales=FB_BASE", "take scales"),
+        (f"copy_l0c_to_gm.s8.s32 {STORE}, scales=FB_BASE, offset=1", "scales replaces"),
+        (f"copy_l0c_to_gm.s8.f32 {STORE}, shift=1", "takes a shift"),
+        (f"copy_l0c_to_gm.f32.f32 {STORE}, split=1", "split needs"),
+        (f"copy_l0c_to_gm.f32.f32 {STORE}, layout=nz, batch=2", "only nd output"),
     ],
 )
 def test_a_broken_rule_is_an_assembly_error(line, words):
@@ -141,3 +150,28 @@ def test_filler_is_defined_only_by_a_pad_value(padding, found):
     lines = f"copy_gm_to_ub.f16 UB_BASE, x5, 6{padding}", "copy_ub_to_gm x6, UB_BASE, 8"
     declarations = ".in x, f16[3]\n.out z, f16[4]"
     assert kinds("ldarg x5, x\nldarg x6, z", *lines, declarations=declarations) == found
+
+
+@pytest.mark.parametrize(
+    ("between", "n", "expected"),
+    [
+        ("pipe_barrier fix", 256, []),
+        ("nop", 256, ["missing-barrier"]),
+        ("pipe_barrier fix", 272, ["out-of-bounds"]),
+    ],
+)
+def test_fixpipe_reads_fb_after_a_barrier_and_within_it(between, n, expected):
+    use = f"copy_l0c_to_l1.f16.s32 L1_BASE + 4096, L0C_BASE, 16, {n}, scales=FB_BASE"
+    source = kernel(f"copy_l1_to_fb FB_BASE, L1_BASE, 2048\n{between}\n{use}")
+    assert [finding.kind for finding in run_source(source, chip="910b").findings] == expected
+
+
+def test_a_batch_drains_the_unit_flags_of_all_its_matrices():
+    products = [
+        f"mmad.f16 L0C_BASE + {at}, L0A_BASE, L0B_BASE, 16, 16, 16, unit_flag=3" for at in (0, 2048)
+    ]
+    store = (
+        "copy_l0c_to_gm.f32.f32 w, L0C_BASE, 16, 16, batch=2, src_batch_stride=2048, unit_flag=3"
+    )
+    lines = "\n".join([*products, store, "pipe_barrier all"] * 2)
+    assert kinds(lines, declarations=".workspace w, f32[512]") == []

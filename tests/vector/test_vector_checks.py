@@ -230,5 +230,5 @@ def test_overlap_verdicts(name):
     findings = run_cases(cases, [spell(case) for case, _ in cases])[1]
     for (case, memory), found in zip(cases, findings, strict=True):
         expected = ["operand-overlap"] if breaks_overlap_rule(case, memory) else []
-        kinds = [finding.kind for _, finding in found if finding.kind != "unsorted-input"]
+        kinds = [finding.kind for _, finding in found if finding.severity == "error"]
         assert kinds == expected, case

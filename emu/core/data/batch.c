@@ -97,6 +97,8 @@ static void apply(Machine *machine, Core *core, const Effect *effect, HostThread
     return follow_non_finite(machine, core, effect, &data);
   if (op_row(&effect->op)->form == FORM_MERGE && checks(machine, NPU_UNSORTED_INPUT))
     check_sorted(machine, core, effect);
+  if (quantises(&effect->op) && checks(machine, NPU_TYPE_MISMATCH))
+    check_scale_words(machine, core, effect);
   if (machine->origins) {
     if (effect->in_writable_gm) pthread_mutex_lock(&machine->batch->gm_lock);
     follow_undefined(machine, core, effect, &data);

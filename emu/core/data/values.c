@@ -3,6 +3,7 @@
 #include "../check/findings.h"
 #include "../units/floats.h"
 #include "../units/mte/pieces.h"
+#include "../units/quantiser.h"
 
 enum { LISTS = 4, RECORD_BYTES = 8 };
 
@@ -44,6 +45,28 @@ void check_sorted(Machine *machine, Core *core, const Effect *effect) {
       uint64_t start = op->operands[operand] + repeat * LISTS * lengths[0] * RECORD_BYTES;
       check_list(machine, &core->memories[MEMORY_UB], effect, operand, start, lengths[list]);
     }
+}
+
+void check_scale_words(Machine *machine, Core *core, const Effect *effect) {
+  const Op *op = &effect->op;
+  bool is_fixpipe = op_row(op)->form == FORM_FIXPIPE;
+  unsigned operand = is_fixpipe ? OPERAND(fixpipe, scales) : OPERAND(vector, extra);
+  if (!(op->given >> operand & 1)) return;
+  const Space *space = space_at(machine, core, op->operands[operand]);
+  int64_t used = is_fixpipe ? op->fixpipe.n : QUANTISER_COLUMNS;
+  for (int64_t column = 0; column < used; column++) {
+    uint64_t address = op->operands[operand] + column * sizeof(uint64_t), word;
+    memcpy(&word, space->data.bytes + (address - space->base), sizeof word);
+    // Without marks, a word that nothing wrote still has all its bits set.
+    bool is_defined = space->marks.bytes
+                          ? mark_at(space, address + SIGNED_BIT / 8 - space->shadow_base)
+                          : word != UINT64_MAX;
+    // Unused lanes of a vdeq often have a word of zero.
+    if (!is_defined || !word || (word >> SIGNED_BIT & 1) == (op->dst_type == TYPE_S8)) continue;
+    report(machine, &(NpuFinding){NPU_TYPE_MISMATCH, NPU_SCALE_WORD, .site = effect->site,
+                                  .operand = operand, .address = address, .length = sizeof word});
+    return;
+  }
 }
 
 ALWAYS_INLINE void find_infinity(const uint8_t *bytes, size_t count, uint16_t *found) {

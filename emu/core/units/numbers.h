@@ -82,8 +82,11 @@ static inline uint32_t saturated_bits(uint32_t bits, uint32_t infinity) {
   return magnitude > infinity ? 0 : bits - (magnitude == infinity);
 }
 
-static inline void saturate_halves(uint16_t *halves, int64_t count, bool is_bf16) {
-  uint16_t infinity = is_bf16 ? BF16_INFINITY : F16_INFINITY;
-  for (int64_t i = 0; i < count; i++)
-    halves[i] = saturated_bits(halves[i], infinity);
+// The same in 16-bit arithmetic, which vectorises twice as wide.
+ALWAYS_INLINE void saturate_halves(uint16_t *halves, int64_t count, bool is_bf16) {
+  int16_t infinity = is_bf16 ? BF16_INFINITY : F16_INFINITY;
+  for (int64_t i = 0; i < count; i++) {
+    int16_t magnitude = halves[i] & (F16_SIGN - 1);
+    halves[i] = magnitude > infinity ? 0 : halves[i] - (magnitude == infinity);
+  }
 }

@@ -4,7 +4,7 @@
 #include "handler.h"
 #include "numbers.h"
 
-enum { QUANTISER_COLUMNS = 16 };
+enum { QUANTISER_COLUMNS = 16, SIGNED_BIT = 46 };
 
 // The low 13 bits of a scale are ignored.
 static inline float scale_of(uint64_t word) { return bits_to_f32((uint32_t)word >> 13 << 13); }
@@ -13,7 +13,7 @@ static inline int32_t lowest_byte(bool is_signed) { return is_signed ? INT8_MIN 
 
 // The rounded value is held to nine bits before the offset is added. NaN counts as zero. The result
 // is one of the 256 values from `low` on.
-ALWAYS_INLINE uint8_t quantise(float value, int32_t offset, int32_t low) {
+ALWAYS_INLINE int32_t quantise(float value, int32_t offset, int32_t low) {
   const float rounder = 0x1.8p23f; // floats of this size are one apart
   int32_t bits = f32_to_bits(value), magnitude = bits & F32_MAGNITUDE, limit = f32_to_bits(256);
   magnitude = magnitude > F32_INFINITY ? 0 : magnitude;
@@ -38,6 +38,6 @@ static inline void read_quantisers(Quantisers *to, const uint8_t *words, int64_t
     to->scale[i] = scale_of(word);
     to->shift[i] = word >> 36 & 1 ? (word >> 32 & 15) + 1 : 0;
     to->offset[i] = (int32_t)((word >> 37 & 511) ^ 256) - 256;
-    to->low[i] = lowest_byte(word >> 46 & 1);
+    to->low[i] = lowest_byte(word >> SIGNED_BIT & 1);
   }
 }

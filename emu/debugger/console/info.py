@@ -21,6 +21,8 @@ def registers(session: Session) -> Iterator[str]:
         if value or names[n] not in (f"x{n}", "ra"):
             target = snapshot.launch.addresses.name_pointer(value)
             rows.append((names[n], f"x{n}", value, hex(value % 2**64), target and f"<{target}>"))
+    for name, value in snapshot.result_registers().items():
+        rows.append((name, "getspr", value, hex(value), ""))
     yield from table(rows)
     yield f"The others are 0. pc = {snapshot.pc}, block_idx = {snapshot.state.block}"
 

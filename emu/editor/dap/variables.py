@@ -189,6 +189,8 @@ def _registers(snapshot: Snapshot, pc: int, hexadecimal: bool) -> Iterator[Json]
     others = [n for n, value in enumerate(values) if value and n not in named]
     for number in named + others:
         yield _number(snapshot, names[number], values[number], hexadecimal) | {"type": f"x{number}"}
+    for name, value in snapshot.result_registers().items():
+        yield _number(snapshot, name, value, hexadecimal) | {"type": "getspr"}
 
 
 def _flags(snapshot: Snapshot) -> Iterator[Json]:

@@ -19,6 +19,7 @@ _WHY_A_BARRIER = {
     Pipe.V: "a vector instruction can start before the last one has finished",
     Pipe.MTE2: "of two overlapping copies either can land last",
     Pipe.MTE3: "of two overlapping copies either can land last",
+    Pipe.FIX: "a Fixpipe can read its scales before copy_l1_to_fb has written them",
     Pipe.M: "an mmad of fewer than {fractals} whole fractals of C does not wait for the last",
 }
 

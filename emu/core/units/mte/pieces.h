@@ -33,6 +33,13 @@
 #define VECTORISED
 #endif
 
+// GCC unrolls a short loop before it tries to vectorise it, and then gives up on a long body.
+#ifdef __clang__
+#define NOT_UNROLLED VECTORISED
+#else
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
+#endif
+
 // The elements that a conversion takes at a time.
 enum { PIECE = 16 };
 

@@ -22,34 +22,33 @@ ALWAYS_INLINE void scale_alike(const Op *op, int32_t *sums, int64_t count) {
       values[i] *= scale;
 }
 
-// A word may hold any bits, so a product can be NaN, which must be the one NaN.
-ALWAYS_INLINE void scale_group(bool integers, int32_t *restrict sums,
-                               const Quantisers *restrict by) {
-  VECTORISED for (int i = 0; i < QUANTISER_COLUMNS; i++) {
-    float value = integers ? (float)shifted(sums[i], by->shift[i]) : bits_to_f32(sums[i]);
-    sums[i] = f32_result_bits(value * by->scale[i]);
-  }
-}
-
-ALWAYS_INLINE void quantise_group(uint8_t *restrict results, const float *restrict values,
-                                  const Quantisers *restrict by) {
-  VECTORISED for (int i = 0; i < QUANTISER_COLUMNS; i++) results[i] =
-      quantise(values[i], by->offset[i], by->low[i]);
+// Leaves a result in place of each sum: an 8-bit one as an s32, or else a float. Keeping to 32 bits
+// lets one host vector hold a whole group. A word may hold any bits, so a product can be NaN.
+ALWAYS_INLINE void scale_groups(const Conversion *rows, const bool integers, const bool to_bytes) {
+  int32_t *restrict sums = rows->sums;
+  for (int64_t row = 0; row < rows->rows; row++)
+    for (int64_t group = 0; group < rows->groups; group++, sums += QUANTISER_COLUMNS) {
+      const Quantisers *restrict by = &rows->quantisers[group];
+      NOT_UNROLLED for (int i = 0; i < QUANTISER_COLUMNS; i++) {
+        float sum = integers ? (float)shifted(sums[i], by->shift[i]) : bits_to_f32(sums[i]);
+        float value = sum * by->scale[i];
+        sums[i] =
+            to_bytes ? quantise(value, by->offset[i], by->low[i]) : (int32_t)f32_result_bits(value);
+      }
+    }
 }
 
 // This finishes 8-bit results, and leaves others as floats in place of the sums.
-ALWAYS_INLINE void scale_by_column(const Op *op, const Conversion *rows, uint8_t *results) {
-  bool integers = op->src_type == TYPE_S32, to_bytes = op->dst_size == 1;
-  int32_t *sums = rows->sums;
-  for (int64_t row = 0; row < rows->rows; row++)
-    for (const Quantisers *by = rows->quantisers; by < rows->quantisers + rows->groups; by++) {
-      if (integers)
-        scale_group(true, sums, by);
-      else
-        scale_group(false, sums, by);
-      if (to_bytes) quantise_group(results, (const float *)sums, by);
-      sums += QUANTISER_COLUMNS, results += QUANTISER_COLUMNS;
-    }
+ALWAYS_INLINE void scale_by_column(const Op *op, const Conversion *rows, uint8_t *restrict results,
+                                   int64_t count) {
+  if (op->dst_size == 2) return scale_groups(rows, true, false);
+  if (op->src_type == TYPE_S32)
+    scale_groups(rows, true, true);
+  else
+    scale_groups(rows, false, true);
+  const int32_t *restrict wide = rows->sums;
+  for (int64_t i = 0; i < count; i++)
+    results[i] = wide[i];
 }
 
 ALWAYS_INLINE void narrow_to_halves(NpuSimd simd, const Op *op, const float *restrict values,
@@ -83,7 +82,7 @@ ALWAYS_INLINE void convert(NpuSimd simd, const Op *op, const Conversion *rows, u
       sums[i] = sums[i] < 0 ? 0 : sums[i];
   if (op->dst_type == op->src_type) return;
   if (rows->quantisers)
-    scale_by_column(op, rows, results);
+    scale_by_column(op, rows, results, count);
   else
     scale_alike(op, sums, count);
   if (op->dst_size == 2)

@@ -1,6 +1,6 @@
 #include "walk.h"
 
-#include "../numbers.h"
+#include "../mte/pieces.h"
 
 // Masked results are merged in pieces of this size, the least that a repeat with holes can have.
 typedef uint8_t Piece __attribute__((vector_size(16), aligned(1)));
@@ -57,6 +57,9 @@ static void copy_out(const Vector *vector, Stream to, const Part *part, const ui
       memcpy(repeat_of(to, r).at, results + r * vector->bytes, bytes);
 }
 
+PER_SIMD(saturate_halves, (uint16_t * halves, int64_t count, bool is_bf16),
+         (halves, count, is_bf16));
+
 // What stays the same through a walk.
 typedef struct {
   Plan plan;
@@ -112,8 +115,9 @@ static void run_buffered(Walk *walk, const Part *part, int64_t batch, bool copie
     job->dst = dense(buffers->results, &plan->dst);
     walk->kernel(job);
     if (walk->saturates)
-      saturate_halves((uint16_t *)buffers->results, job->part.repeats * plan->lanes,
-                      job->op->dst_type == TYPE_BF16);
+      saturate_halves_paths[walk->operands->host->simd]((uint16_t *)buffers->results,
+                                                        job->part.repeats * plan->lanes,
+                                                        job->op->dst_type == TYPE_BF16);
     if (walk->collect)
       walk->collect(job, walk->total);
     else
