@@ -45,6 +45,8 @@ FRAME = f"""
 .end"""
 WEIGHTED = [*ROWS, *UNITS["mte"] * 3, *UNITS["cube"] * 12, *UNITS["sync"] * 4]
 WEIGHTED += [BY_NAME["ld"], BY_NAME["st"]] * 6
+# Their footprints depend on the data, or they write registers that only getspr reads.
+WEIGHTED += [BY_NAME["getspr"], *(row for row in ROWS if row.indirect or row.results)] * 3
 
 
 @cache
