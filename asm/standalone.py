@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..diag.spelling import did_you_mean
 from ..isa.binary import Kernel
-from ..isa.expression import FUNCTIONS, Expression, ExpressionError, evaluate
+from ..isa.expression import FUNCTIONS, TESTS, Expression, ExpressionError, evaluate
 from .arithmetic import describe, plain
 from .diagnostics import SourceError
 from .evaluator import Evaluator
@@ -108,6 +108,10 @@ class KernelScope:
                 return name in self._arrays or self._variable(name) is not None
             case Operation(_, _, parts):
                 return any(self._needs_machine(part, depth + 1) for part in parts)
+            case Call(_, function, parts) if function.text.lower() in TESTS:
+                if len(parts) != 1:
+                    raise ExpressionError(f"{function.text} takes one value, array or slice")
+                return True
             case Call(_, function, parts) if function.text.lower() in FUNCTIONS:
                 return any(self._needs_machine(part, depth + 1) for part in parts)
         return isinstance(node, Index)

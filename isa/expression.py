@@ -14,6 +14,7 @@ Expression: TypeAlias = "int | float | str | tuple[Expression, ...]"
 FUNCTIONS = {"min": 2, "max": 2, "ceil_div": 2, "align_up": 2, "sqrt": 1}  # and their arity
 # Operators that give the bits of a number as an element. Source has `li.f16 rd, value` for them.
 CONVERSIONS = {element: f"as_{name}" for name, element in TYPES.items()}
+TESTS = ("isnan", "isinf")
 CONVERTED_TO = {name: element for element, name in CONVERSIONS.items()}
 MAX_TREE_SIZE, MAX_TREE_DEPTH = 4096, 64
 
@@ -98,13 +99,14 @@ def evaluate(expression: Expression, values: Mapping[str, float]) -> float:
 
 
 def evaluate_with(expression: Expression, look_up: Callable[[Expression], float]) -> float:
-    """`look_up` gives the value of a name, and of an array's element, ("[]", ...)."""
+    """`look_up` gives the value of a name, of an array's element, ("[]", ...), and of the
+    debugger's TESTS, which take whole arrays."""
 
     def value(part: Expression) -> float:
         match part:
             case int() | float():
                 return part
-            case str() | ("[]", *_):
+            case str() | ("[]" | "isnan" | "isinf", *_):
                 return look_up(part)
             case ("&&", left, right):
                 return int(bool(value(left) and value(right)))

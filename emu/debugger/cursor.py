@@ -125,10 +125,10 @@ class Cursor:
     def go_to_cycle(self, cycle: int) -> Stop:
         return self._go(self.navigator.clamp(min(Moment(max(cycle, 0)), END)), "goto")
 
-    def go_to(self, site: Site | None) -> Stop:
+    def go_to(self, site: Site | None, messages: Sequence[str] = ()) -> Stop:
         if site is None:
             self.navigator.explore(END)
-        return self._go(self.navigator.moment_of(site), "goto")
+        return self._go(self.navigator.moment_of(site), "goto", messages)
 
     def select(self, core: int) -> Stop:
         return self._arrive(

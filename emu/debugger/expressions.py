@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Protocol
 
+import numpy as np
+
 from ..analysis.kernel import FIXED_REGISTERS
 from ..asm.standalone import KernelScope
 from ..isa.binary import RegisterName
-from ..isa.expression import Expression, ExpressionError, evaluate_with
+from ..isa.elements import F32, from_bits
+from ..isa.expression import TESTS, Expression, ExpressionError, evaluate_with
 from ..isa.machine import BUFFER_ALIGNMENT, tensor_address
 from ..launch import Launch
 from .arrays import Contents, Selection
@@ -115,6 +118,8 @@ class Expressions:
         def look_up(leaf: Expression) -> float:
             if isinstance(leaf, str):
                 return state.variable(leaf)
+            if isinstance(leaf, tuple) and leaf[0] in TESTS:
+                return self._count(getattr(np, str(leaf[0])), leaf[1], state)
             selection = self.declared(leaf, state)
             if addresses or (selection.shape and not _has_slice(leaf)):
                 return selection.span.start
@@ -128,6 +133,14 @@ class Expressions:
             return evaluate_with(expression, look_up)
         except ExpressionError as error:
             raise DebuggerError(str(error)) from None
+
+    def _count(self, test: np.ufunc, operand: Expression, state: State) -> int:
+        """Of the defined elements that pass a test. A register's bits are taken as an f32."""
+        if is_array(operand):
+            contents = state.read(self.selection(operand, state))
+            return int(np.count_nonzero(test(contents.values) & ~contents.undefined))
+        value = self.number(operand, state)
+        return int(test(from_bits(int(value), F32) if isinstance(operand, str) else value))
 
 
 def _has_slice(array: Expression) -> bool:

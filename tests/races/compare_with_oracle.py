@@ -39,11 +39,29 @@ def compare(seed):
     return tally
 
 
-def compare_all(seeds):
-    return sum(map(compare, seeds), Counter())
+def compare_cut_short(seed):
+    """The same for a run that the first core to finish ends with a trap, while others are at work.
+
+    The oracle is given what each core had come to by then. Another core's last instruction may not
+    have been dispatched yet, so the truth lies between the verdicts with and without it.
+    """
+    source, options = generate(seed)
+    source = source.replace("halt", 'trap "stop"')
+    streams = record(source, **options, check=True, allow=_UNRELATED)
+    cores = streams.by_core.items()
+    surely = streams._replace(by_core={c: s if c in streams.trapped else s[:-1] for c, s in cores})
+    least, most = (Oracle(each).races(may_hang=True) for each in (surely, streams))
+    found = streams.races
+    assert least <= found <= most, f"seed {seed}: missed {least - found}, invented {found - most}"
+    return Counter(cut_short_on_several_cores=len(streams.by_core) > 1 and bool(least))
+
+
+def compare_all(seeds, comparison=compare):
+    return sum(map(comparison, seeds), Counter())
 
 
 if __name__ == "__main__":
     count, first = (*map(int, sys.argv[1:]), *(5000, 0)[len(sys.argv) - 1 :])
-    for what, number in compare_all(range(first, first + count)).items():
+    seeds = range(first, first + count)
+    for what, number in (compare_all(seeds) + compare_all(seeds, compare_cut_short)).items():
         print(f"{number:8,} {what}")

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from verdicts import ORDERING, racing_pairs
+
 import npu_emu
 from npu_emu._core import ffi, lib
 from npu_emu.engine.machine import Machine
@@ -25,6 +27,8 @@ class Executed(NamedTuple):
 class Streams(NamedTuple):
     by_core: dict  # (block, place in its group) -> [Executed]
     launch: object
+    races: set  # what the core reported in that very run, as the oracle gives them
+    trapped: set  # the key of the core that ended the run, if one did
 
 
 class _Recorder(Machine):
@@ -37,7 +41,7 @@ class _Recorder(Machine):
 
 def _machine(source, arguments, options, kind=Machine):
     binary = npu_emu.assemble(source, name="test.s")._binary
-    return kind(prepare(binary, arguments, check=False, **options))
+    return kind(prepare(binary, arguments, **{"check": False} | options))
 
 
 def _registers(encoded):
@@ -72,20 +76,30 @@ def record(source, arguments=None, **options):
     with _machine("\n".join(lines), arguments, options, _Recorder) as machine:
         machine.printed = []
         machine.run_to_end()
-        assert machine.status == lib.NPU_FINISHED, result_of(machine).findings
+        findings = result_of(machine).findings
+        assert {finding.kind for finding in findings} <= {"trap", *ORDERING}, findings
         launch, index = machine.launch, machine.launch.index
         line_of = {
             pc: int(launch.kernel.strings[encoded.operands["format"].offset].split()[0])
             for pc, encoded in index.instructions.items()
             if encoded.row.name == "print"
         }
+        members = launch.cores // launch.concurrent_blocks
+        faults = (raw.site for raw in machine.raw_findings() if raw.kind.is_fault)
+        trapped = {(site.block, site.core % members) for site in faults}
         by_core, pending = defaultdict(list), defaultdict(list)
         for block, core, pc, printed in machine.printed:
-            member = core % (launch.cores // launch.concurrent_blocks)
             pending[core] += printed
             if line := line_of[pc]:
-                by_core[block, member].append(_resolve(line, traced[line], pending.pop(core)))
-    return Streams(dict(by_core), launch)
+                by_core[block, core % members].append(
+                    _resolve(line, traced[line], pending.pop(core))
+                )
+    old_line = [number for number, text in enumerate(lines, 1) for _ in text.split("\n")]
+    races = {
+        (kind, frozenset(old_line[line - 1] for line in pair))
+        for kind, pair in racing_pairs(findings)
+    }
+    return Streams(dict(by_core), launch, races, trapped)
 
 
 def _resolve(line, encoded, printed):

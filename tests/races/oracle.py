@@ -30,15 +30,15 @@ class Oracle:
         tensors = enumerate(streams.launch.kernel.tensors)
         self._inputs = {index for index, tensor in tensors if tensor.role == "in"}
 
-    def races(self, without=()):
+    def races(self, without=(), may_hang=False):
         """Each (kind, pair of lines) that races once the lines in `without` are deleted.
-        None if the kernel would then hang."""
+        None if the kernel would then hang, unless `may_hang`: then, those before it does."""
         streams = {
             core: [each for each in stream if each.line not in without]
             for core, stream in self._streams.items()
         }
-        accesses = _Clocks(streams).run()
-        if accesses is None:
+        accesses, hangs = _Clocks(streams).run()
+        if hangs and not may_hang:
             return None
         found, history = set(), defaultdict(list)
         for access in filter(self._touched, accesses):
@@ -107,7 +107,7 @@ class _Clocks:
         self._accesses = []
 
     def run(self):
-        """Each access after all that happen before it, or None at a deadlock."""
+        """Each access after all that happen before it, and whether it ends in a deadlock."""
         moved = True
         while moved:
             moved = False
@@ -115,7 +115,7 @@ class _Clocks:
                 while queue and self._step(core, pipe, *queue[0]):
                     queue.popleft()
                     moved = True
-        return None if any(self._queues.values()) else self._accesses
+        return self._accesses, any(self._queues.values())
 
     def _published(self, core, pipe):
         """What a signal from a pipe tells: all it knows, and that its own work is finished."""

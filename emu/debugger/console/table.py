@@ -172,10 +172,11 @@ GROUPS = {
             "goto CYCLE|WHERE",
             "g",
             moving.goto,
-            "or start, end, writer, finding [N], other [N]",
+            "start, end, writer, finding, other, non-finite",
             "`goto writer` goes to the instruction that `who` has named. `goto finding` goes "
             "to the instruction at fault, and `goto other` to the other one, such as the "
-            "earlier access of a race.",
+            "earlier access of a race. `goto non-finite` goes to the first instruction that makes "
+            "NaN or inf.",
             "goto",
         ),
     ),
