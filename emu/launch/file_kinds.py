@@ -59,5 +59,14 @@ def kind_of(head: bytes) -> str | None:
         return None
     if re.fullmatch(_TABLE, head) and re.search(rb"\d[\s,;\]\"]", head):
         return TABLE
-    is_utf8 = "\ufffd" not in head.decode(errors="replace")[:-1]
-    return TEXT if is_utf8 and len(head) >= 32 and len(set(head)) >= 12 else None
+    return TEXT if _reads_as_text(head) else None
+
+
+def _reads_as_text(head: bytes) -> bool:
+    """For bytes with no control character. The shorter they are, the likelier that is chance."""
+    variety = len(set(head))
+    if "\ufffd" in head.decode(errors="replace")[:-1]:
+        return len(head) >= 256 and variety >= 12 and head.count(b"\n") >= 3
+    if head.endswith((b"\n", b"\r")):
+        return len(head) >= 8 and variety >= 4
+    return len(head) >= 32 and variety >= 12

@@ -57,12 +57,14 @@ def _seeds(space: Space) -> list[int]:
 def _one_at_a_time(space: Space, start: Point, sizes: list[list[int]]) -> Iterator[Point]:
     """Each dim in turn, with the kernel's own blocks and with one block that takes every tile."""
     counts = space.block_counts()
+    # With no other block count, only a large size gives a block its second tile.
+    most = _MOST_BYTES if counts else 4 * _MOST_BYTES
     seen = set()
     for rank in range(max(map(len, sizes), default=0)):
         for axis, of_axis in enumerate(sizes):
             for size in of_axis[rank : rank + 1]:
                 for allowed in space.nearest_allowed(start, axis, size):
-                    point = _lighter(space, allowed, _MOST_BYTES, kept=axis)
+                    point = _lighter(space, allowed, most, kept=axis)
                     if point and point not in seen:
                         seen.add(point)
                         yield point

@@ -211,6 +211,8 @@ def zip_of(member):
         (b"0.5\t1\n-2\t3e-05\n", "text table"),
         ("列一,列二\r\n1.0,2.0\r\n3.0,nan\r\n".encode("gbk"), "text table"),
         ("1.0\t2.0\r\n3.0\t4.0\r\n".encode("utf-16"), "text table"),
+        (b"a,b\r1.5,n/a\r", "is text"),
+        (("样本,0.25,3\n另一个,1.5,-7\n" * 12).encode("gbk"), "is text"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\n", "is text, not f32"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -2,7 +2,7 @@
 
 #include "owners.h"
 
-enum { MOST_SCATTERED = 64, FEW_RECORDS = 32 };
+enum { MOST_SCATTERED = 64, FEW_RECORDS = 8 };
 
 // The strand and the kind of atomic follow from the pc.
 static uint64_t key_of(Use use) {

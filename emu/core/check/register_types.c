@@ -16,7 +16,10 @@ static uint8_t type_given(const Insn *insn, const uint8_t *argument_types) {
   case OP_LDARG: return argument_types[insn->second];
   case OP_CVT: return insn->dst_type;
   case OP_GETSPR: return insn->constant <= SPR_CYCLE ? TYPE_S64 : TYPE_NONE;
-  case OP_LD: return is_float(insn->src_type) ? insn->src_type : MAYBE_INTEGER;
+  case OP_LD:
+    if (is_float(insn->src_type)) return insn->src_type;
+    // Real f16 data has subnormal values, which would look like small integers.
+    return TYPE_SIZES[insn->src_type] == 2 ? TYPE_NONE : MAYBE_INTEGER;
   case OP_LI: return is_float(insn->src_type) ? insn->src_type : TYPE_NONE;
   case OP_FLT:
   case OP_FLE:

@@ -120,3 +120,21 @@
         copy_l0c_to_gm.f32.f32 spare, other, 32, 32
 .endr
         mmad.f16 c0, a0, b0, 32, 32, 32
+
+; case: a product does not fit f16 on its way out
+        fill_l1.f16 a1, 300.0, 2048
+        load_a
+        load2d_b.f16 b0, a1, repeat=4
+        mmad.f16 c0, a0, b0, 32, 32, 32
+        copy_l0c_to_l1.f16.f32 b1, c0, 32, 32   ; finding: non-finite mmad.f16 makes NaN from inf
+        load2d_b.f16 b0, b1, repeat=4
+        fill_l1.f16 a1, 0.0, 2048
+        load_a
+        mmad.f16 c0, a0, b0, 32, 32, 32
+        store
+; case: a sum of the cube overflows
+        fill_l1.bf16 a1, 1e30, 2048
+        load_a
+        load2d_b.f16 b0, a1, repeat=4
+        mmad.bf16 c0, a0, b0, 32, 32, 32        ; finding: non-finite so z[0, 0] is inf
+        store

@@ -180,6 +180,9 @@
         ldarg   r, gain
         xor     r, r, 0x80000000
         vmuls.f32 f, f, r
+        vdup.f16 g, 1e-6
+        ld.u16  r, g
+        vadds.f16 h, h, r
         ld.u32  r, f
         vadds.f32 f, f, r
 ; case: silent: the path with the integer is not taken
