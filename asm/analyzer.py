@@ -1,7 +1,7 @@
 """Assembly for an editor: it never raises, and knows the names even of a source with errors."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -32,13 +32,13 @@ class Analysis:
         read: Callable[[Path], str] = read_source,
     ) -> None:
         self.name = name
-        self._walks: dict[object, list[tuple[list[Statement], Scope]]] = defaultdict(list)
+        self._walks: dict[object, list[tuple[Sequence[Statement], Scope]]] = defaultdict(list)
         assembly = Assembly(name, text, defines or {}, include_dirs, read, self._note_walk)
         self.files, self.findings = assembly.files, assembly.findings
         self.sources = self.files.sources
         self.binary = None if self.findings else Binary(assembly.kernels, self.sources)
 
-    def _note_walk(self, statements: list[Statement], scope: Scope) -> None:
+    def _note_walk(self, statements: Sequence[Statement], scope: Scope) -> None:
         walks = self._walks[id(statements), scope.parent]
         if len(walks) < _MOST_SCOPES:
             walks.append((statements, scope))

@@ -187,7 +187,7 @@ class Generator:
             if total is None:
                 self._scale(result, left, right)
             elif right == one:
-                self.emit("add", result, left, total)
+                self.emit("add", result, *((total, left) if total.terms else (left, total)))
             elif right == minus_one and total.terms:
                 self.emit("sub", result, total, left)
             else:
@@ -221,7 +221,7 @@ class Generator:
             self._choose(rd, condition, Affine(1), Affine(0))
         elif operator == "?:":
             self._choose(rd, *operands)
-        elif operator in ("+", "-"):  # from a launch expression that the host must not work out
+        elif operator in ("+", "-"):  # a sum that had to be kept apart from the one around it
             start = left if len(operands) == 2 else Affine()
             self.compute(rd, add(start, right, 1 if operator == "+" else -1))
         elif operator == "~":

@@ -51,6 +51,11 @@ class Control:
     def _locate(self, scope: Scope, head: Name) -> Location:
         return scope.location(head, self._diagnostics.origin)
 
+    def _locate_end(self, scope: Scope, statement: Statement) -> Location:
+        closer = statement.closer or statement
+        self._draft.record_extent(closer)
+        return self._locate(scope, closer.head)
+
     # ---- What may stand in a body
 
     def check_declaration(self, statement: Statement, scope: Scope) -> None:
@@ -88,7 +93,7 @@ class Control:
             yield self._expand(body, Scope(scope, scope, is_run_time=True))
             self._arms.pop()
             if arm is not arms[-1] and self._reaches_here():
-                steps.append(Jump(self._locate(scope, statement.closer), done))
+                steps.append(Jump(self._locate_end(scope, statement), done))
             self._draft.place(skip)
         self._draft.place(done)
 
@@ -136,7 +141,7 @@ class Control:
         self._loops.append(loop)
         yield self._expand(statement.body, inner)
         self._loops.pop()
-        loop.end_location = self._locate(scope, statement.closer)
+        loop.end_location = self._locate_end(scope, statement)
         draft.place(loop.next)
         draft.steps.append(loop)
         draft.place(loop.exit)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..isa.binary import Extent, Kernel
 from .steps import Step
 from .symbols import Label, Mark, Scope
-from .syntax import Name
+from .syntax import Name, Statement
 from .values import Register
 
 
@@ -32,6 +32,10 @@ class Draft:
         self.disjoint: set[str] = set()  # the tensors that `.disjoint` names
         # Work that waits until every name is declared, in the order of the source.
         self.later: list[Callable[[], object]] = []
+
+    def record_extent(self, statement: Statement) -> None:
+        if statement.extent:
+            self.extents[statement.head.span[:2]] = statement.extent
 
     def place(self, mark: Mark) -> None:
         """Puts the mark before the next step."""

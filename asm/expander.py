@@ -173,8 +173,8 @@ class Expander:
         self._inside(statement, scope).control.leave(statement, scope)
 
     def _record_extent(self, statement: Statement) -> None:
-        if statement.extent and self._kernel:
-            self._kernel.draft.extents[statement.head.span[:2]] = statement.extent
+        if self._kernel:
+            self._kernel.draft.record_extent(statement)
 
     def _instruction(self, statement: Statement, scope: Scope) -> Walk | None:
         callee, suffixes = find_callee(statement.head, scope)

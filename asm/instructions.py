@@ -6,17 +6,18 @@ from functools import cache
 from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Argument, StaticWarning, Tensor
 from ..isa.constant_range import range_warning
-from ..isa.elements import ElementType, to_bits
+from ..isa.elements import ElementType, to_bits, to_signed
 from ..isa.expression import ExpressionError
 from ..isa.instruction import Kind, Operand, Suffixes
 from ..isa.machine import tensor_index
 from ..isa.operands import checks_of
 from ..isa.reference import syntax
 from ..isa.table import BY_OPCODE
-from .arithmetic import as_affine, as_integer, converted, describe, plain
+from .arithmetic import as_affine, as_integer, computed, converted, describe, plain
 from .binding import bind
 from .diagnostics import Diagnostics
 from .evaluator import Evaluator, errors_at, keyword
+from .limits import MAX_STATEMENTS
 from .macros import own_suffixes
 from .steps import OperandValue, Resolved, Written
 from .symbols import Label, Parameter, Scope
@@ -24,6 +25,7 @@ from .syntax import Name, Node
 from .values import MACHINE_REGISTERS, Affine, LaunchExpr, Register, Value, View
 
 PLACEHOLDERS = ("{}", "{x}", "{f16}", "{bf16}", "{f32}")
+_MOST_TENSORS = MAX_STATEMENTS
 _X0 = MACHINE_REGISTERS["x0"]
 
 
@@ -158,13 +160,26 @@ def can_encode(value: OperandValue, kind: Kind) -> bool:
 
 
 def _address(value: Value) -> Affine:
-    """The core learns which tensor an operand names from the window that its constant is in."""
     address = as_affine(value)
-    base = address.base
-    if base and address.names_tensor and tensor_index(address.offset) != tensor_index(base.address):
-        distance = address.offset - base.address
-        raise ExpressionError(f"this is {distance:,} bytes from {base.name}, far outside it")
-    return address
+    if address.base and address.names_tensor and not address.terms and _misleads(address):
+        distance = address.offset - address.base.address
+        raise ExpressionError(
+            f"this is {distance:,} bytes from {address.base.name}, far outside it"
+        )
+    if not address.terms or not _misleads(address):
+        return address
+    # As in `y + (pointer - x)`. The stray constant moves into the register's part.
+    start = address.base.address if address.base else 0
+    rest = computed("+", Affine(to_signed(address.offset - start), address.terms))
+    return Affine(start, ((rest, 1),), address.base)
+
+
+def _misleads(address: Affine) -> bool:
+    """The core takes an operand to name the tensor in whose window its constant lies."""
+    index = tensor_index(address.offset)
+    if address.base and address.names_tensor:
+        return index != tensor_index(address.base.address)
+    return 0 <= index < _MOST_TENSORS
 
 
 def _word(operand: Operand, value: Value, node: Node, scope: Scope) -> Affine:
@@ -212,6 +227,7 @@ def _label(node: Node, scope: Scope) -> Label:
         if isinstance(parameter := each.names.get(node.text), Parameter):
             return _label(parameter.node, parameter.origin)
     fix = did_you_mean(node.text, (name for each in scope.chain() for name in each.labels))
+    fix = fix or "a label in a macro, a loop or a run-time .if is private to it"
     raise scope.error(node, f"there is no label {node.text}", fix, node.text)
 
 

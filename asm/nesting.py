@@ -86,7 +86,7 @@ def nest(statements: Iterable[Statement], diagnostics: Diagnostics) -> list[Stat
         close(matches[-1] + 1)
         outer, _, is_repeated = opened.pop()
         if directive in _OPENERS:
-            outer.closer = statement.head
+            outer.closer = statement
             return
         if not isinstance(outer.branches, list):
             outer.branches = []
@@ -104,13 +104,13 @@ def nest(statements: Iterable[Statement], diagnostics: Diagnostics) -> list[Stat
             report(statement, f"{directive} takes no operands")
         if directive == ".kernel" and opened and opened[-1].statement.directive == ".kernel":
             close(len(opened) - 1)
-        if directive in _OPENERS or directive in _BRANCHES:
-            end_body(statement)
-            continue
         _, body, is_repeated = opened[-1] if opened else (None, top, False)
         if is_repeated:
             line = statement.head.span.line
             statement.extent = (statement.extent or Extent(line, line))._replace(repeated=True)
+        if directive in _OPENERS or directive in _BRANCHES:
+            end_body(statement)
+            continue
         body.append(statement)
         if directive in _CLOSERS:
             statement.body = []

@@ -5,7 +5,7 @@ macro that is never called or a line with an error, gets scopes and declarations
 """
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
@@ -22,7 +22,7 @@ from .syntax import LABEL, Call, Index, Name, Named, Node, Operation, Span, Stat
 from .values import Value
 
 PARAMETER = "parameter"
-Walk = tuple[list[Statement], Scope]
+Walk = tuple[Sequence[Statement], Scope]
 
 _KEYWORD_OPERANDS = {".buffer": ("memory", "layout"), ".entry": ("core",), ".sync": ("mode",)}
 
@@ -89,7 +89,7 @@ class References:
     def _with_skipped_text(self, files: Files, walks: list[Walk]) -> list[Walk]:
         scopes = {id(statements): scope for statements, scope in reversed(walks)}
 
-        def add(statements: list[Statement], scope: Scope, file: str, lines: range) -> None:
+        def add(statements: Sequence[Statement], scope: Scope, file: str, lines: range) -> None:
             if id(statements) not in scopes:
                 walks.append((statements, scope))
             scope = scopes.get(id(statements), scope)
@@ -286,12 +286,11 @@ def _private_names(statement: Statement) -> list[Name]:
 
 def _bodies(statement: Statement, around: range) -> Iterator[tuple[Statement, range]]:
     """The statement and its branches, if they have bodies, each with the lines of that."""
-    is_closed = statement.closer is not statement.head
-    if not (is_closed or statement.body or statement.branches):
+    if not (statement.closer or statement.body or statement.branches):
         return
     owners = [statement, *statement.branches]
     starts = [owner.head.span.line for owner in owners]
-    ends = [*starts[1:], statement.closer.span.line if is_closed else around.stop]
+    ends = [*starts[1:], statement.closer.head.span.line if statement.closer else around.stop]
     for owner, start, end in zip(owners, starts, ends, strict=True):
         yield owner, range(start + 1, end)
 

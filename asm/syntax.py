@@ -109,7 +109,7 @@ class Statement:
         # `nesting.py` gives these to a directive that has a closing one.
         self.body: Sequence[Statement] = ()
         self.branches: Sequence[Statement] = ()  # the .elif and .else of an .if
-        self.closer = head
+        self.closer: Statement | None = None  # None too if the source lacks it
 
     @property
     def operands(self) -> Sequence[Node]:

@@ -4,6 +4,7 @@ from ..analysis.addresses import memory_name
 from ..diag.findings import Finding, Related
 from ..diag.spelling import counted
 from ..engine.records import RawFinding, Reason
+from ..isa.elements import to_signed
 from ..isa.formula import evaluate
 from ..isa.machine import STACK_BYTES, Memory, memory_of, tensor_address, tensor_index
 from ..isa.operands import with_defaults
@@ -48,9 +49,24 @@ def _registers(raw: RawFinding, context: Context) -> str:
     return context.index.register_names(pc)[value.register] if value and value.register else ""
 
 
+def _left_its_tensor(raw: RawFinding, context: Context, pointer: int) -> Finding | None:
+    """The finding, if an operand that names a tensor has a value outside that tensor's window."""
+    pc = raw.site.pc
+    value = context.index.instruction(pc).operands.get(context.index.operand(pc, raw.operand).name)
+    tensor = context.addresses.tensor_at(value.offset) if value else None
+    if not value or not tensor or tensor_index(pointer) == tensor_index(value.offset):
+        return None
+    distance = to_signed(pointer - tensor_address(tensor_index(value.offset)))
+    message = f"{_subject(raw, context)} names {tensor.name}, but lies {distance:,} bytes from it"
+    fix = f"{tensor.name} is already an address, so add only an index or an offset to it"
+    return context.describe(raw, message, context.declaration(tensor), fix=fix)
+
+
 def out_of_bounds(raw: RawFinding, context: Context) -> Finding:
     # The operand picks the memory; strides and offsets may lead far out of its window.
     pointer = raw.operands.get(raw.operand, raw.address)
+    if finding := _left_its_tensor(raw, context, pointer):
+        return finding
     memory, notes = memory_of(pointer), []
     if tensor := context.addresses.tensor_at(pointer):
         name, size = tensor.name, context.addresses.size(tensor)
@@ -85,9 +101,9 @@ def wrong_memory(raw: RawFinding, context: Context) -> Finding:
     register = _registers(raw, context)
     if memory is None or (memory == Memory.GM and not tensor):
         found = f"is {address:#x}, which is in no memory"
-        fix = "use a buffer's name, or a register that ldarg has given a tensor's address"
+        fix = "name a buffer or a tensor in the operand, as in x[i]"
         if register and address < 1 << 24:
-            fix = f"{register} holds no address: set it with ldarg, or add it to a buffer's name"
+            fix = f"{register} holds no address: add it to the name of a buffer or a tensor"
     elif memory in allowed:
         found = f"is in {memory_name(memory)}, which this kind of core lacks"
         allowed = tuple(other for other in allowed if other != memory) or allowed
@@ -115,7 +131,7 @@ def _other_memory_advice(raw: RawFinding, context: Context, found: Memory, wante
     if row.name == "dcci":
         return "only GM is cached, so other memories need no dcci"
     if wanted == Memory.GM:
-        return "use a register that ldarg has given a tensor's address"
+        return "use a tensor, as in x[i]"
     return f"use a buffer in {memory_name(wanted)}: only copies move data between memories"
 
 

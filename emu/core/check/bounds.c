@@ -19,6 +19,15 @@ static Span address_in(const Op *op, unsigned operand) {
   return (Span){op->operands[operand], op->operands[operand]};
 }
 
+bool check_named_tensors(const Machine *machine, const Template *template, const Op *op,
+                         NpuFinding *fault) {
+  for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++)
+    if (ROWS[op->opcode].memories[operand] &&
+        leaves_named_tensor(machine, template->op.operands[operand], op->operands[operand]))
+      return refuse(fault, NPU_OUT_OF_BOUNDS, op, operand, address_in(op, operand));
+  return true;
+}
+
 bool check_addresses(const Machine *machine, Core *core, const Op *op, NpuFinding *fault) {
   const Row *row = &ROWS[op->opcode];
   for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++)

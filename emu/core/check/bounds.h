@@ -13,7 +13,16 @@ static inline bool space_holds(const Space *space, Span bytes) {
   return bytes.low >= space->base && bytes.high <= space->base + space->size;
 }
 
+// An address operand names a tensor if its constant `offset` lies in the tensor's window. A wild
+// index must not lead from there into another tensor.
+static inline bool leaves_named_tensor(const Machine *machine, uint64_t offset, uint64_t address) {
+  uint64_t named = tensor_index(offset);
+  return named < machine->launch.tensor_count && tensor_index(address) != named;
+}
+
 // Each fills in `fault`, but for its site, and returns false if the instruction cannot run.
+bool check_named_tensors(const Machine *machine, const Template *template, const Op *op,
+                         NpuFinding *fault);
 bool check_addresses(const Machine *machine, Core *core, const Op *op, NpuFinding *fault);
 bool check_bounds(const Machine *machine, Core *core, const Op *op, const Footprint *footprint,
                   NpuFinding *fault);

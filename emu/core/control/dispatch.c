@@ -39,6 +39,8 @@ static Outcome examine(Machine *machine, Core *core, const Template *template, E
   Op *op = &entry->op;
   NpuFinding fault;
   if (!resolve(template, core->scalar.x, op)) return bad_operand(machine, core, op);
+  if (template->may_use_gm && !check_named_tensors(machine, template, op, &fault))
+    return scalar_fault(machine, core, fault);
   if (!check_addresses(machine, core, op, &fault)) return scalar_fault(machine, core, fault);
   const Footprint *footprint = footprint_of(machine, op);
   if (!check_bounds(machine, core, op, footprint, &fault))

@@ -72,7 +72,9 @@ static NpuFinding fault_at(NpuKind kind, const Insn *insn, Span bytes) {
 static Outcome check_address(Machine *machine, Core *core, const Insn *insn, const Space *space,
                              Span bytes) {
   NpuKind kind;
-  if (!may_address(&ROWS[insn->kind], 1, space))
+  if (leaves_named_tensor(machine, insn->constant, bytes.low))
+    kind = NPU_OUT_OF_BOUNDS;
+  else if (!may_address(&ROWS[insn->kind], 1, space))
     kind = NPU_WRONG_MEMORY;
   else if (!space_holds(space, bytes))
     kind = NPU_OUT_OF_BOUNDS;

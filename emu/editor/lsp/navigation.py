@@ -1,7 +1,7 @@
 """Definition, references, rename and the outline."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lsprotocol import types
@@ -158,7 +158,7 @@ def _text_of(unit: Unit, span: Span) -> str:
 
 
 def outline(project: Project, unit: Unit, file: str) -> list[types.DocumentSymbol]:
-    def entries(statements: list[Statement]) -> Iterator[types.DocumentSymbol]:
+    def entries(statements: Sequence[Statement]) -> Iterator[types.DocumentSymbol]:
         for statement in statements:
             bodies = (each.body for each in (statement, *statement.branches))
             inner = [entry for body in bodies for entry in entries(body)]
@@ -168,7 +168,7 @@ def outline(project: Project, unit: Unit, file: str) -> list[types.DocumentSymbo
                 continue
             head, last = (
                 statement.head.span,
-                max(each.closer.span.line for each in statement.walk()),
+                max((each.closer or each).head.span.line for each in statement.walk()),
             )
             for name in names:
                 own = project.range(unit, name.span)
