@@ -26,7 +26,7 @@
 
 ; What the loop does not change is computed before it, and a pass ends in one branch.
 .for i, 0, 4                            ; => li x3, 0 | ldarg x5, m | mul x4, x20, x5
-top:    dcci    x[x20, i]               ; => add x5, x3, x4 | dcci x + x5 * 2
+top:    dcci    x[x20, i]               ; => add x5, x4, x3 | dcci x + x5 * 2
   .if i % 2 == 1                        ; => and x5, x3, 1 | beq x5, 1, done
     .break
   .endif
