@@ -52,7 +52,10 @@ def check_commands(text):
             check=False,
         )
         output = re.sub(r" +\n", "\n", done.stdout).strip()
-        pattern = ".*".join(map(re.escape, re.split(r"\s*\.\.\.\s*", shown.strip())))
+        first, *rest = map(re.escape, re.split(r"\s*\.\.\.\s*", shown.strip()))
+        # Each middle piece takes its first match. Backtracking would make a failure take hours.
+        pattern = first + "".join(f"(?>.*?{piece})" for piece in rest[:-1])
+        pattern += f".*{rest[-1]}" if rest else ""
         assert re.fullmatch(pattern, output, re.DOTALL), f"$ {command}\n{output}"
         assert done.returncode == 0 or re.search("error|warning", shown), f"$ {command}\n{output}"
 
