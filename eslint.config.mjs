@@ -16,6 +16,7 @@ export default defineConfig(
     languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: "error",
+      "one-var": ["error", "never"],
       "prefer-const": "error",
       // The pages show users' text, which must never be read as markup or code.
       "no-eval": "error",

@@ -147,6 +147,9 @@ def header(rows: Sequence[Instruction] = ROWS) -> str:
         "RESULT_REGISTERS": len(RESULT_REGISTERS),
         "TYPE_COUNT": len(TYPE_CODES),
     }
+    for kind in ("cube", "vector"):
+        own = (pipe for pipe, owner in machine.PIPE_OWNERS.items() if owner == kind)
+        constants[f"{kind.upper()}_PIPES"] = sum(1 << pipe for pipe in own)
     for module, names in (
         (machine, "EVENT_IDS CROSS_IDS STACK_BYTES WINDOW_SHIFT TENSOR_SHIFT"),
         (encoding, "OPCODE_BITS VARIANT_BITS SHORT_REGISTER SHORT_CONSTANT SHORT_FOLLOWS"),

@@ -27,6 +27,10 @@ class Pipe(IntEnum):
         return self.name.lower()
 
 
+# On a split chip, the pipes that only one kind of core has. The core's C gets them from here.
+PIPE_OWNERS = {Pipe.V: "vector", Pipe.M: "cube", Pipe.MTE1: "cube", Pipe.FIX: "cube"}
+
+
 class Memory(IntEnum):
     """The value of a core's own memory is the number of its window."""
 

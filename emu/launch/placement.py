@@ -10,10 +10,9 @@ from ..errors import LaunchError
 from ..isa.binary import Kernel
 from ..isa.chip import Chip
 from ..isa.instruction import Instruction
+from ..isa.machine import PIPE_OWNERS
 from ..isa.table import BY_OPCODE
 
-# On a split chip, the pipes that only one kind of core has.
-_PIPE_OWNERS = {"v": "vector", "m": "cube", "mte1": "cube", "fix": "cube"}
 _SYNC_FORMS = ("flag", "barrier", "cross")
 
 
@@ -47,7 +46,7 @@ class Use(NamedTuple):
     @property
     def cores(self) -> frozenset[str]:
         """The kinds of core of a split chip that can run it."""
-        owners = ({_PIPE_OWNERS[pipe]} for pipe in self.pipes if pipe in _PIPE_OWNERS)
+        owners = ({owner} for pipe, owner in PIPE_OWNERS.items() if str(pipe) in self.pipes)
         return self.row.cores.intersection(*owners)
 
 

@@ -42,13 +42,21 @@ export const link = (text, onclick) => element("button", text, { className: "lin
 // A description list of the entries that have a value.
 export function facts(entries) {
   const given = entries.filter(([, value]) => value);
-  return element("dl", given.map(([name, value]) => [element("dt", name), element("dd", value)]));
+  return element(
+    "dl",
+    given.map(([name, value]) => [element("dt", name), element("dd", value)]),
+  );
 }
 
 // `figures` holds the numbers of the columns that are flush right.
 export function table(header, rows, figures = []) {
-  const line = (tag, cells) => element("tr", cells.map((cell, index) =>
-    element(tag, cell, { className: figures.includes(index) ? "figure" : "" })));
+  const line = (tag, cells) =>
+    element(
+      "tr",
+      cells.map((cell, index) =>
+        element(tag, cell, { className: figures.includes(index) ? "figure" : "" }),
+      ),
+    );
   return element("table", [line("th", header), rows.map((cells) => line("td", cells))]);
 }
 
@@ -130,17 +138,25 @@ export class Surface {
 
   // Starts a frame: sets the size, reads the theme and clears the canvas.
   begin(width, height) {
-    const { canvas } = this, ratio = window.devicePixelRatio;
+    const { canvas } = this;
+    const ratio = window.devicePixelRatio;
     const pixels = { width: Math.round(width * ratio), height: Math.round(height * ratio) };
-    if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
+    if (canvas.width !== pixels.width || canvas.height !== pixels.height)
+      Object.assign(canvas, pixels);
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-    Object.assign(this, { width, height, style: getComputedStyle(document.documentElement), properties: new Map() });
+    Object.assign(this, {
+      width,
+      height,
+      style: getComputedStyle(document.documentElement),
+      properties: new Map(),
+    });
     this.pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     this.box("paper", 0, 0, width, height);
   }
 
   property(name) {
-    if (!this.properties.has(name)) this.properties.set(name, this.style.getPropertyValue(`--${name}`));
+    if (!this.properties.has(name))
+      this.properties.set(name, this.style.getPropertyValue(`--${name}`));
     return this.properties.get(name);
   }
 
@@ -165,7 +181,11 @@ export class Surface {
 
   stroke(colour, path, { thickness = 1, alpha = 1, dashes = [] } = {}) {
     const { pen } = this;
-    Object.assign(pen, { strokeStyle: this.property(colour), lineWidth: thickness, globalAlpha: alpha });
+    Object.assign(pen, {
+      strokeStyle: this.property(colour),
+      lineWidth: thickness,
+      globalAlpha: alpha,
+    });
     pen.setLineDash(dashes);
     pen.stroke(path);
     pen.globalAlpha = 1;

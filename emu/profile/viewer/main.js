@@ -1,12 +1,14 @@
 // Loads the run, and ties the mouse, the keys and the controls to the viewer's actions.
 
 import { bindKeys, byId, counted, followTheme, showTooltip } from "common.js";
-import { GUTTER } from "painter.js";
+import { GUTTER } from "look.js";
 import { TABS, eventName, showTab } from "panels.js";
 import { loadRun } from "run.js";
 import { Viewer } from "viewer.js";
 
-const ZOOM_STEP = 1.6, PAN_PIXELS = 100, DRAG_PIXELS = 3;
+const ZOOM_STEP = 1.6;
+const PAN_PIXELS = 100;
+const DRAG_PIXELS = 3;
 
 export const viewer = new Viewer(await loadRun());
 const { run, painter } = viewer;
@@ -25,7 +27,8 @@ function hover(pointer) {
 }
 
 function click({ offsetX, offsetY }) {
-  const stage = painter.stageAt(offsetX, offsetY), event = painter.eventAt(offsetX, offsetY);
+  const stage = painter.stageAt(offsetX, offsetY);
+  const event = painter.eventAt(offsetX, offsetY);
   if (stage || event >= 0) showTab("details");
   if (stage) viewer.showStage(stage);
   else viewer.select(event);
@@ -33,7 +36,8 @@ function click({ offsetX, offsetY }) {
 
 function listenToMouse() {
   const canvas = byId("timeline");
-  let last = null, travelled = 0;
+  let last = null;
+  let travelled = 0;
   canvas.onpointerdown = (event) => {
     [last, travelled] = [event, 0];
     canvas.setPointerCapture(event.pointerId);
@@ -51,13 +55,18 @@ function listenToMouse() {
   };
   canvas.onpointercancel = () => (last = null);
   canvas.onpointerleave = () => showTooltip("");
-  canvas.addEventListener("wheel", (event) => {
-    if (event.offsetX < GUTTER) return;
-    event.preventDefault();
-    const pixels = event.deltaMode ? 30 : 1;
-    if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) viewer.pan(event.deltaX * pixels);
-    else viewer.zoom(ZOOM_STEP ** ((-event.deltaY * pixels) / 120), painter.cycleAt(event.offsetX));
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      if (event.offsetX < GUTTER) return;
+      event.preventDefault();
+      const pixels = event.deltaMode ? 30 : 1;
+      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) viewer.pan(event.deltaX * pixels);
+      else
+        viewer.zoom(ZOOM_STEP ** ((-event.deltaY * pixels) / 120), painter.cycleAt(event.offsetX));
+    },
+    { passive: false },
+  );
 }
 
 function listenToControls() {
@@ -82,14 +91,19 @@ function listenToControls() {
   };
   bindKeys(document, keys);
   // In the panes below, the arrow keys scroll.
-  for (const target of [byId("scroller"), document.querySelector("nav"), byId("alerts"), byId("verdict")])
+  for (const target of [
+    byId("scroller"),
+    document.querySelector("nav"),
+    byId("alerts"),
+    byId("verdict"),
+  ])
     bindKeys(target, arrows);
 
   const buttons = {
     "zoom-in": keys.w,
     "zoom-out": keys.s,
-    "fit": keys.f,
-    "critical": () => viewer.goToPath(),
+    fit: keys.f,
+    critical: () => viewer.goToPath(),
     "critical-back": () => viewer.stepOnPath(-1),
     "critical-on": () => viewer.stepOnPath(1),
     "line-back": keys.p,

@@ -1,15 +1,20 @@
 // Paints the timeline, and says what lies under the pointer. A track with more events than there
-// are pixels is drawn as its busy share in each column, so a frame's work does not grow with the run.
+// are pixels is drawn as its busy share in each column, so a long run costs no more to paint.
 
 import { Surface, clamp, number, percent, polyline, range } from "common.js";
+import { paintHighlights } from "highlights.js";
+import { BAR, COLOURS, GUTTER } from "look.js";
 import { bisect } from "run.js";
 
-export const GUTTER = 168, BAR = 20;
-export const COLOURS = {
-  s: "slate", mte2: "blue", mte1: "teal", m: "orange", fix: "purple", v: "green", mte3: "pink",
-};
-const MARGIN = 12, RULER = 26, STAGES = 26, HEADING = 22, ROW = 38, CORE_GAP = 4;
-const MOST_ARROWS = 700, PIXELS_PER_EVENT = 2, REACH = 4;
+const MARGIN = 12;
+const RULER = 26;
+const STAGES = 26;
+const HEADING = 22;
+const ROW = 38;
+const CORE_GAP = 4;
+const MOST_ARROWS = 700;
+const PIXELS_PER_EVENT = 2;
+const REACH = 4;
 
 export class Painter extends Surface {
   constructor(run, canvas, view) {
@@ -54,14 +59,20 @@ export class Painter extends Surface {
     if (!this.run.isSequence || x < GUTTER || y < RULER || y >= this.top) return undefined;
     const near = (stage) => Math.abs(this.x(stage.start) - x) <= REACH;
     const holds = (stage) => this.x(stage.start) <= x && x < this.x(stage.start + stage.cycles);
-    return this.run.stages.find((stage) => !stage.cycles && near(stage)) ?? this.run.stages.find(holds);
+    return (
+      this.run.stages.find((stage) => !stage.cycles && near(stage)) ?? this.run.stages.find(holds)
+    );
   }
 
   // A dot comes first, then a bar, then an arrow, which stands for its wait.
   eventAt(x, y) {
     if (x < GUTTER || y < this.top) return -1;
-    const { run } = this, cycle = this.cycleAt(x), reach = this.cycleAt(x + REACH) - cycle;
-    const track = run.tracks.find(({ top }) => top <= y + this.view.scroll && y + this.view.scroll < top + ROW);
+    const { run } = this;
+    const cycle = this.cycleAt(x);
+    const reach = this.cycleAt(x + REACH) - cycle;
+    const track = run.tracks.find(
+      ({ top }) => top <= y + this.view.scroll && y + this.view.scroll < top + ROW,
+    );
     if (!track) return this.#arrowAt(x, y);
     const dots = this.#dots(track).filter((dot) => Math.hypot(dot.x - x, dot.y - y) <= REACH + 1);
     if (dots.length) {
@@ -69,7 +80,9 @@ export class Painter extends Surface {
       const next = dots.findIndex(({ event }) => event === this.view.selected) + 1;
       return dots[next % dots.length].event;
     }
-    let span = run.nearest(run.between(track.spans, cycle - reach, cycle + reach), cycle, (e) => this.shows(e));
+    let span = run.nearest(run.between(track.spans, cycle - reach, cycle + reach), cycle, (e) =>
+      this.shows(e),
+    );
     if (span >= 0 && run.distance(span, cycle) > reach) span = -1;
     const onBar = y >= this.barTop(track) && y <= this.barTop(track) + BAR;
     if (span >= 0 && onBar) return span;
@@ -78,9 +91,12 @@ export class Painter extends Surface {
   }
 
   #arrowAt(x, y) {
-    const { pen } = this, ratio = window.devicePixelRatio;
+    const { pen } = this;
+    const ratio = window.devicePixelRatio;
     pen.lineWidth = 2 * REACH;
-    const hit = this.drawnArrows.find(({ path }) => pen.isPointInStroke(path, x * ratio, y * ratio));
+    const hit = this.drawnArrows.find(({ path }) =>
+      pen.isPointInStroke(path, x * ratio, y * ratio),
+    );
     if (!hit) return -1;
     return this.shows(hit.wait) ? hit.wait : hit.set;
   }
@@ -92,15 +108,15 @@ export class Painter extends Surface {
     const { view, run } = this;
     this.begin(width, height);
     const inView = ({ top }) => top + ROW > view.scroll && top < view.scroll + height;
-    const tracks = run.tracks.filter(inView), cores = run.cores.filter(inView);
-    for (const tick of this.#ticks()) this.box("rule", Math.round(this.x(tick)), 0, 1, height, { alpha: 0.6 });
+    const tracks = run.tracks.filter(inView);
+    const cores = run.cores.filter(inView);
+    for (const tick of this.#ticks())
+      this.box("rule", Math.round(this.x(tick)), 0, 1, height, { alpha: 0.6 });
     for (const core of cores) this.box("wash", 0, core.top - view.scroll, width, HEADING);
     const summarised = tracks.filter((track) => !this.#track(track)).length;
     this.drawnArrows = [];
     const arrows = view.arrows ? this.#arrows(tracks) : 0;
-    for (const track of tracks) this.#marks(track);
-    this.#findings();
-    if (view.selected >= 0) this.#selection(view.selected);
+    paintHighlights(this, tracks);
     this.#names(cores, tracks);
     this.#ruler();
     if (run.isSequence) this.#stages();
@@ -128,13 +144,20 @@ export class Painter extends Surface {
   }
 
   #stages() {
-    const { stages } = this.run, { from, to } = this.view, top = RULER + 2;
+    const { stages } = this.run;
+    const { from, to } = this.view;
+    const top = RULER + 2;
     const first = bisect(stages.length, (i) => stages[i].start + stages[i].cycles >= from);
-    const shown = stages.slice(first, bisect(stages.length, (i) => stages[i].start > to));
+    const shown = stages.slice(
+      first,
+      bisect(stages.length, (i) => stages[i].start > to),
+    );
     for (const stage of shown.filter(({ cycles }) => cycles)) {
-      const [left, width] = this.#extent(stage.start, stage.start + stage.cycles);
+      const [left, width] = this.extent(stage.start, stage.start + stage.cycles);
       const chosen = stage === this.view.stage;
-      this.box(chosen ? "ink" : "edge", left, top, Math.max(width - 1, 0.75), BAR, { alpha: chosen ? 1 : 0.55 });
+      this.box(chosen ? "ink" : "edge", left, top, Math.max(width - 1, 0.75), BAR, {
+        alpha: chosen ? 1 : 0.55,
+      });
       this.#caption(stage.name, left, width, top, chosen ? "paper" : "ink");
     }
     for (const { start } of shown.filter(({ cycles }) => !cycles)) {
@@ -194,14 +217,16 @@ export class Painter extends Surface {
     return { x: this.x(this.run.events.end[event]), y: this.barTop(this.run.track(event)) + below };
   }
 
-  #extent(start, end) {
+  extent(start, end) {
     const left = Math.max(this.x(start), GUTTER - 4);
     return [left, Math.min(this.x(end), this.width + 4) - left];
   }
 
   #span(track, event) {
-    const { start, end, criticalUntil } = this.run.events, { name, kind, chain } = this.run.label(event);
-    const [left, full] = this.#extent(start[event], end[event]), top = this.barTop(track);
+    const { start, end, criticalUntil } = this.run.events;
+    const { name, kind, chain } = this.run.label(event);
+    const [left, full] = this.extent(start[event], end[event]);
+    const top = this.barTop(track);
     if (full <= 0 || !this.shows(event)) return;
     const width = full > 4 ? full - 1 : Math.max(full, 0.75);
     // Neighbouring lines alternate between two shades.
@@ -221,17 +246,22 @@ export class Painter extends Surface {
 
   // As much of the words as fits in a bar.
   #caption(words, left, width, top, colour) {
-    const inset = Math.max(left, GUTTER) + 5, room = left + width - inset - 3;
+    const inset = Math.max(left, GUTTER) + 5;
+    const room = left + width - inset - 3;
     if (room < 24) return;
-    const needed = this.measure(words), fitting = Math.floor((words.length * room) / needed) - 2;
+    const needed = this.measure(words);
+    const fitting = Math.floor((words.length * room) / needed) - 2;
     if (needed <= room) this.text(words, inset, top + BAR / 2 + 0.5, colour);
-    else if (fitting >= 4) this.text(`${words.slice(0, fitting)}…`, inset, top + BAR / 2 + 0.5, colour);
+    else if (fitting >= 4)
+      this.text(`${words.slice(0, fitting)}…`, inset, top + BAR / 2 + 0.5, colour);
   }
 
   // The share of each column of pixels that a running total counts.
   #columnShares(track, sums) {
     const perPixel = this.cycleAt(1) - this.cycleAt(0);
-    const edges = range(this.plotWidth + 1).map((x) => this.run.cyclesBefore(track, sums, this.cycleAt(GUTTER + x)));
+    const edges = range(this.plotWidth + 1).map((x) =>
+      this.run.cyclesBefore(track, sums, this.cycleAt(GUTTER + x)),
+    );
     return edges.slice(1).map((upTo, x) => (upTo - edges[x]) / perPixel);
   }
 
@@ -245,19 +275,24 @@ export class Painter extends Surface {
   }
 
   #summary(track) {
-    const bottom = this.barTop(track) + BAR, busy = this.#columnShares(track, track.sums.busy);
+    const bottom = this.barTop(track) + BAR;
+    const busy = this.#columnShares(track, track.sums.busy);
     if (this.view.stalls) {
-      const stacked = this.#columnShares(track, track.sums.stalled).map((share, x) => share + busy[x]);
+      const stacked = this.#columnShares(track, track.sums.stalled).map(
+        (share, x) => share + busy[x],
+      );
       this.#columns("rule", stacked, bottom, BAR);
     }
     this.#columns(COLOURS[track.pipe], busy, bottom, BAR);
-    if (this.view.critical) this.#columns("error", this.#columnShares(track, track.sums.critical), bottom + 4, 3);
+    if (this.view.critical)
+      this.#columns("error", this.#columnShares(track, track.sums.critical), bottom + 4, 3);
   }
 
   #sharesPastTheLimit(track) {
     const bottom = this.barTop(track) + BAR;
     for (let i = 0; i < track.shares.length; i += 3) {
-      const [start, to, busy] = track.shares.subarray(i, i + 3), from = Math.max(start, track.recordedUntil);
+      const [start, to, busy] = track.shares.subarray(i, i + 3);
+      const from = Math.max(start, track.recordedUntil);
       if (!busy || to <= from || to < this.view.from || from > this.view.to) continue;
       const left = Math.round(Math.max(this.x(from), 0));
       const width = Math.round(Math.min(this.x(to), this.width)) - left;
@@ -268,22 +303,30 @@ export class Painter extends Surface {
 
   // Returns how many are in view. Too many are not drawn.
   #arrows(tracks) {
-    const { from, to } = this.view, { run } = this;
+    const { from, to } = this.view;
+    const { run } = this;
     // A wait that ends past the right edge may have its set in view.
-    const lists = tracks.map(({ waits }) => waits.subarray(run.firstAfter(waits, from - 1), run.firstAfter(waits, to) + 8));
+    const lists = tracks.map(({ waits }) =>
+      waits.subarray(run.firstAfter(waits, from - 1), run.firstAfter(waits, to) + 8),
+    );
     const count = lists.reduce((sum, list) => sum + list.length, 0);
     if (count > MOST_ARROWS) return count;
-    const waits = lists.flatMap((list) => [...list]).filter((wait) => run.events.end[run.events.from[wait]] <= to);
+    const waits = lists
+      .flatMap((list) => [...list])
+      .filter((wait) => run.events.end[run.events.from[wait]] <= to);
     for (const wait of waits) this.#arrow(run.events.from[wait], wait);
     return waits.length;
   }
 
   // It is faint if the flag was up before the pipe needed it.
   #arrow(set, wait) {
-    const { run } = this, source = this.#anchor(set), target = this.#anchor(wait);
+    const { run } = this;
+    const source = this.#anchor(set);
+    const target = this.#anchor(wait);
     const down = source.y < target.y ? 1 : -1;
     const [x0, x1] = [source.x, target.x].map((x) => clamp(x, -3 * this.width, 4 * this.width));
-    const y0 = source.y, y1 = down > 0 ? target.y : target.y + BAR - 3;
+    const y0 = source.y;
+    const y1 = down > 0 ? target.y : target.y + BAR - 3;
     const bend = Math.min(Math.abs(y1 - y0), 18) * down;
     const chosen = [set, wait].includes(this.view.selected);
     const alpha = chosen || run.events.length[wait] > 0 ? 0.9 : 0.3;
@@ -291,62 +334,11 @@ export class Painter extends Surface {
     path.moveTo(x0, y0);
     path.bezierCurveTo(x0, y0 + bend, x1, y1 - bend, x1, y1 - 4 * down);
     this.stroke(chosen ? "link" : "ink", path, { thickness: chosen ? 2.2 : 1.1, alpha });
-    this.fill(chosen ? "link" : "ink", polyline([x1, y1], [x1 - 3.5, y1 - 6 * down], [x1 + 3.5, y1 - 6 * down]), alpha);
+    this.fill(
+      chosen ? "link" : "ink",
+      polyline([x1, y1], [x1 - 3.5, y1 - 6 * down], [x1 + 3.5, y1 - 6 * down]),
+      alpha,
+    );
     this.drawnArrows.push({ set, wait, path });
-  }
-
-  #outline(event, colour, { inset = 0, thickness = 2 } = {}) {
-    const { start, end } = this.run.events, [left, width] = this.#extent(start[event], end[event]);
-    const top = this.barTop(this.run.track(event)) - 1 - inset;
-    if (width >= 0) this.frame(colour, left - 1 - inset, top, width + 1 + 2 * inset, BAR + 2 + 2 * inset, { thickness });
-  }
-
-  // A band above each event of the marked line.
-  #marks(track) {
-    const marked = this.view.marked?.byTrack.get(track), { start, end } = this.run.events;
-    if (!marked) return;
-    const path = new Path2D();
-    let covered = -Infinity;
-    for (const event of this.run.between(marked, this.view.from, this.view.to)) {
-      const [left, width] = this.#extent(start[event], end[event]);
-      if (width < 0 || left + width <= covered || !this.shows(event)) continue;
-      covered = left + Math.max(width, 3);
-      path.rect(left, this.barTop(track) - 6, Math.max(width - 1, 3), 4);
-    }
-    this.fill("gold", path);
-  }
-
-  // Every finding's events get a frame. Those of the selected finding also get its kind, and the
-  // two accesses of a race get a line between them.
-  #findings() {
-    const { run } = this, { start, end } = run.events;
-    for (const { severity, events } of run.findings)
-      for (const event of events) this.#outline(event, severity, { inset: 1, thickness: 1 });
-    const chosen = run.findings.find(({ events }) => events.includes(this.view.selected)) ?? run.findings[0];
-    if (!chosen) return;
-    const { severity, kind, events } = chosen, tagWidth = this.measure(kind, { size: 10 }) + 8;
-    const centres = events.map((event) => [
-      clamp(this.x((start[event] + end[event]) / 2), -this.width, 2 * this.width),
-      this.barTop(run.track(event)) + BAR / 2,
-    ]);
-    if (events.length === 2) this.stroke(severity, polyline(...centres), { thickness: 2, dashes: [4, 3] });
-    for (const event of events) {
-      const [left, width] = this.#extent(start[event], end[event]);
-      if (width < 0) continue;
-      const x = clamp(left - 4, GUTTER, this.width - tagWidth), y = this.barTop(run.track(event)) - 15;
-      this.#outline(event, severity, { inset: 2 });
-      this.box(severity, x, y, tagWidth, 12);
-      this.text(kind, x + 4, y + 6, "paper", { size: 10 });
-    }
-  }
-
-  // An instruction that overlapped the one before it gets a line back to where it was issued.
-  #selection(event) {
-    const { start, overlap } = this.run.events, y = this.barTop(this.run.track(event)) + BAR / 2;
-    this.#outline(event, "ink");
-    if (!overlap[event]) return;
-    const [from, to] = [start[event] - overlap[event], start[event]].map((cycle) => clamp(this.x(cycle), 0, this.width));
-    const bracket = polyline([from, y], [from, y - BAR / 2 - 4], [to, y - BAR / 2 - 4]);
-    this.stroke("ink", bracket, { thickness: 1.5, dashes: [3, 2] });
   }
 }

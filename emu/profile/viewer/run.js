@@ -6,14 +6,16 @@ import { pageData, range, unpack } from "common.js";
 const STALL_KINDS = ["stall", "wait"];
 
 export async function loadRun() {
-  const data = pageData(), events = {};
+  const data = pageData();
+  const events = {};
   for (const [name, column] of Object.entries(data.columns)) events[name] = await unpack(column);
   return new Run(data, events);
 }
 
 // The first place from 0 to `count` at which `isPast` holds. It must hold from there on.
 export function bisect(count, isPast) {
-  let low = 0, high = count;
+  let low = 0;
+  let high = count;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (isPast(middle)) high = middle;
@@ -43,7 +45,9 @@ class Run {
     this.isSequence = Boolean(this.summary);
     this.#decodeColumns();
     this.#tracePath();
-    this.tracks = this.cores.flatMap((core) => core.tracks.map((track) => Object.assign(track, { core })));
+    this.tracks = this.cores.flatMap((core) =>
+      core.tracks.map((track) => Object.assign(track, { core })),
+    );
     events.track = new Int32Array(this.count);
     this.tracks.forEach((track, index) => this.#indexTrack(track, index));
   }
@@ -63,12 +67,16 @@ class Run {
   // `path` has the critical events in order of time. The path may leave a run of scalar
   // instructions before the run's end, at a dispatch, so `criticalUntil` says where it does.
   #tracePath() {
-    const { events } = this, path = [];
+    const { events } = this;
+    const path = [];
     events.criticalUntil = new Float64Array(this.count);
     for (const { lastCritical } of this.launches.toReversed()) {
       for (let event = lastCritical, left = Infinity; event >= 0; event = events.after[event]) {
         const { name } = this.label(event);
-        events.criticalUntil[event] = Math.min(events.end[event], name === "scalar" ? left : Infinity);
+        events.criticalUntil[event] = Math.min(
+          events.end[event],
+          name === "scalar" ? left : Infinity,
+        );
         left = this.takesTime(event) ? events.start[event] : events.end[event];
         if (this.takesTime(event)) path.push(event);
       }
@@ -79,7 +87,8 @@ class Run {
   // `spans` are the events with a length and `points` the others. `waits` end an arrow.
   // `sums` are running totals over the spans.
   #indexTrack(track, index) {
-    const { length, from, criticalUntil, end } = this.events, [first, last] = track.events;
+    const { length, from, criticalUntil, end } = this.events;
+    const [first, last] = track.events;
     this.events.track.fill(index, first, last);
     const all = Int32Array.from({ length: last - first }, (_, i) => first + i);
     const spans = all.filter((event) => length[event] > 0);
@@ -88,7 +97,8 @@ class Run {
       const worked = this.label(event).kind === "work" ? length[event] : 0;
       busy[i + 1] = busy[i] + worked;
       stalled[i + 1] = stalled[i] + length[event] - worked;
-      critical[i + 1] = critical[i] + (criticalUntil[event] && this.takesTime(event) ? length[event] : 0);
+      critical[i + 1] =
+        critical[i] + (criticalUntil[event] && this.takesTime(event) ? length[event] : 0);
     });
     Object.assign(track, {
       all,
@@ -123,14 +133,19 @@ class Run {
   }
 
   launchOf(event) {
-    const past = bisect(this.launches.length, (i) => this.launches[i].start > this.events.start[event]);
+    const past = bisect(
+      this.launches.length,
+      (i) => this.launches[i].start > this.events.start[event],
+    );
     return this.launches[Math.max(past - 1, 0)];
   }
 
   // The waits that took a set. A cross-core set has several.
   waitsFor(set) {
-    const { from } = this.events, waits = [];
-    for (let wait = from.indexOf(set); wait >= 0; wait = from.indexOf(set, wait + 1)) waits.push(wait);
+    const { from } = this.events;
+    const waits = [];
+    for (let wait = from.indexOf(set); wait >= 0; wait = from.indexOf(set, wait + 1))
+      waits.push(wait);
     return waits;
   }
 
@@ -138,17 +153,20 @@ class Run {
   // pipe gets only those, and any other line gets the runs of scalar instructions that hold it.
   eventsOfLine(launch, { file, line }) {
     const own = (label) => label.kernel === launch.kernel && label.kind !== "launch";
-    const isAt = (label) => label.name !== "scalar" &&
+    const isAt = (label) =>
+      label.name !== "scalar" &&
       label.chain.some((place) => place.file === file && place.line === line);
     const holds = ({ chain: [first], lastLine }) =>
       first.file === file && first.line <= line && line <= lastLine;
     const find = (test) => {
-      const wanted = this.labels.map((label) => own(label) && test(label)), found = [];
+      const wanted = this.labels.map((label) => own(label) && test(label));
+      const found = [];
       for (let event = 0; event < this.count; event++)
         if (wanted[this.events.label[event]] && this.launchOf(event) === launch) found.push(event);
       return found.sort((a, b) => this.events.start[a] - this.events.start[b]);
     };
-    const events = find(isAt), piped = events.filter((event) => this.track(event).pipe !== "s");
+    const events = find(isAt);
+    const piped = events.filter((event) => this.track(event).pipe !== "s");
     if (events.length) return piped.length ? piped : events;
     return launch.costs.some((cost) => cost[0] === file && cost[1] === line) ? find(holds) : [];
   }
@@ -176,7 +194,8 @@ class Run {
 
   // The event of `list` that is nearest to `cycle` among those that `accepts` takes.
   nearest(list, cycle, accepts) {
-    let ahead = this.firstAfter(list, cycle), behind = ahead - 1;
+    let ahead = this.firstAfter(list, cycle);
+    let behind = ahead - 1;
     while (ahead < list.length && !accepts(list[ahead])) ahead++;
     while (behind >= 0 && !accepts(list[behind])) behind--;
     const found = [list[ahead], list[behind]].filter((event) => event !== undefined);

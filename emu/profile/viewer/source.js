@@ -8,12 +8,17 @@ export class SourcePane {
   // `choose` gets a place: a file and a line.
   constructor(run, choose) {
     Object.assign(this, { run, choose, list: byId("source"), cursor: 1 });
-    byId("file").onchange = ({ target }) => this.show(this.launch, [{ file: [...this.#files.keys()][target.selectedIndex] }]);
+    byId("file").onchange = ({ target }) =>
+      this.show(this.launch, [{ file: [...this.#files.keys()][target.selectedIndex] }]);
     const move = (step) => () => this.#moveCursor(this.cursor + step);
     const chooseCursor = () => choose({ file: this.file, line: this.cursor });
     bindKeys(this.list, {
-      ArrowUp: move(-1), ArrowDown: move(1), PageUp: move(-10), PageDown: move(10),
-      Enter: chooseCursor, " ": chooseCursor,
+      ArrowUp: move(-1),
+      ArrowDown: move(1),
+      PageUp: move(-10),
+      PageDown: move(10),
+      Enter: chooseCursor,
+      " ": chooseCursor,
     });
   }
 
@@ -33,17 +38,21 @@ export class SourcePane {
   // The lines from there to `lastLine` are selected. Without a line, it shows the file's costliest.
   show(launch, chain, lastLine = 0) {
     const [{ file }, ...inner] = chain;
-    const isSame = launch === this.launch && file === this.file, scroll = this.list.scrollTop;
+    const isSame = launch === this.launch && file === this.file;
+    const scroll = this.list.scrollTop;
     Object.assign(this, { launch, file, costs: new Map(), most: 1 });
     for (const [name, line, busy, stalled] of launch.costs) {
       this.costs.set(`${line} ${name}`, { busy, stalled });
       this.most = Math.max(this.most, busy, stalled);
     }
     const names = [...this.#files.keys()];
-    byId("file").replaceChildren(...names.map((name) => element("option", this.#shortName(name), { title: name })));
+    byId("file").replaceChildren(
+      ...names.map((name) => element("option", this.#shortName(name), { title: name })),
+    );
     byId("file").selectedIndex = names.indexOf(file);
 
-    const line = chain[0].line ?? this.#costliestLine(), lines = this.#lines(file);
+    const line = chain[0].line ?? this.#costliestLine();
+    const lines = this.#lines(file);
     this.first = Math.max(line - MOST_LINES / 2, 1);
     this.rows = lines.slice(this.first - 1, this.first - 1 + MOST_LINES).map((text, i) => {
       const row = this.#row({ file, line: this.first + i }, String(this.first + i), text);
@@ -52,7 +61,8 @@ export class SourcePane {
       return Object.assign(row, { id: `line-${this.first + i}`, ariaSelected: String(selected) });
     });
     this.list.replaceChildren(...this.rows);
-    const row = this.rows[line - this.first], innerRows = inner.map((place) => this.#innerRow(place));
+    const row = this.rows[line - this.first];
+    const innerRows = inner.map((place) => this.#innerRow(place));
     row?.after(...innerRows);
     this.list.scrollTop = scroll;
     const bottom = (innerRows.at(-1) ?? row)?.offsetTop + row?.offsetHeight;
@@ -74,21 +84,35 @@ export class SourcePane {
       return cell;
     });
     const comment = text.includes(";") ? text.indexOf(";") : text.length;
-    const row = element("div", [
-      figures,
-      element("span", lineNumber, { className: "number" }),
-      element("span", text.slice(0, comment)),
-      element("span", text.slice(comment), { className: "comment" }),
-    ], { className: "row", role: "option", onclick: () => getSelection().isCollapsed && this.choose(place) });
-    const finding = this.run.findings.find(({ stage, file, line }) =>
-      this.run.stages[stage] === this.launch && file === place.file && line === place.line);
+    const row = element(
+      "div",
+      [
+        figures,
+        element("span", lineNumber, { className: "number" }),
+        element("span", text.slice(0, comment)),
+        element("span", text.slice(comment), { className: "comment" }),
+      ],
+      {
+        className: "row",
+        role: "option",
+        onclick: () => getSelection().isCollapsed && this.choose(place),
+      },
+    );
+    const finding = this.run.findings.find(
+      ({ stage, file, line }) =>
+        this.run.stages[stage] === this.launch && file === place.file && line === place.line,
+    );
     if (finding) row.classList.add(finding.severity);
     return row;
   }
 
   #innerRow(place) {
     const text = (this.#lines(place.file)[place.line - 1] ?? "").split(";")[0].trim();
-    const row = this.#row(place, "↳", `        ${text}  ; ${this.#shortName(place.file)}:${place.line}, in macro ${place.macro}`);
+    const row = this.#row(
+      place,
+      "↳",
+      `        ${text}  ; ${this.#shortName(place.file)}:${place.line}, in macro ${place.macro}`,
+    );
     row.classList.add("inner");
     return row;
   }

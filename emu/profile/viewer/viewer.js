@@ -1,12 +1,22 @@
 // The view, and every action that changes it. The address keeps it: `#FROM-TO` picks the cycles.
 
-import { addressState, byId, clamp, counted, element, number, oncePerFrame, remember } from "common.js";
+import {
+  addressState,
+  byId,
+  clamp,
+  counted,
+  element,
+  number,
+  oncePerFrame,
+  remember,
+} from "common.js";
 import { Painter } from "painter.js";
 import { Panels, showTab } from "panels.js";
 import { bisect } from "run.js";
 import { SourcePane } from "source.js";
 
-const FEWEST_CYCLES = 8, FEWEST_MARGIN = 50;
+const FEWEST_CYCLES = 8;
+const FEWEST_MARGIN = 50;
 
 export class Viewer {
   constructor(run) {
@@ -25,11 +35,13 @@ export class Viewer {
 
   // Opens at what the address names, or else at the first finding, or else on the critical core.
   open() {
-    const { run } = this, [finding] = run.findings;
+    const { run } = this;
+    const [finding] = run.findings;
     const costliest = run.launches.reduce((a, b) => (b.cycles > a.cycles ? b : a), run.launches[0]);
     if (costliest) this.#useLaunch(finding ? run.stages[finding.stage] : costliest);
     this.resize();
-    if (!location.hash && finding?.events.length) this.showFinding(finding.events, finding.events[0]);
+    if (!location.hash && finding?.events.length)
+      this.showFinding(finding.events, finding.events[0]);
     else this.#scrollToPath();
     this.followAddress();
     this.paint();
@@ -38,7 +50,8 @@ export class Viewer {
   // Fits the events of a finding, and selects one of them.
   showFinding(events, chosen) {
     const { start, end } = this.run.events;
-    const from = Math.min(...events.map((e) => start[e])), to = Math.max(...events.map((e) => end[e]));
+    const from = Math.min(...events.map((e) => start[e]));
+    const to = Math.max(...events.map((e) => end[e]));
     const margin = Math.max(to - from, FEWEST_MARGIN);
     this.show(from - margin, to - from + 2 * margin);
     this.reveal(chosen);
@@ -47,7 +60,8 @@ export class Viewer {
   // ---- Painting
 
   resize() {
-    const { painter, scroller } = this, lastTop = (this.run.cores.at(-1)?.top ?? 0) - painter.top;
+    const { painter, scroller } = this;
+    const lastTop = (this.run.cores.at(-1)?.top ?? 0) - painter.top;
     // There is room for the last core to reach the top, unless all the cores fit.
     const overflow = painter.contentHeight - scroller.clientHeight;
     byId("spacer").style.height = `${overflow > 0 ? Math.max(overflow, lastTop) : 0}px`;
@@ -60,7 +74,9 @@ export class Viewer {
     for (const name of ["arrows", "stalls", "critical"]) view[name] = byId(`show-${name}`).checked;
     if (view.selected >= 0 && !this.painter.shows(view.selected)) this.select(-1);
     const { summarised, arrows } = this.painter.paint(scroller.clientWidth, scroller.clientHeight);
-    const hidden = [summarised && "single events", arrows.drawn < arrows.inView && "arrows"].filter(Boolean);
+    const hidden = [summarised && "single events", arrows.drawn < arrows.inView && "arrows"].filter(
+      Boolean,
+    );
     byId("hint").textContent = hidden.length ? `zoom in for ${hidden.join(" and ")}` : "";
     byId("range").textContent = `cycles ${number(view.from)} to ${number(view.to)}`;
     byId("core").selectedIndex = this.run.cores.indexOf(this.#coreInView());
@@ -69,21 +85,29 @@ export class Viewer {
 
   // That of the selected event, if it shows, or else the first that shows.
   #coreInView() {
-    const { run, painter, view } = this, selected = view.selected >= 0 && run.track(view.selected);
-    const track = selected && painter.showsTrack(selected) ? selected : run.tracks.find((t) => painter.showsTrack(t));
+    const { run, painter, view } = this;
+    const selected = view.selected >= 0 && run.track(view.selected);
+    const track =
+      selected && painter.showsTrack(selected)
+        ? selected
+        : run.tracks.find((t) => painter.showsTrack(t));
     return track?.core ?? run.cores[0];
   }
 
   // ---- The address
 
   changed() {
-    const { from, to, selected } = this.view, event = selected >= 0 ? `&event=${selected}` : "";
-    remember(`${Math.floor(from)}-${Math.ceil(to)}&scroll=${Math.round(this.scroller.scrollTop)}${event}`);
+    const { from, to, selected } = this.view;
+    const event = selected >= 0 ? `&event=${selected}` : "";
+    remember(
+      `${Math.floor(from)}-${Math.ceil(to)}&scroll=${Math.round(this.scroller.scrollTop)}${event}`,
+    );
     this.paintSoon();
   }
 
   followAddress() {
-    const cycles = /^#(\d+)-(\d+)/.exec(location.hash), state = addressState();
+    const cycles = /^#(\d+)-(\d+)/.exec(location.hash);
+    const state = addressState();
     const event = Number(state.get("event") ?? -1);
     if (cycles) this.show(Number(cycles[1]), cycles[2] - cycles[1]);
     if (state.has("scroll")) this.scroller.scrollTop = Number(state.get("scroll"));
@@ -110,7 +134,8 @@ export class Viewer {
 
   // The middle of the selected event, if that is in view, or else of the view.
   #focus() {
-    const { from, to, selected } = this.view, { start, end } = this.run.events;
+    const { from, to, selected } = this.view;
+    const { start, end } = this.run.events;
     const middle = (start[selected] + end[selected]) / 2;
     return from <= middle && middle <= to ? middle : (from + to) / 2;
   }
@@ -120,9 +145,11 @@ export class Viewer {
   }
 
   zoomToSelection() {
-    const { selected } = this.view, { start, length, overlap } = this.run.events;
+    const { selected } = this.view;
+    const { start, length, overlap } = this.run.events;
     if (selected < 0) return;
-    const cycles = length[selected] + overlap[selected], margin = Math.max(cycles, FEWEST_MARGIN);
+    const cycles = length[selected] + overlap[selected];
+    const margin = Math.max(cycles, FEWEST_MARGIN);
     this.show(start[selected] - overlap[selected] - margin, cycles + 2 * margin);
   }
 
@@ -158,19 +185,24 @@ export class Viewer {
     this.view.selected = event;
     this.changed();
     if (event < 0) return this.panels.showHint();
-    const { chain, lastLine } = this.run.label(event), launch = this.run.launchOf(event);
+    const { chain, lastLine } = this.run.label(event);
+    const launch = this.run.launchOf(event);
     this.#useLaunch(launch);
     this.panels.showEvent(event);
-    const depth = place ? chain.findIndex(({ file, line }) => file === place.file && line === place.line) : 0;
+    const depth = place
+      ? chain.findIndex(({ file, line }) => file === place.file && line === place.line)
+      : 0;
     this.source.show(launch, depth < 0 ? [place] : chain.slice(depth), place?.line ?? lastLine);
     return this.#showStepper();
   }
 
   // Selects an event, and brings it into view.
   reveal(event, place = null) {
-    const { start, end } = this.run.events, track = this.run.track(event);
+    const { start, end } = this.run.events;
+    const track = this.run.track(event);
     if (!this.painter.shows(event)) byId("show-stalls").checked = this.view.stalls = true;
-    if (end[event] < this.view.from || start[event] > this.view.to) this.show(start[event] - this.span / 2, this.span);
+    if (end[event] < this.view.from || start[event] > this.view.to)
+      this.show(start[event] - this.span / 2, this.span);
     if (!this.painter.showsTrack(track)) this.scrollTo(track.core);
     if (!this.painter.showsTrack(track)) this.scroller.scrollTop = track.top - this.painter.top;
     this.select(event, place);
@@ -193,9 +225,16 @@ export class Viewer {
 
   // To the nearest event on the track above or below.
   stepAcross(direction) {
-    const { run, view: { selected } } = this;
+    const {
+      run,
+      view: { selected },
+    } = this;
     if (selected < 0) return this.#selectFirstInView();
-    for (let index = run.events.track[selected] + direction; run.tracks[index]; index += direction) {
+    for (
+      let index = run.events.track[selected] + direction;
+      run.tracks[index];
+      index += direction
+    ) {
       const event = run.nearest(run.tracks[index].all, this.#focus(), (e) => this.painter.shows(e));
       if (event >= 0) return this.reveal(event);
     }
@@ -204,15 +243,24 @@ export class Viewer {
 
   #selectFirstInView() {
     const track = this.run.tracks.find((t) => this.painter.showsTrack(t) && t.all.length);
-    const event = track ? this.run.nearest(track.all, this.view.from, (e) => this.painter.shows(e)) : -1;
+    const event = track
+      ? this.run.nearest(track.all, this.view.from, (e) => this.painter.shows(e))
+      : -1;
     if (event >= 0) this.reveal(event);
   }
 
   // From a wait to its set, from a set to its wait, and from other events to their cause.
   followLink() {
-    const { run, view: { selected } } = this;
+    const {
+      run,
+      view: { selected },
+    } = this;
     if (selected < 0) return;
-    const links = [run.events.from[selected], run.waitsFor(selected)[0], run.events.after[selected]];
+    const links = [
+      run.events.from[selected],
+      run.waitsFor(selected)[0],
+      run.events.after[selected],
+    ];
     const other = links.find((event) => event >= 0);
     if (other !== undefined) this.reveal(other);
   }
@@ -221,10 +269,14 @@ export class Viewer {
 
   #stepThrough(list, direction, place = null) {
     if (!list.length) return;
-    const { selected, from } = this.view, { start } = this.run.events;
+    const { selected, from } = this.view;
+    const { start } = this.run.events;
     let index = list.indexOf(selected);
     if (index < 0) {
-      const next = bisect(list.length, (i) => start[list[i]] >= (selected < 0 ? from : start[selected]));
+      const next = bisect(
+        list.length,
+        (i) => start[list[i]] >= (selected < 0 ? from : start[selected]),
+      );
       index = direction > 0 ? next - 1 : next;
     }
     this.reveal(list.at((index + direction) % list.length), place);
@@ -237,7 +289,8 @@ export class Viewer {
 
   // Of the launch that is shown, the event that takes the most of the path; -1 if it has none.
   #longestOnPath() {
-    const { run } = this, own = run.path.filter((event) => run.launchOf(event) === this.view.stage);
+    const { run } = this;
+    const own = run.path.filter((event) => run.launchOf(event) === this.view.stage);
     const weight = (event) => (run.label(event).kind === "work" ? run.criticalCycles(event) : 0);
     return own.reduce((a, b) => (weight(b) > weight(a) ? b : a), own[0] ?? -1);
   }
@@ -255,11 +308,17 @@ export class Viewer {
 
   // Marks a line's events and selects one: the next, if the line is marked already.
   markLine({ file, line }, launch = this.view.stage) {
-    const { run } = this, place = { file, line };
+    const { run } = this;
+    const place = { file, line };
     this.#useLaunch(launch);
-    if (this.view.marked?.place.file === file && this.view.marked.place.line === line) return this.stepOnLine(1);
-    const events = run.eventsOfLine(launch, place), core = this.#coreInView();
-    const byTrack = Map.groupBy(events.toSorted((a, b) => a - b), (event) => run.track(event));
+    if (this.view.marked?.place.file === file && this.view.marked.place.line === line)
+      return this.stepOnLine(1);
+    const events = run.eventsOfLine(launch, place);
+    const core = this.#coreInView();
+    const byTrack = Map.groupBy(
+      events.toSorted((a, b) => a - b),
+      (event) => run.track(event),
+    );
     for (const [track, list] of byTrack) byTrack.set(track, Int32Array.from(list));
     // Stepping goes through one core before the next, so that the view does not jump each time.
     const order = new Map(run.cores.map((each, index) => [each, index]));
@@ -274,13 +333,18 @@ export class Viewer {
 
   // With no line marked, it takes that of the selected event.
   stepOnLine(direction) {
-    const { view, run } = this, { selected } = view;
+    const { view, run } = this;
+    const { selected } = view;
     if (!view.marked && selected >= 0) {
       this.markLine(run.label(selected).chain[0]);
       if (view.marked.events.includes(selected)) view.selected = selected;
     }
     if (!view.marked) return;
-    this.#stepThrough(view.marked.events.filter((event) => this.painter.shows(event)), direction, view.marked.place);
+    this.#stepThrough(
+      view.marked.events.filter((event) => this.painter.shows(event)),
+      direction,
+      view.marked.place,
+    );
   }
 
   #mark(marked) {

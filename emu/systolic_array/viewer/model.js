@@ -51,8 +51,10 @@ class ArrayModel extends Model {
 
   // The part of the problem that a fold takes: its first row and column, and how many of each.
   part(fold) {
-    const top = (fold % this.rowFolds) * this.rows, left = Math.floor(fold / this.rowFolds) * this.columns;
-    const height = Math.min(this.rows, this.alongRows - top), width = Math.min(this.columns, this.alongColumns - left);
+    const top = (fold % this.rowFolds) * this.rows;
+    const left = Math.floor(fold / this.rowFolds) * this.columns;
+    const height = Math.min(this.rows, this.alongRows - top);
+    const width = Math.min(this.columns, this.alongColumns - left);
     return { top, left, height, width };
   }
 
@@ -96,20 +98,48 @@ class OutputStationary extends ArrayModel {
     super(problem, [problem.m, problem.n, problem.k]);
     this.roles = { across: "a", down: "b" };
     this.edges = { across: "rows of A", down: "columns of B" };
-    this.phases = [{ name: "compute", end: this.computeCycles }, { name: "drain", end: this.foldCycles }];
+    this.phases = [
+      { name: "compute", end: this.computeCycles },
+      { name: "drain", end: this.foldCycles },
+    ];
   }
 
   *tokens(cycle, reach) {
-    const { fold, step } = this.locate(cycle), { top, left, height, width } = this.part(fold);
+    const { fold, step } = this.locate(cycle);
+    const { top, left, height, width } = this.part(fold);
     const drained = Math.max(step - this.computeCycles, 0);
     for (const { lane, place, position } of this.stream(height, step, reach, this.columns))
-      yield { lane: "across", role: "a", row: lane, column: place, index: [top + lane, position], moved: [0, 1] };
+      yield {
+        lane: "across",
+        role: "a",
+        row: lane,
+        column: place,
+        index: [top + lane, position],
+        moved: [0, 1],
+      };
     for (const { lane, place, position } of this.stream(width, step, reach, this.rows))
-      yield { lane: "down", role: "b", row: place, column: lane, index: [position, left + lane], moved: [1, 0] };
+      yield {
+        lane: "down",
+        role: "b",
+        row: place,
+        column: lane,
+        index: [position, left + lane],
+        moved: [1, 0],
+      };
     for (let row = 0; row < height; row++) {
       for (let column = 0; column < width; column++) {
-        const terms = [0, clamp(step - row - column, 0, this.length)], index = [top + row, left + column];
-        if (terms[1]) yield { lane: "sum", role: "c", row: row + drained, column, index, terms, moved: [drained ? 1 : 0, 0] };
+        const terms = [0, clamp(step - row - column, 0, this.length)];
+        const index = [top + row, left + column];
+        if (terms[1])
+          yield {
+            lane: "sum",
+            role: "c",
+            row: row + drained,
+            column,
+            index,
+            terms,
+            moved: [drained ? 1 : 0, 0],
+          };
       }
     }
   }
@@ -132,11 +162,16 @@ class OutputStationary extends ArrayModel {
 
   regions(cycle) {
     const { top, left, height, width } = this.part(this.locate(cycle).fold);
-    return { a: [top, 0, height, this.k], b: [0, left, this.k, width], c: [top, left, height, width] };
+    return {
+      a: [top, 0, height, this.k],
+      b: [0, left, this.k, width],
+      c: [top, left, height, width],
+    };
   }
 
   story(phase) {
-    if (phase === "drain") return "Every sum is complete. They shift down and leave, a row a cycle, and nothing is computed meanwhile.";
+    if (phase === "drain")
+      return "Every sum is complete. They shift down and leave, a row a cycle, and nothing is computed meanwhile.";
     return "Rows of A move right and columns of B move down, each lane a cycle behind the last, so that matching operands meet. Each element keeps one sum of C.";
   }
 }
@@ -147,34 +182,58 @@ class OperandStationary extends ArrayModel {
     const { m, n, k } = problem;
     super(problem, held === "b" ? [k, n, m] : [k, m, n]);
     this.roles = { across: held === "b" ? "a" : "b", down: held };
-    this.edges = held === "b" ? { across: "columns of A", down: "B, which stays" } : { across: "rows of B", down: "A, which stays" };
+    this.edges =
+      held === "b"
+        ? { across: "columns of A", down: "B, which stays" }
+        : { across: "rows of B", down: "A, which stays" };
     this.oriented = (i, j) => (held === "b" ? [i, j] : [j, i]);
-    this.phases = [{ name: "load", end: this.rows }, { name: "compute", end: this.foldCycles }];
+    this.phases = [
+      { name: "load", end: this.rows },
+      { name: "compute", end: this.foldCycles },
+    ];
   }
 
   *tokens(cycle, reach) {
-    const { fold, step } = this.locate(cycle), { top, left, height, width } = this.part(fold);
-    const computed = Math.max(step - this.rows, 0), lift = Math.max(this.rows - step, 0);
+    const { fold, step } = this.locate(cycle);
+    const { top, left, height, width } = this.part(fold);
+    const computed = Math.max(step - this.rows, 0);
+    const lift = Math.max(this.rows - step, 0);
     for (let row = 0; row < height; row++) {
       for (let column = 0; column < width; column++) {
-        const index = this.oriented(top + row, left + column), moved = [computed ? 0 : 1, 0];
+        const index = this.oriented(top + row, left + column);
+        const moved = [computed ? 0 : 1, 0];
         yield { lane: "down", role: this.roles.down, row: row - lift, column, index, moved };
       }
     }
     for (const { lane, place, position } of this.stream(height, computed, reach, this.columns)) {
-      const index = this.oriented(position, top + lane), moved = [0, computed ? 1 : 0];
+      const index = this.oriented(position, top + lane);
+      const moved = [0, computed ? 1 : 0];
       yield { lane: "across", role: this.roles.across, row: lane, column: place, index, moved };
     }
     for (const { lane, place, position } of this.stream(width, computed, 0, this.rows + reach)) {
-      const index = this.oriented(position, left + lane), terms = [top, top + Math.min(place + 1, height)];
-      yield { lane: "sum", role: "c", row: place, column: lane, index, terms, moved: [place ? 1 : 0, 0] };
+      const index = this.oriented(position, left + lane);
+      const terms = [top, top + Math.min(place + 1, height)];
+      yield {
+        lane: "sum",
+        role: "c",
+        row: place,
+        column: lane,
+        index,
+        terms,
+        moved: [place ? 1 : 0, 0],
+      };
     }
   }
 
   termsWritten(cycle, i, j) {
-    const [position, column] = this.oriented(i, j), first = this.foldOf(0, column);
+    const [position, column] = this.oriented(i, j);
+    const first = this.foldOf(0, column);
     const leavesAt = 2 * this.rows + position + (column % this.columns);
-    const folds = clamp(Math.floor((cycle - leavesAt) / this.foldCycles) + 1 - first, 0, this.rowFolds);
+    const folds = clamp(
+      Math.floor((cycle - leavesAt) / this.foldCycles) + 1 - first,
+      0,
+      this.rowFolds,
+    );
     return Math.min(folds * this.rows, this.k);
   }
 
@@ -190,7 +249,10 @@ class OperandStationary extends ArrayModel {
 
   regions(cycle) {
     const { top, left, height, width } = this.part(this.locate(cycle).fold);
-    const region = (i, j, rows, columns) => [...this.oriented(i, j), ...this.oriented(rows, columns)];
+    const region = (i, j, rows, columns) => [
+      ...this.oriented(i, j),
+      ...this.oriented(rows, columns),
+    ];
     return {
       [this.roles.across]: region(0, top, this.length, height),
       [this.roles.down]: region(top, left, height, width),
@@ -200,7 +262,8 @@ class OperandStationary extends ArrayModel {
 
   story(phase) {
     const [moving, held] = [this.roles.across, this.roles.down].map((role) => role.toUpperCase());
-    if (phase === "load") return `${held} shifts in from the top, a row a cycle, until each element holds one value. Nothing is computed yet.`;
+    if (phase === "load")
+      return `${held} shifts in from the top, a row a cycle, until each element holds one value. Nothing is computed yet.`;
     return `${held} stays. ${moving} moves right, each lane a cycle behind the last. A sum gains one product in each row, and drains at the bottom as the work goes on.`;
   }
 }
@@ -223,7 +286,10 @@ class Cube extends Model {
   // For m, n and k: where a step starts, and how far it reaches.
   extents(step) {
     const sizes = [this.m, this.n, this.k];
-    return this.place(step).map((at, axis) => [at * this.fractal, Math.min(this.fractal, sizes[axis] - at * this.fractal)]);
+    return this.place(step).map((at, axis) => [
+      at * this.fractal,
+      Math.min(this.fractal, sizes[axis] - at * this.fractal),
+    ]);
   }
 
   tokens() {
@@ -231,7 +297,8 @@ class Cube extends Model {
   }
 
   termsWritten(cycle, i, j) {
-    const [, across, deep] = this.grid, first = (Math.floor(i / this.fractal) * across + Math.floor(j / this.fractal)) * deep;
+    const [, across, deep] = this.grid;
+    const first = (Math.floor(i / this.fractal) * across + Math.floor(j / this.fractal)) * deep;
     return clamp((cycle - first) * this.fractal, 0, this.k);
   }
 
