@@ -87,7 +87,8 @@ class References:
     # ---- Scopes
 
     def _with_skipped_text(self, files: Files, walks: list[Walk]) -> list[Walk]:
-        scopes = {id(statements): scope for statements, scope in reversed(walks)}
+        # Empty bodies may all be one object, so their ids say nothing.
+        scopes = {id(statements): scope for statements, scope in reversed(walks) if statements}
 
         def add(statements: Sequence[Statement], scope: Scope, file: str, lines: range) -> None:
             if id(statements) not in scopes:

@@ -54,6 +54,7 @@ SETTINGS = {
     "files.autoSave": "off",
     "extensions.autoCheckUpdates": False,
     "extensions.ignoreRecommendations": True,
+    "debug.toolBarLocation": "docked",
     "debug.internalConsoleOptions": "neverOpen",
 }
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -156,7 +157,8 @@ def step_through(editor: Editor, kernel: Path) -> None:
     expect(editor.variable("^xs, value")).to_be_visible()
     after = first_element(editor)
     editor.shoot("breakpoint")
-    page.locator(".debug-toolbar").get_by_label("Step Back").click()
+    step_back = page.get_by_role("button", name="Step Back")
+    step_back.click()
     editor.expect_stop(multiply)
     expect(editor.variable("^xs, value")).not_to_contain_text(f"[{after},")
     before = first_element(editor)
@@ -174,9 +176,9 @@ def step_through(editor: Editor, kernel: Path) -> None:
         "vmuls"
     )
     editor.shoot("disassembly")
-    editor.command("View: Close Editor")
+    page.locator(".tab.active").click(button="middle")
     editor.keys.press("Shift+F5")
-    expect(page.locator(".debug-toolbar")).to_be_hidden()
+    expect(step_back).to_be_hidden()
 
 
 def first_element(editor: Editor) -> float:

@@ -26,7 +26,8 @@ def run(args: Namespace) -> int:
 
     def parse_options(words: list[str]) -> Options:
         given = parser.parse(["FILE", *words])
-        return Options(defines_from(given), given.include_dirs, given.kernel, given.chip)
+        defines = defines_from(given)
+        return Options(defines, given.include_dirs, given.kernel, given.chip, given.encoding)
 
     serve(*take_standard_streams(), parse_options)
     return FINE

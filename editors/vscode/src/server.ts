@@ -1,5 +1,5 @@
 // The language server's life: it starts with the first kernel that is opened.
-import { dirname } from "node:path";
+import { parse } from "node:path";
 import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
 import { canStart, LANGUAGE, settings, toolPath } from "./tool";
@@ -50,7 +50,9 @@ export class LanguageServer {
       selection.active,
     );
     const args = await client?.sendRequest<string[]>("npu-emu/runArguments", place);
-    return { program: document.fileName, args: args ?? ["--random"], cwd: dirname(document.fileName) };
+    const { dir, base } = parse(document.fileName);
+    const program = base.startsWith("-") ? `./${base}` : base;
+    return { program, args: args ?? ["--random"], cwd: dir };
   }
 }
 

@@ -1,4 +1,4 @@
-// Profiles the open kernel, and shows the page of `npu-emu profile --html` beside it.
+// Profiles the open kernel, and shows the page of `npu-emu profile --html` in a tab.
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
@@ -19,7 +19,7 @@ export async function showTimeline(server: LanguageServer): Promise<void> {
   const panel = vscode.window.createWebviewPanel(
     "npu-emu",
     `Timeline of ${name}`,
-    vscode.ViewColumn.Beside,
+    vscode.ViewColumn.Active,
     { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [] },
   );
   panel.webview.html = page;

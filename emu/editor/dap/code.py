@@ -50,12 +50,10 @@ def disassemble(debugger: Debugger, sources: Sources, arguments: Arguments) -> J
             address = "-1" if number < 0 else code_reference(end + number - len(pcs))
             return {"address": address, "instruction": "", "presentationHint": "invalid"}
         pc = pcs[number]
-        words = index.words[pc : index.decode_with_end(pc)[1]]
         location = index.location(pc)
         return {
             "address": code_reference(pc),
             "instruction": instruction_text(index, pc),
-            "instructionBytes": " ".join(f"{word:08x}" for word in words),
             "location": sources.source(location.file),
             "line": sources.position(location.line)["line"],
             **({"symbol": labels[pc]} if pc in labels else {}),

@@ -125,8 +125,8 @@ def rename(project: Project, place: Place, new_name: str) -> types.WorkspaceEdit
 
 
 def _check_same_meaning(project: Project, before: Unit, texts: dict[str, str]) -> None:
-    def read(path: Path) -> str:
-        return texts.get(real_path(str(path))) or project.read(path)
+    def read(path: Path, encoding: str | None) -> str:
+        return texts.get(real_path(str(path))) or project.read(path, encoding)
 
     text = texts.get(real_path(before.name), before.analysis.sources[before.name])
     after = project.new_unit(before.name, text, read)

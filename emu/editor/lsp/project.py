@@ -32,8 +32,10 @@ class Options(NamedTuple):
     include_dirs: list[str]
     kernel: str | None
     chip: str | None
+    encoding: str | None = None
 
 
+Reader = Callable[[Path, str | None], str]  # it takes a path and an encoding
 OptionParser = Callable[[list[str]], Options]  # raises FindingsError
 
 
@@ -67,7 +69,7 @@ class Unit:
         text: str,
         settings: Settings,
         parse_options: OptionParser,
-        read: Callable[[Path], str],
+        read: Reader,
     ) -> None:
         self.name, self.folder = name, Path(name).parent
         comment = _ARGUMENTS_COMMENT.search(text)
@@ -82,7 +84,11 @@ class Unit:
             ]
         folders = search_path(self.folder / each for each in self.options.include_dirs)
         self.analysis = Analysis(
-            text, name=name, defines=self.options.defines, include_dirs=folders, read=read
+            text,
+            name=name,
+            defines=self.options.defines,
+            include_dirs=folders,
+            read=lambda path: read(path, self.options.encoding),
         )
         self.real_paths = {real_path(file): file for file in self.analysis.sources}
 
@@ -151,10 +157,10 @@ class Project:
         """For when the settings or the files on disk have changed."""
         self._units = {}
 
-    def read(self, path: Path) -> str:
+    def read(self, path: Path, encoding: str | None) -> str:
         """Unsaved text comes before the disk's."""
         uri = self._uris.get(real_path(str(path)))
-        return read_source(path) if uri is None else self._texts[uri]
+        return read_source(path, encoding) if uri is None else self._texts[uri]
 
     def uri_of(self, file: str) -> str:
         return self._uris.get(real_path(file)) or Path(os.path.abspath(file)).as_uri()  # noqa: PTH100
@@ -169,7 +175,7 @@ class Project:
 
     # ---- Units
 
-    def new_unit(self, name: str, text: str, read: Callable[[Path], str]) -> Unit:
+    def new_unit(self, name: str, text: str, read: Reader) -> Unit:
         return Unit(name, text, self.settings, self._parse_options, read)
 
     def unit(self, uri: str) -> Unit:

@@ -13,6 +13,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from subprocess import SubprocessError
 from typing import Any, TypeVar
 
 from ...analysis.kernel import KernelIndex
@@ -40,6 +41,23 @@ class Run:
 
     def holds_for(self, unit: Unit) -> bool:
         return (self.sources, self.words) == (unit.analysis.sources, unit.words)
+
+    async def carry_out(self, unit: Unit, seconds: float) -> None:
+        """The kernels share the time equally."""
+        kernels = kernels_to_run(unit)
+        for kernel in kernels:
+            words = ["profile", unit.name, *run_arguments(unit, kernel), "--json"]
+            try:
+                profile = json.loads(await run_command(words, unit.folder, seconds / len(kernels)))
+            except TimeoutError:
+                self.findings.append(
+                    _not_checked(kernel, f"it takes over {seconds / len(kernels):g} s")
+                )
+            except (OSError, ValueError, SubprocessError) as error:
+                self.findings.append(_not_checked(kernel, f"its run failed ({error})"))
+            else:
+                self.profiles[kernel.name] = profile
+                self.findings += [_finding(each, kernel) for each in profile["findings"]]
 
 
 def kernels_to_run(unit: Unit) -> list[Kernel]:
@@ -71,27 +89,10 @@ def _first_chip_for(kernel: Kernel) -> str:
 
 def is_saved(unit: Unit) -> bool:
     try:
-        sources = unit.analysis.sources.items()
-        return all(normalise(read_source(Path(file))) == text for file, text in sources)
+        sources, encoding = unit.analysis.sources.items(), unit.options.encoding
+        return all(normalise(read_source(Path(file), encoding)) == text for file, text in sources)
     except UnreadableSource:
         return False
-
-
-async def run_unit(unit: Unit, seconds: float) -> Run:
-    """The kernels share the time equally."""
-    run, kernels = Run(unit.analysis.sources, unit.words), kernels_to_run(unit)
-    for kernel in kernels:
-        words = ["profile", unit.name, *run_arguments(unit, kernel), "--json"]
-        try:
-            profile = json.loads(await run_command(words, unit.folder, seconds / len(kernels)))
-        except TimeoutError:
-            run.findings.append(_not_checked(kernel, f"it takes over {seconds / len(kernels):g} s"))
-        except (OSError, ValueError) as error:
-            run.findings.append(_not_checked(kernel, f"its run failed ({error})"))
-        else:
-            run.profiles[kernel.name] = profile
-            run.findings += [_finding(each, kernel) for each in profile["findings"]]
-    return run
 
 
 async def run_command(words: list[str], folder: Path, seconds: float) -> str:

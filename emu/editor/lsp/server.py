@@ -49,8 +49,8 @@ class Server(LanguageServer):
         whole = types.TextDocumentSyncKind.Full
         super().__init__("npu-emu", __version__, whole, protocol_cls=_Protocol)
         self.project = Project(parse_options)
-        self._runs: dict[str, runs.Run] = {}  # by the unit's name, as are the tasks
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._runs: dict[str, runs.Run] = {}  # the last that ended, by the unit's name
+        self._started: dict[str, tuple[runs.Run, asyncio.Task[None]]] = {}
         self._published: dict[str, list[types.Diagnostic]] = {}
         self._changed: set[str] = set()  # the files whose client waits for news
         self._timer: asyncio.TimerHandle | None = None
@@ -94,9 +94,12 @@ class Server(LanguageServer):
     def start_runs(self, uri: str) -> None:
         """Of the kernels that hold a file, if all their files are as on disk."""
         for unit, _ in self.project.units_with(uri) if self.project.settings.run_on_save else ():
-            if runs.kernels_to_run(unit) and runs.is_saved(unit):
+            run, task = self._started.get(unit.name, (None, None))
+            is_running = run and task and run.holds_for(unit) and not task.done()
+            if not is_running and runs.kernels_to_run(unit) and runs.is_saved(unit):
                 self._cancel_run(unit.name)
-                self._tasks[unit.name] = asyncio.create_task(self._run(unit))
+                run = runs.Run(unit.analysis.sources, unit.words)
+                self._started[unit.name] = run, asyncio.create_task(self._run(unit, run))
 
     def cancel_runs(self, uri: str) -> None:
         """Before a file changes or closes."""
@@ -104,11 +107,12 @@ class Server(LanguageServer):
             self._cancel_run(unit.name)
 
     def _cancel_run(self, name: str) -> None:
-        if task := self._tasks.pop(name, None):
-            task.cancel()
+        if name in self._started:
+            self._started.pop(name)[1].cancel()
 
-    async def _run(self, unit: Unit) -> None:
-        self._runs[unit.name] = await runs.run_unit(unit, self.project.settings.run_seconds)
+    async def _run(self, unit: Unit, run: runs.Run) -> None:
+        await run.carry_out(unit, self.project.settings.run_seconds)
+        self._runs[unit.name] = run
         self.publish()
         self.refresh_hints()
 
