@@ -91,7 +91,8 @@ def _ai_cpu(tasks: list[Task]) -> Iterator[str]:
         return
     spent = sum(task.host_us for task in tasks) / 1000
     count = counted(len(tasks), "task")
-    yield f"{count} on the AI CPU, not in the cycles: {spent:,.1f} ms on this host"
+    on_host = f": {spent:,.1f} ms on this host" if spent else ""
+    yield f"{count} on the AI CPU, not in the cycles{on_host}"
     groups: dict[tuple[str, str], list[Task]] = defaultdict(list)
     for task in tasks:
         groups[task.operator, task.reason].append(task)

@@ -15,7 +15,7 @@ from ..host.files import PathLike
 from ..result import Result
 from .compare import Judge
 from .loaded import LoadedPlan
-from .network import Operator
+from .network import F16, Operator
 from .plan import CpuStep, KernelStep, Progress, Step
 from .result import GraphResult, Task
 
@@ -111,7 +111,12 @@ class Runner:
                 finding.severity == "error"
                 or (finding.kind, finding.file, finding.line) not in known
             ):
-                related = [*finding.related, Related("", 0, f"in task {step.name}")]
+                note = f"in task {step.name}"
+                if finding.kind == "non-finite" and any(
+                    y.dtype == F16 for y in step.writes.values()
+                ):
+                    note += "; --disable f16 keeps the network's tensors in f32"
+                related = [*finding.related, Related("", 0, note)]
                 self._findings.append(replace(finding, related=related))
                 self.sources |= step.program._binary.sources
 

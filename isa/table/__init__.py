@@ -1,6 +1,7 @@
 """The instruction table: the one source of the encoder, the decoders and the reference."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from ..instruction import Access, Cost, Instruction, Kind, Trait
 from ..machine import Pipe
@@ -50,6 +51,7 @@ def _problem(row: Instruction) -> str | None:
     return None
 
 
+@cache
 def form_fields(form: str) -> tuple[str, ...]:
     """The members of a form's C operand struct, addresses first."""
     operands = [operand for row in ROWS if row.form == form for operand in row.operands]

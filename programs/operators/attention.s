@@ -44,7 +44,8 @@
         vmuls.f32 work, work, scale, count=count * PITCH
 .if MASKED
         mv      mask_at, outer * mask_outer + inner * mask_inner + (row + query) * mask_row
-        fetch_broadcast MASK, addend, mask_raw, values, mask[mask_at], count, KEYS, mask_row, 1, PITCH
+        fetch_broadcast MASK, addend, mask_raw, values, mask[mask_at],
+                count, KEYS, mask_row, 1, PITCH
         vadd.f32 work, work, addend, count=count * PITCH
 .endif
         softmax_rows work, count, KEYS, PITCH, values, scratch

@@ -2,9 +2,9 @@
 ; residual, and then apply ReLU.
 ;
 ; A convolution is a matmul whose A has a row for each pixel of y, holding the pixels of x under the
-; filter. load3d builds that matrix on the way from L1 to L0A, so it is never stored. A tile is a run
-; of filters and a run of pixels: whole lines of y, or part of one. The patch of x under it comes to
-; L1 tile_channels at a time.
+; filter. load3d builds that matrix on the way from L1 to L0A, so it is never stored. A tile is a
+; run of filters and a run of pixels: whole lines of y, or part of one. The patch of x under it
+; comes to L1 tile_channels at a time.
 ;
 ; Each of the G groups is a convolution of its own. The host bundles narrow groups, such as those of
 ; a depthwise convolution, into wider ones whose other weights are zero.

@@ -1,5 +1,5 @@
-; The cube's loop, shared by matmul.s, conv.s and attention.s. Operands have the kernel's type T, and
-; sums are f32. L1, L0A, L0B and L0C all have two slots.
+; The cube's loop, shared by matmul.s, conv.s and attention.s. Operands have the kernel's type T,
+; and sums are f32. L1, L0A, L0B and L0C all have two slots.
 ;
 ; The kernel has the dim tile_depth, and the registers rows, cols, slot, sum_slot and started.
 .include "cube.inc"

@@ -35,8 +35,8 @@
 .endif
 .endm
 
-; As fetch, but a stride of 0 repeats the operand along that axis. `col_stride` is 0 or 1, and if it
-; is 0, so is `row_stride` or it is 1. `spread` is f32[R, 8], with R = `rows` rounded up to 8.
+; As fetch, but a stride of 0 repeats the operand along that axis. `col_stride` is 1, or else 0 with
+; a `row_stride` of 0 or 1. `spread` is f32[R, 8], with R = `rows` rounded up to 8.
 .macro fetch_broadcast type, tile, raw, spread, src, rows, cols, row_stride, col_stride, pitch
 .reg    filled
         mv      filled, row_stride ? rows : 1
@@ -57,8 +57,8 @@
 .endwhile
 .endm
 
-; The softmax of each row of `tile`, in place. A row of only -inf gives zeros, as PyTorch's attention
-; does. `values` and `scratch` are those of row_max.
+; The softmax of each row of `tile`, in place. A row of only -inf gives zeros, as PyTorch's
+; attention does. `values` and `scratch` are those of row_max.
 .macro softmax_rows tile, rows, cols, pitch, values, scratch
         row_max values, tile, rows, cols, pitch * 4, scratch
         vmaxs.f32 values, values, -3.4028234663852886e38, count=rows * 8

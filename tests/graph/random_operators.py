@@ -14,6 +14,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from small_models import Model
 
+CHIPS = ("910b", "davinci", "310b")  # the last has one core, which gets every tile in turn
 SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 15, 16, 17, 24, 33, 64, 65, 100, 129, 200, 300)
 
 
@@ -217,7 +218,7 @@ def check(family, seed):
     # With one more operator after it, the result is stored in f16 and keeps its own layout.
     if pick.random() < 0.3:
         model.LeakyRelu(model.nodes[-1].output[0])
-    chip, disable = ("910b", "davinci")[seed % 2], pick.choice([[], [], [], ["f16"], ["layout"]])
+    chip, disable = CHIPS[seed % len(CHIPS)], pick.choice([[], [], [], ["f16"], ["layout"]])
     tolerance = 6e-3 if disable != ["f16"] or model.nodes[-1].op_type == "Cast" else 1e-3
     result = model.check(chip=chip, disable=disable, tolerance=tolerance)
     assert [task.reason for task in result.tasks if task.engine != "ai_core"] == []

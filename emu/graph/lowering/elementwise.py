@@ -11,7 +11,15 @@ from ..views import View
 from .builder import Builder, Unsupported
 from .copies import apply
 
-BINARY = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV", "Max": "MAX", "Min": "MIN"}
+BINARY = {
+    "Add": "ADD",
+    "Sum": "ADD",
+    "Sub": "SUB",
+    "Mul": "MUL",
+    "Div": "DIV",
+    "Max": "MAX",
+    "Min": "MIN",
+}
 _WITH_SCALAR = {"ADD": "SHIFT", "MUL": "SCALE"}
 # Each with the attributes that it takes, and their defaults.
 UNARY: dict[str, tuple[str, Numbers]] = {
