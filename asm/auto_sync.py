@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..analysis.sync.auto import Insertion, Spot, plan_insertions
+from ..analysis.sync.dependences import Assumptions
 from ..diag.location import Location
 from ..isa.binary import Inserted, Kernel
 from ..isa.encoding import Value
+from ..isa.machine import Memory
 from .layout import Placed
 
 
@@ -20,12 +22,13 @@ class Synchronised(NamedTuple):
 
 
 def synchronise(
-    kernel: Kernel, code: list[Placed], entries: Collection[int], disjoint: Collection[str]
+    kernel: Kernel, code: list[Placed], entries: Collection[int], raw_memories: Collection[Memory]
 ) -> Synchronised:
     for index, each in enumerate(code):
         if each.target is not None:
             each.encoded.operands["label"] = Value(each.target - index)
-    plan = plan_insertions(kernel, [each.encoded for each in code], entries, disjoint)
+    assumptions = Assumptions(kernel.disjoint, raw_memories)
+    plan = plan_insertions(kernel, [each.encoded for each in code], entries, assumptions)
     jumped_to = {*entries, *(each.target for each in code)}
     new: list[Placed] = []
     starts, labels, inserted = [], [], {}

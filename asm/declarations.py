@@ -334,7 +334,7 @@ class Declarations:
             if not (isinstance(value, View) and isinstance(value.array, Tensor)) or value.indices:
                 message = f".disjoint takes a whole tensor, but this is {describe(value)}"
                 raise scope.error(node, message)
-            self.draft.disjoint.add(value.array.name)
+            self._kernel.disjoint.append(value.array.name)
 
         self.draft.later.append(add)
 

@@ -29,7 +29,6 @@ class Draft:
         self.entries: dict[str, Label] = {}
         self.registers: list[NamedRegister] = []
         self.syncs_itself = False  # it has `.sync auto`
-        self.disjoint: set[str] = set()  # the tensors that `.disjoint` names
         # Work that waits until every name is declared, in the order of the source.
         self.later: list[Callable[[], object]] = []
 

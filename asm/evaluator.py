@@ -9,7 +9,7 @@ from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Tensor
 from ..isa.elements import ALL_TYPES, ElementType
 from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in
-from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS
+from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS, Memory
 from . import foreign_syntax
 from .arithmetic import (
     CONDITIONAL,
@@ -39,13 +39,14 @@ _SPECIALS = (
     Special("block_num", Range(1, MOST_BLOCKS)),
     Special("sub_block_idx", Range(0, MOST_BLOCKS)),
 )
+_BASES = {f"{memory.name}_BASE": memory for memory in BUFFER_ALIGNMENT}
 # These give way to the user's names. Those in lower case may be written in any case.
 BUILT_IN: dict[str, Value] = {
     "inf": math.inf,
     "nan": math.nan,
     **ALL_TYPES,
     **{f"event_id{number}": number for number in range(EVENT_IDS)},
-    **{f"{memory.name}_BASE": memory.base for memory in BUFFER_ALIGNMENT},
+    **{name: memory.base for name, memory in _BASES.items()},
     **{name: LaunchExpr(name, range=Range(1, MOST_BLOCKS)) for name in LAUNCH_NAMES},
     **{special.name: Affine.of(special) for special in _SPECIALS},
 }
@@ -65,6 +66,7 @@ def errors_at(node: Node, scope: Scope, work: Callable[..., T], *arguments: obje
 class Evaluator:
     def __init__(self) -> None:
         self._depth = 0
+        self.raw_memories: set[Memory] = set()  # those whose base the source names
 
     def value(self, node: Node, scope: Scope) -> Value:
         if isinstance(node, Literal):
@@ -75,7 +77,7 @@ class Evaluator:
         try:
             if isinstance(node, Name):
                 symbol = scope.find(node.text)
-                return symbol.get() if symbol else _built_in(node, scope)
+                return symbol.get() if symbol else self._built_in(node, scope)
             if isinstance(node, Operation):
                 if node.operator in CONDITIONAL:
                     return self._conditional(node, scope)
@@ -93,6 +95,11 @@ class Evaluator:
             raise scope.error(node, _TOO_DEEP) from None
         finally:
             self._depth -= 1
+
+    def _built_in(self, name: Name, scope: Scope) -> Value:
+        if name.text in _BASES:
+            self.raw_memories.add(_BASES[name.text])
+        return _built_in(name, scope)
 
     def _conditional(self, node: Operation, scope: Scope) -> Value:
         """As in C, an operand that is not needed is not looked at."""

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 from ..diag.location import Location
 from ..isa.binary import MAX_CODE_WORDS, Argument, Inserted, Kernel, RegisterName
 from ..isa.encoding import Encoded, Value
+from ..isa.machine import Memory
 from .diagnostics import Diagnostics, SourceError
 from .draft import Draft, UniqueNames
 from .evaluator import Evaluator
@@ -47,7 +48,7 @@ def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kern
     with diagnostics:
         lowered, allocation = _lower_and_allocate(draft, diagnostics)
         if not diagnostics:
-            _emit(draft, lowered, allocation)
+            _emit(draft, lowered, allocation, evaluator.raw_memories)
     draft.steps.clear()  # the draft is in reference cycles, so it is freed only much later
     return draft.kernel
 
@@ -68,7 +69,9 @@ def _lower_and_allocate(draft: Draft, diagnostics: Diagnostics) -> tuple[Lowered
         policy.withdraw(lowered.hoisted, allocation.evicted)
 
 
-def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
+def _emit(
+    draft: Draft, lowered: Lowered, allocation: Allocation, raw_memories: set[Memory]
+) -> None:
     kernel = draft.kernel
     placed: Iterable[Placed] = _place(kernel, lowered)
     entries = {core: lowered.index_of(entry) for core, entry in draft.entries.items()}
@@ -78,7 +81,7 @@ def _emit(draft: Draft, lowered: Lowered, allocation: Allocation) -> None:
     if draft.syncs_itself:
         from .auto_sync import synchronise  # other kernels do not pay for importing the planner
 
-        synchronised = synchronise(kernel, list(placed), entries.values(), draft.disjoint)
+        synchronised = synchronise(kernel, list(placed), entries.values(), raw_memories)
         placed, starts, labels, inserted = synchronised
     kernel.code, pcs, locations = lay_out(placed)
     if pcs[-1] >= MAX_CODE_WORDS:

@@ -19,6 +19,7 @@ __all__ = [
     "Device",
     "DeviceTensor",
     "Finding",
+    "Fix",
     "KernelError",
     "LaunchError",
     "Profile",
@@ -30,6 +31,7 @@ __all__ = [
     "Variant",
     "__version__",
     "assemble",
+    "fix",
     "load",
     "load_graph",
     "sweep",
@@ -45,6 +47,7 @@ _HOMES = {
     "Device": ".device",
     "DeviceTensor": ".device",
     "Finding": ".diag.findings",
+    "Fix": ".fixing",
     "KernelError": ".errors",
     "LaunchError": ".errors",
     "Profile": ".profile",
@@ -55,6 +58,7 @@ _HOMES = {
     "Sweep": ".sweeping",
     "Variant": ".tuning",
     "assemble": ".program",
+    "fix": ".fixing",
     "load": ".program",
     "systolic": ".systolic_array",
     "sweep": ".sweeping",
@@ -69,6 +73,7 @@ if TYPE_CHECKING:
     from .diag.errors import AssemblyError
     from .diag.findings import Finding
     from .errors import KernelError, LaunchError
+    from .fixing import Fix, fix
     from .graph import load_graph
     from .profile import Profile, SequenceProfile
     from .program import Program, assemble, load

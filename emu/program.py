@@ -137,10 +137,10 @@ def assemble(
     name: str = "<source>",
 ) -> Program:
     """Assembles source text, which findings call `name`. Raises AssemblyError."""
-    return Program(_assemble(text, name, defines, include_dirs))
+    return Program(assemble_source(text, name, defines, include_dirs))
 
 
-def _assemble(
+def assemble_source(
     text: str,
     name: str,
     defines: Defines | None,
@@ -165,12 +165,14 @@ def load_binary(
 ) -> Binary:
     """Tells a binary from source by its first bytes, not by its name."""
     name = os.fspath(path)
-    data = _read_program(name)
+    data = read_program(name)
     try:
         if not data.startswith(ELF_MAGIC):
-            return _assemble(decode_source(data, encoding), name, defines, include_dirs, encoding)
+            return assemble_source(
+                decode_source(data, encoding), name, defines, include_dirs, encoding
+            )
     except UnreadableSource as error:
-        raise _unreadable(name, error) from None
+        raise unreadable(name, error) from None
     if defines:
         message = f"{name} is a binary, so -D {next(iter(defines))} cannot change it"
         raise AssemblyError([Finding("assembly", message, fix="give the source file instead")])
@@ -185,7 +187,7 @@ def is_binary_file(path: PathLike) -> bool:
         return file.read(len(ELF_MAGIC)) == ELF_MAGIC
 
 
-def _read_program(name: str) -> bytes:
+def read_program(name: str) -> bytes:
     try:
         with Path(name).open("rb") as file:
             head = file.read(4)
@@ -196,21 +198,21 @@ def _read_program(name: str) -> bytes:
         fix = ""
         if isinstance(error, FileNotFoundError) and stem in example_files():
             fix = f"`npu-emu examples {stem}` copies out the example of that name"
-        raise _unreadable(name, getattr(error, "strerror", None) or error, fix) from None
+        raise unreadable(name, getattr(error, "strerror", None) or error, fix) from None
 
 
 def _open_binary(name: str, data: bytes) -> Binary:
     from .isa.elf import BinaryFormatError, read_elf
 
     if len(data) > MAX_BINARY_BYTES:
-        raise _unreadable(name, f"a binary may have at most {MAX_BINARY_BYTES >> 20} MiB")
+        raise unreadable(name, f"a binary may have at most {MAX_BINARY_BYTES >> 20} MiB")
     try:
         return read_elf(data)
     except BinaryFormatError as error:
-        raise _unreadable(name, error) from None
+        raise unreadable(name, error) from None
 
 
-def _unreadable(name: str, reason: object, fix: str = "") -> AssemblyError:
+def unreadable(name: str, reason: object, fix: str = "") -> AssemblyError:
     return AssemblyError([Finding("assembly", f"cannot read {name}: {reason}", fix=fix)])
 
 

@@ -143,6 +143,7 @@ class Kernel:
     inserted: dict[int, Inserted] = field(default_factory=dict)  # by pc
     # The instructions that carry on a line which an earlier one began, as generated code does.
     continuations: set[int] = field(default_factory=set)
+    disjoint: list[str] = field(default_factory=list)  # the tensors that `.disjoint` names
     # By file and line, for the statements that are not one plain line. None in an older binary.
     extents: dict[tuple[str, int], Extent] | None = None
 

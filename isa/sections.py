@@ -176,7 +176,8 @@ def _kernel_fields(places: _Places) -> dict[str, dict[str, Codec]]:
         },
         ".npu.extents": {"extents": optional(pairs(line, extent))},
         ".npu.sync": {
-            "inserted": pairs(_PC, record(Inserted, earlier=location, later=location, advice=TEXT))
+            "inserted": pairs(_PC, record(Inserted, earlier=location, later=location, advice=TEXT)),
+            "disjoint": added(sequence(NAME)),
         },
         ".npu.warnings": {
             "warnings": sequence(located(StaticWarning, kind=TEXT, message=TEXT, fix=TEXT))

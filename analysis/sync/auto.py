@@ -10,10 +10,10 @@ from ...isa.machine import Pipe
 from ...isa.table import BY_NAME
 from ..flow import Flow
 from .balance import Balance
-from .dependences import ORDERED_FRACTALS, Dependences
+from .dependences import ORDERED_FRACTALS, Assumptions, Dependences
 from .event_ids import EventIds
 from .extents import FRACTAL_ROWS
-from .graph import Graph
+from .graph import Graph, Place
 from .ordering import Action, Ordering, Sync
 from .planner import Planner
 from .symbolic import bounds
@@ -42,13 +42,19 @@ class _Everywhere:
     def before(self, pc: int) -> Spot:
         return Spot(pc, True)
 
+    def is_shared(self, place: Place) -> bool:
+        return False
+
+    def register_name(self, pc: int, register: int) -> str:
+        return f"x{register}"
+
 
 def plan_insertions(
-    kernel: Kernel, code: Sequence[Encoded], entries: Collection[int], disjoint: Collection[str]
+    kernel: Kernel, code: Sequence[Encoded], entries: Collection[int], assumptions: Assumptions
 ) -> Mapping[Spot, list[Insertion]]:
     """`kernel` gives the declarations. In `code` and `entries`, a pc counts instructions."""
     graph = Graph(Flow(dict(enumerate(code)), entries), _Everywhere())
-    dependences = Dependences(kernel, graph, disjoint)
+    dependences = Dependences(kernel, graph, assumptions)
     balance = Balance(dependences)
     ordering = Ordering(dependences, ignored=balance.unproven)
     found = {}

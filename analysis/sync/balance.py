@@ -1,17 +1,27 @@
-"""Checks that a kernel's own sets and waits alternate."""
+"""Checks that a kernel's own sets and waits alternate, as it is and with trial changes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...isa.machine import EVENT_IDS
-from ..dataflow import solve
+from ..dataflow import reachable, solve
 from .dependences import Dependences
-from .ordering import Action, FlagKey, event_number, own_syncs
-from .symbolic import Number
+from .graph import Place
+from .ordering import Action, FlagKey, Sync, event_number, own_syncs
 
-# For each context, the flags that may be up and those that may be down, as bits.
+# For each context, the flags that may be up and those that may be down. Each flag has a bit for
+# the kernel as it is and one for each trial, so that a single pass judges them all.
 _Flags = tuple[tuple[int, int], ...]
+_Events = dict[int, list[int]]  # by id, the contexts in which a set or wait has it
+
+
+class Trial(NamedTuple):
+    """One set or wait more, or some fewer."""
+
+    place: Place | None = None
+    sync: Sync | None = None
+    removed: frozenset[int] = frozenset()  # nodes
 
 
 class Imbalance(NamedTuple):
@@ -19,25 +29,37 @@ class Imbalance(NamedTuple):
 
     at: int
     flag: FlagKey
+    is_added: bool = False
 
 
 class Balance:
-    """Whether each of the kernel's own flags is set and waited for in turn, on every path."""
-
-    def __init__(self, dependences: Dependences) -> None:
-        self._dependences = dependences
+    def __init__(self, dependences: Dependences, trials: Sequence[Trial] = ()) -> None:
+        self._dependences, self._lanes = dependences, len(trials) + 1
         flags = (each for each in own_syncs(dependences) if each[1].src is not each[1].dst)
         self.syncs = {at: sync for at, sync in flags if dependences.contexts.at[at]}
-        self.events: dict[int, dict[int, list[int]] | None] = {}  # by node and id, its contexts
-        for at, sync in self.syncs.items():
-            self.events[at] = self._contexts_by_event(at, event_number(dependences, at, sync.id))
-        self.problems: set[Imbalance] = set()
-        self._bits = {flag: 1 << index for index, flag in enumerate(self.used)}
+        self._events = {at: self.events_of(at, sync, True) for at, sync in self.syncs.items()}
+        self.used = {flag for at in self.syncs for flag in self.flags_at(at)}
+        self._shifts = {flag: index * self._lanes for index, flag in enumerate(self.used)}
+        self._removed: dict[int, int] = defaultdict(int)
+        self._added: dict[int, list[tuple[Sync, _Events, int]]] = defaultdict(list)
+        for lane, (place, sync, removed) in enumerate(trials, 1):
+            for at in removed:
+                self._removed[at] |= 1 << lane
+            for at in dependences.graph.at_place[place] if sync else ():
+                assert sync
+                self._added[at].append((sync, self.events_of(at, sync, False) or {}, 1 << lane))
+        self._faults: dict[Imbalance, int] = defaultdict(int)  # the lanes that have each
         if self.syncs:
             self._check()
 
-    def _contexts_by_event(self, at: int, number: Number) -> dict[int, list[int]] | None:
+    def problems(self, trial: int | None = None) -> list[Imbalance]:
+        """Of the trial with this index, or of the kernel as it is."""
+        lane = 0 if trial is None else trial + 1
+        return [fault for fault, lanes in self._faults.items() if lanes >> lane & 1]
+
+    def events_of(self, at: int, sync: Sync, is_own: bool) -> _Events | None:
         contexts, found = self._dependences.contexts, defaultdict(list)
+        number = event_number(self._dependences, at, sync.id, is_own)
         for index, context in enumerate(contexts.at[at]):
             if (event := contexts.value(number, context)) is None:
                 return None
@@ -46,18 +68,14 @@ class Balance:
 
     def flags_at(self, at: int) -> list[FlagKey]:
         """Those that a set or wait may name."""
-        sync, events = self.syncs[at], self.events[at]
+        sync, events = self.syncs[at], self._events[at]
         return [(sync.src, sync.dst, event) for event in events or range(EVENT_IDS)]
-
-    @property
-    def used(self) -> set[FlagKey]:
-        return {flag for at in self.syncs for flag in self.flags_at(at)}
 
     @property
     def unproven(self) -> set[int]:
         """The nodes of the sets and waits that cannot be counted on."""
-        doubted = {each.flag for each in self.problems}
-        doubted |= {f for at, ids in self.events.items() if not ids for f in self.flags_at(at)}
+        doubted = {each.flag for each in self.problems()}
+        doubted |= {f for at, ids in self._events.items() if not ids for f in self.flags_at(at)}
         found: set[int] = set()
         while more := {
             at for at in self.syncs.keys() - found if not doubted.isdisjoint(self.flags_at(at))
@@ -66,16 +84,43 @@ class Balance:
             doubted |= {flag for at in more for flag in self.flags_at(at)}
         return found
 
+    def partners(self, at: int) -> set[int]:
+        """The waits that may take a set down."""
+        nodes, contexts = self._dependences.graph.nodes, self._dependences.contexts
+        sync, found = self.syncs[at], set()
+        width = max(map(len, contexts.at))
+
+        def onward(point: int, event: int, is_start: bool = False) -> Iterator[int]:
+            node, context = divmod(point, width)
+            other = None if is_start else self.syncs.get(node)
+            is_alike = other and (other.src, other.dst) == (sync.src, sync.dst)
+            if is_alike and context in (self._events[node] or {}).get(event, ()):
+                found.add(node)
+                return
+            for to in nodes[node].successors:
+                moves = contexts.moves.get((node, to), [(context, context)])
+                yield from (to * width + new for old, new in moves if old == context)
+
+        for event, indices in (self._events[at] or {}).items():
+            starts = [to for index in indices for to in onward(at * width + index, event, True)]
+            reachable(starts, lambda point: onward(point, event))  # noqa: B023
+        return found
+
     def _check(self) -> None:
-        dependences, everything = self._dependences, (1 << len(self._bits)) - 1
+        dependences = self._dependences
         nodes, contexts = dependences.graph.nodes, dependences.contexts
+        every_lane = (1 << self._lanes) - 1
 
         def step(at: int, state: _Flags) -> Iterator[tuple[int, _Flags]]:
+            for sync, events, lanes in self._added.get(at, ()):
+                state = self._after(at, sync, events, lanes, state)
             if at in self.syncs:
-                state = tuple(self._after(at, list(state)))
+                lanes = every_lane & ~self._removed.get(at, 0)
+                state = self._after(at, self.syncs[at], self._events[at] or {}, lanes, state)
             elif at in dependences.steps and dependences.graph.last_name(at) == "halt":
-                left = (f for f, bit in self._bits.items() if any(up & bit for up, _ in state))
-                self.problems.update(Imbalance(at, flag) for flag in left)
+                for flag, shift in self._shifts.items():
+                    for up, _ in state:
+                        self._faults[Imbalance(at, flag)] |= up >> shift & every_lane
             for to in nodes[at].successors:
                 if (moves := contexts.moves.get((at, to))) is None:
                     yield to, state
@@ -88,16 +133,20 @@ class Balance:
         def join(first: _Flags, second: _Flags) -> _Flags:
             return tuple((a[0] | b[0], a[1] | b[1]) for a, b in zip(first, second, strict=True))
 
-        solve({0: ((0, everything),) * len(contexts.at[0])}, step, join)
+        all_down = 0, (1 << len(self._shifts) * self._lanes) - 1
+        solve({0: (all_down,) * len(contexts.at[0])}, step, join)
 
-    def _after(self, at: int, state: list[tuple[int, int]]) -> list[tuple[int, int]]:
-        sync = self.syncs[at]
-        for event, indices in (self.events[at] or {}).items():
-            bit = self._bits[flag := (sync.src, sync.dst, event)]
+    def _after(self, at: int, sync: Sync, events: _Events, lanes: int, state: _Flags) -> _Flags:
+        changed, is_set = list(state), sync.action is Action.SET
+        for event, indices in events.items():
+            flag = sync.src, sync.dst, event
+            fault = Imbalance(at, flag, sync is not self.syncs.get(at))
+            if (shift := self._shifts.get(flag)) is None:
+                self._faults[fault] |= lanes
+                continue
+            mask = lanes << shift
             for index in (each for each in indices if any(state[each])):
                 up, down = state[index]
-                if bit & (up if sync.action is Action.SET else down):
-                    self.problems.add(Imbalance(at, flag))
-                is_set = sync.action is Action.SET
-                state[index] = (up | bit, down & ~bit) if is_set else (up & ~bit, down | bit)
-        return state
+                self._faults[fault] |= ((up if is_set else down) & mask) >> shift
+                changed[index] = (up | mask, down & ~mask) if is_set else (up & ~mask, down | mask)
+        return tuple(changed)

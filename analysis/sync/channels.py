@@ -52,6 +52,9 @@ class Router:
         gate = self._walk_to({first: sinks[first]}, lambda at: nodes[at].place is not None)
         if gate is None:
             return None
+        if len(gate.waits) > 1:
+            needed = {at: fact for at, fact in gate.waits.items() if self._follows_any(at, fact)}
+            gate = Gate(needed) if needed else gate
         kept = {first: sinks[first]}
         for sink in sorted(sinks)[1:]:
             top = self._graph.common_dominator(self._top(gate), sink)
@@ -66,6 +69,12 @@ class Router:
             gate = (guard is not None and self._hoisted(kept, guard)) or wider
         return gate
 
+    def _follows_any(self, at: int, danger: int) -> bool:
+        last = max((loop.latch for loop in self._graph.loops_around(at)), default=at - 1)
+        anywhere = self._dependences.spread(self._dependences.gathered(danger))
+        anywhere |= anywhere >> 1  # a class from an earlier run of its loop
+        return any(self._is_source(each, anywhere) for each in self._steps if each <= last)
+
     def _top(self, gate: Gate) -> int:
         top = gate.first
         for at in gate.waits:
@@ -76,7 +85,7 @@ class Router:
         """Of the innermost loop, or subroutine that several calls share."""
         node = self._nodes[at]
         heads = [node.loop.head] if node.loop else []
-        if node.scope is not None and len(node.frame) > 1:
+        if node.scope == node.frame:
             heads.append(self._graph.frame_heads[node.frame])
         return max(heads, default=None)
 
@@ -118,6 +127,18 @@ class Router:
 
     def _is_source(self, at: int, danger: int) -> bool:
         return at in self._steps and self._steps[at].made & danger != 0
+
+    def places_before(self, at: int) -> Gate | None:
+        """The nearest on each way into a node."""
+        return self._walk_to({at: 0}, lambda each: self._nodes[each].place is not None)
+
+    def places_after(self, at: int) -> list[int]:
+        """The nearest on each way out of a node."""
+        nodes = self._nodes
+        onward = reachable(
+            nodes[at].successors, lambda to: nodes[to].successors if nodes[to].place is None else ()
+        )
+        return sorted(to for to in onward if nodes[to].place is not None)
 
     # ---- Sets
 

@@ -64,15 +64,21 @@ class _Class:
 
 
 class Classes:
-    def __init__(self, graph: Graph, touches: Sequence[Touch], buffers: Sequence[Buffer]) -> None:
-        self._graph = graph
+    def __init__(
+        self,
+        graph: Graph,
+        touches: Sequence[Touch],
+        buffers: Sequence[Buffer],
+        writes_may_meet: bool,
+    ) -> None:
+        self._graph, self._writes_may_meet = graph, writes_may_meet
         self.count = 1  # bit 0 is a write by another core, which the scalar cache does not see
         self.of_pipe = dict.fromkeys(Pipe, 0)
         self.aged_at: dict[int, int] = defaultdict(int)  # on entering the loop with this head
         self.ended_at: dict[int, int] = defaultdict(int)  # on reaching this node
-        self.doubtful = 0
         self.scalar_stores = 0  # to GM
         self.members: dict[int, list[Touch]] = defaultdict(list)  # by the number of a bit
+        self.regions: dict[int, Region] = {}
         self._classes: dict[Hashable, _Class] = {}
         self._spaces: dict[Number, list[_Class]] = defaultdict(list)
         self._apart: dict[tuple[int, int], bool] = {}
@@ -125,8 +131,7 @@ class Classes:
             bits = (3 if loop else 1) << self.count
             self.count = bits.bit_length()
             self.of_pipe[touch.pipe] |= bits
-            if touch.footprint.doubt is not Doubt.NONE:
-                self.doubtful |= bits
+            self.regions |= {found.bit: region, self.count - 1: region}
             if loop:
                 self.aged_at[loop.head] |= 1 << found.bit
                 self.members[found.bit + 1] = self.members[found.bit]
@@ -150,7 +155,7 @@ class Classes:
                             later.awaited |= self._awaited_bits(earlier, later)
 
     def _awaited_bits(self, earlier: _Class, later: _Class) -> int:
-        if not _needs_order(earlier, later):
+        if not _needs_order(earlier, later, self._writes_may_meet):
             return 0
         if not earlier.loop:
             return 1 << earlier.bit if not self._are_apart(earlier, later) else 0
@@ -201,7 +206,7 @@ class Classes:
                     touch.flushed |= (3 if each.loop else 1) << each.bit
 
 
-def _needs_order(earlier: _Class, later: _Class) -> bool:
+def _needs_order(earlier: _Class, later: _Class, writes_may_meet: bool) -> bool:
     """For two that may meet, of which one writes."""
     first, second = earlier.touch, later.touch
     if later.region.low < 0:  # a special register: only reading it has to wait
@@ -216,7 +221,7 @@ def _needs_order(earlier: _Class, later: _Class) -> bool:
         return True
     if first.atomic and first.atomic == second.atomic:
         return False
-    return earlier.region.surely_meets(later.region)
+    return writes_may_meet or earlier.region.surely_meets(later.region)
 
 
 def _confine_constant_slots(touches: Iterable[Touch], buffers: Sequence[Buffer]) -> None:

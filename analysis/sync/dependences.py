@@ -42,6 +42,12 @@ class Step:
     flushed: int = 0  # a fact: the classes that a dcci must have followed
 
 
+class Assumptions(NamedTuple):
+    disjoint: Collection[str] = ()  # the tensors whose tiles never overlap
+    raw_memories: Collection[Memory] = ()  # those whose addresses need not belong to a buffer
+    writes_may_meet: bool = False  # two copies on one pipe conflict unless they are shown apart
+
+
 class Shift(NamedTuple):
     """Along an edge, the bits of `mask` move up by `distance`."""
 
@@ -50,13 +56,14 @@ class Shift(NamedTuple):
 
 
 class Dependences:
-    def __init__(self, kernel: Kernel, graph: Graph, disjoint: Collection[str] = ()) -> None:
+    def __init__(self, kernel: Kernel, graph: Graph, assumptions: Assumptions) -> None:
         self.kernel, self.graph = kernel, graph
-        self.values = Values(graph, kernel)
+        self.values = Values(graph, kernel, assumptions.raw_memories)
         instructions = graph.flow.instructions
         self.last = {at: instructions[n.code[-1]] for at, n in enumerate(graph.nodes) if n.code}
         self._read_only = {i for i, t in enumerate(kernel.tensors) if t.role in ("in", "const")}
-        self._disjoint = {i for i, t in enumerate(kernel.tensors) if t.name in disjoint}
+        self._assumptions = assumptions
+        self._disjoint = {i for i, t in enumerate(kernel.tensors) if t.name in assumptions.disjoint}
         self.contexts = self._find_contexts()
         self._locator = Locator(kernel, graph, self.values, self.contexts)
         self._spans: dict[Hashable, dict[str, Span | None]] = {}
@@ -65,7 +72,7 @@ class Dependences:
             if self.contexts.at[at] and (step := self._step(at, encoded)):
                 self.steps[at] = step
         touches = [touch for step in self.steps.values() for touch in step.touches]
-        self.classes = Classes(graph, touches, kernel.buffers)
+        self.classes = Classes(graph, touches, kernel.buffers, assumptions.writes_may_meet)
         self.width = max(self.classes.count, 1)
         most = max(map(len, self.contexts.at))
         self._everywhere = sum(1 << index * self.width for index in range(most))
@@ -205,6 +212,8 @@ class Dependences:
                 first, end = homes[0][0], homes[-1][1]
                 is_declared = tensor_index(first) in self._disjoint
                 touch.is_tile = is_declared and tensor_index(first) == tensor_index(end - 1)
+                if self._assumptions.writes_may_meet and not touch.is_tile:
+                    touch.motion = motion_of(footprint, address, self.graph.loops_around(at))
             yield touch
 
     def _is_shared(self, home: Range) -> bool:

@@ -15,7 +15,11 @@ _ADVISED = range(EVENT_IDS - 2)
 
 
 class EventIds:
-    def __init__(self, reserved: Iterable[FlagKey]) -> None:
+    """With `exclusive`, only sets that stand with their waits share an id, wherever they are."""
+
+    def __init__(self, reserved: Iterable[FlagKey], exclusive: bool = False) -> None:
+        self._exclusive = exclusive
+        self._shared: dict[Pipes, int | None] = {}
         self._reserved: dict[Pipes, int] = defaultdict(int)
         for src, dst, event in reserved:
             self._reserved[src, dst] |= 1 << event if 0 <= event < EVENT_IDS else 0
@@ -23,13 +27,23 @@ class EventIds:
         self._last_taken: dict[FlagKey, int] = {}
         self._clock = count(1)
 
-    def take(
-        self, pipes: Pipes, places: Collection[Place], wanted: int = 1, last_resort: bool = False
-    ) -> int | None:
+    def take(self, pipes: Pipes, places: Collection[Place], wanted: int = 1) -> int | None:
         """The first of `wanted` ids in a row that are free at all these places.
 
-        One is left over for a set that stands with its wait, which takes it as a `last_resort`.
+        It always leaves one for `take_briefly`.
         """
+        return self._take(pipes, places, wanted, last_resort=False)
+
+    def take_briefly(self, pipes: Pipes, places: Collection[Place]) -> int | None:
+        """For a set that stands with its wait."""
+        if not (self._exclusive and pipes in self._shared):
+            self._shared[pipes] = self._take(pipes, places, 1, last_resort=True)
+        return self._shared[pipes]
+
+    def _take(
+        self, pipes: Pipes, places: Collection[Place], wanted: int, last_resort: bool
+    ) -> int | None:
+        places = [None] if self._exclusive else places
         busy, taken = self._busy[pipes], self._reserved[pipes]
         for place in places:
             taken |= busy.get(place, 0)
@@ -54,5 +68,5 @@ class EventIds:
         return first
 
     def give_back(self, pipes: Pipes, place: Place, event: int) -> None:
-        self._busy[pipes][place] &= ~(1 << event)
+        self._busy[pipes][place] = self._busy[pipes].get(place, 0) & ~(1 << event)
         self._last_taken[*pipes, event] = 0

@@ -29,6 +29,12 @@ class Places(Protocol):
     def before(self, pc: int) -> Place | None:
         """On every way into `pc`."""
 
+    def is_shared(self, place: Place) -> bool:
+        """Whether code there may also run on paths that no other place of the graph shows."""
+
+    def register_name(self, pc: int, register: int) -> str | None:
+        """None if new code just before `pc` cannot name the register."""
+
 
 @dataclass(slots=True)
 class Node:
@@ -38,6 +44,7 @@ class Node:
     """
 
     frame: Frame
+    pc: int  # of the instruction that follows the place
     place: Place | None = None
     code: list[int] = field(default_factory=list)
     predecessors: list[int] = field(default_factory=list)
@@ -63,9 +70,9 @@ def is_step(row: Instruction) -> bool:
 
 class Graph:
     def __init__(self, flow: Flow, places: Places) -> None:
-        self.flow, self._places = flow, places
+        self.flow, self.places = flow, places
         self._targets = {flow.target(pc) for pc in flow.instructions} | set(flow.successors[START])
-        self.nodes = [Node(())]
+        self.nodes = [Node((), START)]
         self._link(self._order(self._discover()))
         self.loops = find_loops(
             (at, to) for at, node in enumerate(self.nodes) for to in node.successors
@@ -212,21 +219,19 @@ class Graph:
 
     def _cut(self, run: _Run, is_join: bool) -> list[Node]:
         """Between two steps only the first and the last place matter."""
-        places, instructions = self._places, self.flow.instructions
-        nodes = [Node(run.frame)] if is_join else []
+        places, instructions = self.places, self.flow.instructions
+        nodes = [Node(run.frame, run.pc)] if is_join else []
         if run.is_edge:
-            return [*nodes, Node(run.frame, places.above(run.pc))]
+            return [*nodes, Node(run.frame, run.pc, places.above(run.pc))]
         placed, is_open = 0, False  # since the last step
         for pc in self._code[run]:
             place = places.before(pc)
-            if place is None and pc != run.pc:
-                place = places.above(pc)
             if place is not None and placed == 2:
                 nodes[-2].code += nodes.pop().code
             elif place is not None:
                 placed += 1
             if place is not None or not is_open:
-                nodes.append(Node(run.frame, place))
+                nodes.append(Node(run.frame, pc, place))
             nodes[-1].code.append(pc)
             is_open = not is_step(instructions[pc].row)
             if not is_open:
@@ -265,9 +270,10 @@ class Graph:
             self.frame_heads.setdefault(node.frame, at)
             if node.place is not None:
                 self.at_place[node.place].append(at)
-        for twins in self.at_place.values():
+        for place, twins in self.at_place.items():
+            is_shared = self.places.is_shared(place)
             frames = {self.nodes[at].frame for at in twins}
             only_calls = len(frames) == len(twins) and all(len(frame) > 1 for frame in frames)
-            for at in twins if len(twins) > 1 else ():
+            for at in twins if is_shared or len(twins) > 1 else ():
                 # The copies of a subroutine are alike. Other twins, as of a macro, need not be.
-                self.nodes[at].scope = self.nodes[at].frame if only_calls else at
+                self.nodes[at].scope = self.nodes[at].frame if only_calls and not is_shared else at

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ...isa.encoding import Value
 from ...isa.machine import Pipe
@@ -53,7 +54,8 @@ class Sync(NamedTuple):
 class Ordering:
     """Counts on the kernel's own flags and barriers, except at the nodes in `ignored`.
 
-    With `trusting`, a wait that cannot be shown to follow its set is still taken to.
+    `trusting` gives a hand-written kernel the benefit of the doubt: a wait that cannot be shown to
+    follow its set is still taken to, and no loop is taken to be skipped.
     """
 
     def __init__(
@@ -62,6 +64,10 @@ class Ordering:
         self._dependences, self._nodes = dependences, dependences.graph.nodes
         self._steps, self._shifts = dependences.steps, dependences.shifts
         self._trusting = trusting
+        self._skipping: set[tuple[int, int]] = set()  # the edges that are not followed
+        for loop in dependences.graph.loops if trusting else ():
+            if (guard := dependences.values.guard_of(loop)) is not None:
+                self._skipping.add((guard, max(self._nodes[guard].successors)))
         self.added: dict[Place, list[Sync]] = defaultdict(list)
         self.own = {at: sync for at, sync in own_syncs(dependences) if at not in ignored}
         self._events: dict[tuple[int, Value, bool], dict[int, int]] = {}
@@ -105,20 +111,42 @@ class Ordering:
                 state = self._pass(at + 1, self._cross(at, at + 1, state))
                 at += 1
             for to in nodes[at].successors:
-                if first <= to <= last and self._dependences.contexts.at[to]:
+                if first <= to <= last and self._is_followed(at, to):
                     yield to, self._cross(at, to, state)
 
         solve(seeds, step, _joined)
+
+    def settle_all(self) -> Self:
+        self.settle(0, len(self._nodes) - 1)
+        return self
+
+    def unordered_through(self, at: int) -> dict[int, int]:
+        """Of what `settle_all` found, the part whose source runs before a node and sink after."""
+        state, steps = self._leaving[at], self._steps
+        if state is None:
+            return {}
+        self._steps = {each: replace(step, made=0) for each, step in steps.items()}
+        self.unordered = {}
+
+        def step(node: int, arriving: State) -> Iterator[tuple[int, State]]:
+            leaving = self._pass(node, arriving)
+            return ((to, self._cross(node, to, leaving)) for to in self._nodes[node].successors)
+
+        solve({to: self._cross(at, to, state) for to in self._nodes[at].successors}, step, _joined)
+        self._steps = steps
+        return self.unordered
+
+    def _is_followed(self, at: int, to: int) -> bool:
+        return bool(self._dependences.contexts.at[to]) and (at, to) not in self._skipping
 
     def _back_edges(self, loop: tuple[int, int]) -> Iterator[int]:
         return (at for at in self._nodes[loop[0]].predecessors if at >= loop[0])
 
     def _arriving(self, at: int, looping: bool = False) -> State | None:
         merged = None if at else self._start
-        for predecessor in (
-            self._nodes[at].predecessors if self._dependences.contexts.at[at] else ()
-        ):
-            if (looping or predecessor < at) and (state := self._leaving[predecessor]) is not None:
+        for predecessor in self._nodes[at].predecessors:
+            state = self._leaving[predecessor] if looping or predecessor < at else None
+            if state is not None and self._is_followed(predecessor, at):
                 state = self._cross(predecessor, at, state)
                 merged = state if merged is None else _joined(merged, state)
         return merged

@@ -5,157 +5,253 @@ a macro or a `.rept` runs once for each expansion.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ...diag.location import Location
-from ..flow import START, Edge, Flow
-
-_LABELS = re.compile(r"\s*(?:[\w.$]+\s*:\s*)*")
-_CODE = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^;#"])*')
-_REPT = re.compile(r"\.(rept|endr)\b", re.IGNORECASE)
+from ...isa.binary import Extent, Kernel
+from ..flow import START
+from ..kernel import KernelIndex
 
 Line = tuple[str, int]
 Chain = tuple[Line, ...]  # the kernel's line, then those in the macros that lead to an instruction
 
+_USUAL_INDENT = " " * 8
+_LOOP_ENDS = (".endfor", ".endwhile")
 
-class Place(NamedTuple):
+
+class SourcePlace(NamedTuple):
     file: str
     before_line: int
-    line: int  # the statement that it is next to
-    after: bool
     indent: str
-    edges: frozenset[Edge]
-    depth: int  # of macros around it
+    is_shared: bool  # it would be assembled more than once
+    label_ends: int = 0  # if not 0, the line has to be broken after so many characters
+
+
+class Statement(NamedTuple):
+    """One expansion of an instruction, a directive or a macro call of the user's own file."""
+
+    location: Location
+    first: int  # pcs
+    last: int
+    is_shared: bool
 
     @property
-    def rank(self) -> tuple[bool, int]:
-        """Sorts the places on one edge in the order in which they run."""
-        return not self.after, -self.depth if self.after else self.depth
+    def line(self) -> Line:
+        return self.location.file, self.location.line
 
 
-class Places:
-    def __init__(self, flow: Flow, locations: Mapping[int, Location], sources: Mapping[str, str]):
-        self._flow = flow
-        self._texts = {file: text.split("\n") for file, text in sources.items()}
-        self._repeated = {
-            (file, line) for file, text in self._texts.items() for line in _lines_in_rept(text)
-        }
-        self._chains = {pc: chain_of(locations[pc]) for pc in flow.instructions if pc in locations}
-        self._pcs: dict[Line, list[int]] = defaultdict(list)
-        for pc in sorted(self._chains):
-            for line in dict.fromkeys(self._chains[pc]):
-                self._pcs[line].append(pc)
-        self._known: dict[tuple[Line, bool], Place | None] = {}
+def chain_of(location: Location) -> Chain:
+    return tuple((each.file, each.line) for each in location.chain)
 
-    def depths(self, *pcs: int) -> range:
-        """How deep into macros `before` and `after` can go for these instructions."""
-        return range(max(len(self._chains.get(pc, ())) for pc in pcs))
 
-    def before(self, pc: int | None, depth: int = 0) -> Place | None:
-        return self._next_to(pc, depth, after=False)
+class SourcePlaces:
+    """`others` are the other kernels of the source, which may use the same macros.
 
-    def after(self, pc: int | None, depth: int = 0) -> Place | None:
-        return self._next_to(pc, depth, after=True)
+    With `may_break`, a place may lie between a label and the statement on its line.
+    """
 
-    def _next_to(self, pc: int | None, depth: int, after: bool) -> Place | None:
-        if pc is None or pc not in self._chains:
-            return None
-        chain = self._chains[pc]
-        depth = min(depth, len(chain) - 1)
-        file, number = line = chain[depth]
-        # A macro from another file belongs to other kernels too.
-        if file != chain[0][0] or not 0 < number <= len(self._texts.get(file, ())):
-            return None
-        if (line, after) not in self._known:
-            self._known[line, after] = self._place(line, depth, after)
-        return self._known[line, after]
+    def __init__(
+        self, index: KernelIndex, others: Iterable[Kernel] = (), may_break: bool = False
+    ) -> None:
+        self._index, self._kernel, self._flow = index, index.kernel, index.flow
+        self._may_break = may_break
+        self.file = index.kernel.location.file
+        self._lines = index.files.get(self.file, [])
+        self._jumps: dict[int, list[int]] = defaultdict(list)
+        for pc in self._flow.instructions:
+            if (target := self._flow.target(pc)) is not None:
+                self._jumps[target].append(pc)
+        self.foreign_macros = {macro for each in others for macro, _ in _calls(each)}
+        self._calls = Counter(macro for macro, _ in _calls(self._kernel))
+        self._continues = any(".continue" in text.lower() for text in index.sources.values())
+        self._starting: dict[int, list[Statement]] = defaultdict(list)  # the outermost first
+        self._ending: dict[int, list[Statement]] = defaultdict(list)
+        # Without extents, as in a binary of the first release, no line is known to be safe.
+        for statement in self._statements() if self._kernel.extents is not None else ():
+            self._starting[statement.first].append(statement)
+            self._ending[statement.last].append(statement)
+        self._mentions = cache(self._search_sources)
 
-    def _place(self, line: Line, depth: int, after: bool) -> Place | None:
-        file, number = line
-        text = self._texts[file]
-        code = _statement(text[number - 1])
-        lead = text[number - 1][: len(_code(text[number - 1])) - len(code)]
-        labelled = ":" in lead
-        if labelled and not after and _ends_in_label(text[: number - 1]):
-            return None  # jumps to one label would run it, and jumps to the other would not
-        edges = frozenset(
-            edge
-            for run in self._runs(line)
-            for edge in (self._edges_out(run, line) if after else self._edges_in(run, labelled))
-        )
-        below = _line_after(text, number) if after else number
-        indent = re.sub(r"\S", " ", lead)
-        return Place(file, below, number, after, indent, edges, depth) if edges else None
+    # ---- Statements
 
-    def _runs(self, line: Line) -> Iterator[list[int]]:
-        """The instructions of each expansion of a line."""
+    def statements_at(self, pc: int) -> list[Statement]:
+        """Those whose first instruction this is, the outermost first."""
+        return self._starting.get(pc, [])
+
+    def extent(self, statement: Statement) -> Extent:
+        return self._kernel.extent(*statement.line)
+
+    def _statements(self) -> Iterator[Statement]:
+        locations = self._kernel.locations
+        level = [[pc for pc in self._flow.instructions if pc in locations]]
+        chains = {pc: locations[pc].chain for pc in level[0]}
+        depth = 0
+        while level := [run for pcs in level for run in self._expansions(pcs, chains, depth)]:
+            for run in level:
+                location = chains[run[0]][depth]
+                if location.file == self.file and 0 < location.line <= len(self._lines):
+                    yield Statement(location, run[0], run[-1], self._is_shared(location))
+            depth += 1
+            level = [run for run in level if len(chains[run[0]]) > depth]
+
+    def _expansions(
+        self, pcs: list[int], chains: dict[int, list[Location]], depth: int
+    ) -> Iterator[list[int]]:
+        """Cuts the instructions of one expansion into those of each statement in it."""
         run: list[int] = []
-        seen: set[Chain] = set()
-        for pc in self._pcs[line]:
-            chain = self._chains[pc]
-            callers = chain[: chain.index(line) + 1]
-            if run and (
-                self._flow.following[run[-1]] != pc
-                or self._chains[run[-1]][: len(callers)] != callers
-                or (chain in seen and not self._repeated.isdisjoint(callers))
-            ):
+        seen: set[Location] = set()
+        for pc in (pc for pc in pcs if len(chains[pc]) > depth):
+            chain = chains[pc]
+            is_other = bool(run) and chains[run[0]][depth][:3] != chain[depth][:3]
+            # In a `.rept`, a line that comes again starts the next pass.
+            comes_again = chain[-1] in seen and pc not in self._kernel.continuations
+            if is_other or (comes_again and not any(map(self._is_repeated, chain[depth + 1 :]))):
                 yield run
                 run, seen = [], set()
             run.append(pc)
-            seen.add(chain)
-        yield run
+            seen.add(chain[-1])
+        yield from filter(None, [run])
 
-    def _edges_in(self, run: list[int], labelled: bool) -> Iterator[Edge]:
-        first = run[0]
-        for pc in self._flow.predecessors[first]:
-            jumps = self._flow.target(pc) == first
-            if not (jumps and (labelled or first <= pc <= run[-1])):
-                yield pc, first
+    def _is_repeated(self, location: Location) -> bool:
+        return self._kernel.extent(location.file, location.line).repeated
 
-    def _edges_out(self, run: list[int], line: Line) -> Iterator[Edge]:
-        beyond = self._flow.following.get(run[-1], START)
-        from_macro = self._chains[run[-1]][-1] != line  # which may jump to a label at its own end
-        for pc in self._flow.predecessors[beyond]:
-            inside = run[0] <= pc <= run[-1] and (from_macro or self._flow.target(pc) != beyond)
-            if inside or self._flow.name(pc) == "ret":
-                yield pc, beyond
+    def _is_shared(self, location: Location) -> bool:
+        return any(
+            self._is_repeated(each)
+            or self._calls[each.macro] > 1
+            or each.macro in self.foreign_macros
+            for each in location.chain
+        )
+
+    def _directive(self, statement: Statement) -> str:
+        """Its first word, if that is a directive."""
+        _, line, column, *_ = statement.location
+        word = re.match(r"\.[a-z]+", self._lines[line - 1][column - 1 :].lower())
+        return word[0] if word else ""
+
+    # ---- Places
+
+    def before(self, pc: int) -> SourcePlace | None:
+        jumps = set(self._jumps.get(pc, ()))
+        places = (*self._ahead_of(pc), *self._behind_previous(pc), *self._within_line(pc))
+        return next((place for place, taken in places if taken == jumps), None)
+
+    def above(self, pc: int) -> SourcePlace | None:
+        places = (*self._behind_previous(pc), *self._ahead_of(pc), *self._ahead_of_labels(pc))
+        is_jumped_to = pc in self._jumps
+        return next((place for place, taken in places if is_jumped_to and taken == set()), None)
+
+    def is_shared(self, place: Hashable) -> bool:
+        return isinstance(place, SourcePlace) and place.is_shared
+
+    # Each of these gives places with the jumps to `pc` that would run a line there, if known.
+
+    def _ahead_of(self, pc: int) -> Iterator[tuple[SourcePlace, set[int] | None]]:
+        for statement in self.statements_at(pc):
+            extent, taken = self.extent(statement), self._jumps_from_outside(statement)
+            if taken and any(line >= extent.first_line for line in extent.label_lines):
+                taken = set() if self._has_only_own_labels(statement) else None
+            yield self._place(statement, extent.first_line), taken
+
+    def _has_only_own_labels(self, statement: Statement) -> bool:
+        """Whether no jump to it goes to a label above its first line, or to a directive's."""
+        extent = self.extent(statement)
+        previous = self._flow.preceding[statement.first]
+        is_loop = min(self._jumps[statement.first]) >= statement.first
+        follows_directive = any(map(self._directive, self._ending.get(previous, ())))
+        return min(extent.label_lines) >= extent.first_line and is_loop and not follows_directive
+
+    def _jumps_from_outside(self, statement: Statement) -> set[int] | None:
+        jumps = self._jumps.get(statement.first, [])
+        directive = self._directive(statement)
+        if jumps and directive in _LOOP_ENDS and self._continues:
+            return None
+        last = max(self._flow.instructions) if directive == ".while" else statement.last
+        return {pc for pc in jumps if not statement.first <= pc <= last}
+
+    def _behind_previous(self, pc: int) -> Iterator[tuple[SourcePlace, set[int] | None]]:
+        previous = self._flow.preceding[pc]
+        if pc in self._flow.successors[START] or self._flow.name(previous) in ("j", "halt", "ret"):
+            return
+        for statement in self._ending.get(previous, ()):
+            directive, jumps = self._directive(statement), self._jumps.get(pc, [])
+            taken: set[int] | None = set()
+            if statement.location[:3] != self._kernel.locations[previous][:3]:
+                taken = {each for each in jumps if statement.first <= each <= previous}
+                # A jump out of the macro may go to a label of its own, or to one of the caller's.
+                if taken and self._labels_at(pc) and self._flow.name(min(taken)) != "call":
+                    taken = taken if self._ends_in_label(statement, pc) else None
+            elif directive not in ("", ".if", ".elif"):
+                is_left = any(each <= previous for each in jumps)
+                taken = set() if directive in _LOOP_ENDS and not is_left else None
+            yield self._place(statement, self.extent(statement).last_line + 1), taken
+
+    def _labels_at(self, pc: int) -> int:
+        """How many labels the statements at `pc` have."""
+        return sum(len(self.extent(each).label_lines) for each in self.statements_at(pc))
+
+    def _ends_in_label(self, statement: Statement, pc: int) -> bool:
+        named = sum(target == pc for target in self._kernel.labels.values())
+        return named > self._labels_at(pc)
+
+    def _ahead_of_labels(self, pc: int) -> Iterator[tuple[SourcePlace, set[int] | None]]:
+        for statement in self.statements_at(pc)[:1] if pc in self._flow.successors[START] else ():
+            extent = self.extent(statement)
+            yield self._place(statement, min((extent.first_line, *extent.label_lines))), set()
+
+    def _within_line(self, pc: int) -> Iterator[tuple[SourcePlace, set[int] | None]]:
+        for statement in self.statements_at(pc) if self._may_break else ():
+            _, line, column, *_ = statement.location
+            if line in self.extent(statement).label_lines:
+                place = self._place(statement, line)._replace(label_ends=column - 1)
+                yield place, self._jumps_from_outside(statement)
+
+    def _place(self, statement: Statement, before_line: int) -> SourcePlace:
+        _, line, column, *_ = statement.location
+        indent = re.sub(r"[^\t]", " ", self._lines[line - 1][: column - 1])
+        if self._directive(statement):
+            indent = self._indent_near(line)
+        return SourcePlace(self.file, before_line, indent, statement.is_shared)
+
+    def _indent_near(self, line: int) -> str:
+        """That of the nearest instruction, since directives often stand further left."""
+        statements = (each for pcs in self._starting.values() for each in pcs)
+        plain = [each for each in statements if not self._directive(each)]
+        if not plain:
+            return _USUAL_INDENT
+        return self._place(min(plain, key=lambda each: abs(each.location.line - line)), 0).indent
+
+    def raised(self, place: SourcePlace) -> SourcePlace:
+        """The same place, above the blank lines and comments that lead to the next statement."""
+        line = place.before_line
+        while line > 1 and not place.label_ends and self._lines[line - 2].strip()[:1] in ("", ";"):
+            line -= 1
+        return place._replace(before_line=line)
+
+    # ---- Names
+
+    def register_name(self, pc: int, register: int) -> str | None:
+        """A name that the source can use for a register, in a line just before `pc`."""
+        names = self._index.registers_at(pc).values()
+        found = (each for each in names if each.register == register)
+        if name := next((each.name for each in found if each.start < pc or not each.start), None):
+            return name
+        # A number that the source does not use yet would change which registers its names get.
+        return f"x{register}" if self._mentions(rf"\bx{register}\b") else None
+
+    def mnemonic(self, name: str) -> str:
+        """Macros keep their case, so capitals get past one that has taken an instruction's name."""
+        return name.upper() if self._mentions(rf"\.macro\W+{name}\b") else name
+
+    def _search_sources(self, pattern: str) -> bool:
+        return any(re.search(pattern, text, re.IGNORECASE) for text in self._index.sources.values())
 
 
-def chain_of(location: Location | None) -> Chain:
-    lines = []
-    while location:
-        lines.append((location.file, location.line))
-        location = location.caller
-    return tuple(reversed(lines))
-
-
-def _code(line: str) -> str:
-    """The line without its comment."""
-    match = _CODE.match(line)
-    return match[0].rstrip() if match and not line.lstrip().startswith("//") else ""
-
-
-def _statement(line: str) -> str:
-    return _LABELS.sub("", _code(line), count=1)
-
-
-def _ends_in_label(lines: list[str]) -> bool:
-    return next((code for code in map(_code, reversed(lines)) if code), "").endswith(":")
-
-
-def _line_after(text: list[str], number: int) -> int:
-    """The line that follows the statement which starts on line `number`."""
-    while number < len(text) and (_code(text[number - 1]) or ",").endswith((",", "\\")):
-        number += 1
-    return number + 1
-
-
-def _lines_in_rept(text: list[str]) -> Iterator[int]:
-    depth = 0
-    for number, line in enumerate(text, 1):
-        if "." in line and (match := _REPT.match(_statement(line))):
-            depth += 1 if match[1].lower() == "rept" else -1
-        elif depth > 0:
-            yield number
+def _calls(kernel: Kernel) -> set[tuple[str, Location]]:
+    """Each macro that is expanded, with the call."""
+    chains = (location.chain for location in set(kernel.locations.values()))
+    return {(inner.macro, call) for chain in chains for call, inner in pairwise(chain)}

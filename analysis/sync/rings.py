@@ -55,12 +55,13 @@ class Rings:
         dependences = self._dependences
         if self._nodes[at].scope is not None or dependences.by_value(at, slot) is None:
             return None
-        code = self._nodes[at].code
-        named = [v.register for v in dependences.last[at].operands.values()] if code else []
+        node = self._nodes[at]
+        named = [v.register for v in dependences.last[at].operands.values()] if node.code else []
         for register in dict.fromkeys([*named, *range(REGISTERS)]):
             held = dependences.values.at_place(at, register)
             for sign in (1, -1):
-                if isinstance(offset := slot - held * sign, int):
+                offset = slot - held * sign
+                if isinstance(offset, int) and self._graph.places.register_name(node.pc, register):
                     return Value(offset, register, sign)
         return None
 

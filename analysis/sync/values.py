@@ -1,7 +1,7 @@
 """What each register holds at each node, in terms of the launch and of the passes of loops."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import reduce
 from typing import NamedTuple
 
@@ -113,8 +113,8 @@ class Values:
     plus the loop's passes times its step.
     """
 
-    def __init__(self, graph: Graph, kernel: Kernel) -> None:
-        self._graph, self._kernel = graph, kernel
+    def __init__(self, graph: Graph, kernel: Kernel, raw_memories: Collection[Memory]) -> None:
+        self._graph, self._kernel, self._raw_memories = graph, kernel, raw_memories
         self._launch = _LaunchValues(kernel)
         self._markers: dict[int, Number] = {}
         self.buffer_of: dict[Atom, int] = {}
@@ -245,7 +245,8 @@ class Values:
         def read(name: str) -> Number:
             value = operands[name]
             number = registers[value.register] if value.register else value.offset
-            return number if value.buffer is None else number + self._marker(value.buffer)
+            buffer = self._buffer_of(value)
+            return number if buffer is None else number + self._marker(buffer)
 
         result: Number | None = None
         if row.name == "ldarg":
@@ -261,6 +262,18 @@ class Values:
         if result is None:
             return Atom(Op.UNKNOWN, at, (0, 1) if row.operation in _TRUTHS else UNBOUNDED).number
         return tamed(result)
+
+    def _buffer_of(self, value: Value) -> int | None:
+        """A bare number belongs to the largest buffer that holds it."""
+        if value.buffer is not None or value.offset < Memory.UB.base:
+            return value.buffer
+        holders = (
+            (buffer.size, index)
+            for index, buffer in enumerate(self._kernel.buffers)
+            if 0 <= value.offset - buffer.address < buffer.size
+            and buffer.memory not in self._raw_memories
+        )
+        return max(holders, default=(0, None))[1]
 
     def _marker(self, buffer: int) -> Number:
         if buffer not in self._markers:

@@ -16,6 +16,7 @@ COMMANDS = {
     "debug": "step through a kernel, forwards and backwards",
     "profile": "show where a kernel's cycles go, and what to change",
     "tune": "rank a kernel's variants over a grid of -D values and block counts",
+    "fix": "mend a kernel's flags and barriers, or prune those that order nothing",
     "sweep": "look for bugs at other sizes and block counts",
     "systolic": "step a matrix product through a systolic array, and compare it with the cube",
     "graph": "run an ONNX model on the AI Core and the AI CPU",

@@ -51,10 +51,11 @@ def describe_findings(machine: Machine, raws: list[RawFinding]) -> list[tuple[Fi
     if state:
         raws = [device.in_own_tensor(raw, context, state) for raw in raws]
     described = [(describe(raw, context), raw) for raw in raws if (describe := _describer(raw))]
-    if paired := [raw for raw in raws if not _describer(raw)]:
+    paired = [raw for raw in raws if not _describer(raw)]
+    if paired or any(map(flags.is_imbalance, raws)):
         from .races import describe_all
 
-        described += describe_all(paired, context)
+        described = describe_all(paired, described, context)
     if state:
         described = [(device.with_notes(f, raw, context, state), raw) for f, raw in described]
     return _one_for_each_line(sorted([*described, *left_out], key=lambda each: _order(each[1])))

@@ -2,12 +2,19 @@
 
 from ..diag.findings import Finding, Related
 from ..diag.spelling import counted
-from ..engine.records import Activity, CoreView, RawFinding, Reason
+from ..engine.records import Activity, CoreView, FindingKind, RawFinding, Reason
 from ..engine.waits import Wait, WaitGraph
 from ..isa.machine import EVENT_IDS, Pipe, flag_name
+from . import card_limits
 from .context import Context
 
+_IMBALANCES = (FindingKind.FLAG_DOUBLE_SET, FindingKind.FLAG_LEFT_SET, FindingKind.DEADLOCK)
 _MOST_CORES = 4
+
+
+def is_imbalance(raw: RawFinding) -> bool:
+    """Whether a set or a wait too many or too few may have led to it."""
+    return raw.kind in _IMBALANCES and raw.reason not in card_limits.WORDINGS
 
 
 def _times(count: int) -> str:

@@ -1,9 +1,7 @@
-"""Reports for race, missing-barrier and scalar-cache.
+"""Reports for race, missing-barrier and scalar-cache, and the edits for a flag that lacks a half.
 
-hazards        the unordered pairs of accesses that the core found
-flow, places   the control-flow graph, and where a line can be added to the source
-near_misses    why the flags and barriers that are there do not help
-plans, fixes   where new ones go, and their text
+context                   what the reports of one run share
+shares                    which finding gets which edits; `analysis.sync` plans them
 ordering, scalar_cache    the wording of each kind
 """
 
@@ -13,36 +11,37 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from ...analysis.sync.places import Chain, chain_of
-from ...diag.findings import Finding
 from ...engine.records import FindingKind, RawFinding, Reason
 from ..context import Context
-from .ordering import describe_barrier, describe_race, point_to_roots
+from .context import RaceContext
+from .ordering import describe_barrier, describe_race
 from .scalar_cache import describe_cache
-from .workshop import Workshop
-
-_DESCRIBERS = {
-    FindingKind.RACE: describe_race,
-    FindingKind.MISSING_BARRIER: describe_barrier,
-    FindingKind.SCALAR_CACHE: describe_cache,
-}
+from .shares import Described, Shares
 
 
-def describe_all(raws: Iterable[RawFinding], context: Context) -> list[tuple[Finding, RawFinding]]:
-    """One finding for each kind and pair of lines, with the raw finding that it quotes.
+def describe_all(
+    raws: Iterable[RawFinding], others: list[Described], context: Context
+) -> list[Described]:
+    """The `others`, and one finding for each kind and pair of lines among the `raws`.
 
     All of a run's must come in one call, so that no two fixes take the same event id.
     """
-    groups: dict[object, list[RawFinding]] = defaultdict(list)
+    grouped: dict[object, list[RawFinding]] = defaultdict(list)
     for raw in sorted(raws, key=_earliest_first):
-        groups[raw.kind, _case(raw), _lines(raw, context)].append(raw)
-    workshop = Workshop(context)
-    described = []
-    for group in groups.values():
-        finding = _DESCRIBERS[group[0].kind](group, workshop)
+        grouped[raw.kind, _case(raw), _lines(raw, context)].append(raw)
+    races, groups = RaceContext(context), list(grouped.values())
+    shares = Shares(groups, others, races)
+    described = shares.others
+    for index, group in enumerate(groups):
+        if group[0].kind == FindingKind.SCALAR_CACHE:
+            finding = describe_cache(group, races)
+        else:
+            describe = describe_race if group[0].kind == FindingKind.RACE else describe_barrier
+            finding = describe(group, shares.repair(index), races)
         count = sum(raw.occurrences for raw in group if raw.reason != Reason.MAYBE_REVERSED)
-        described.append((replace(finding, count=max(count, 1)), group[0]))
-    findings = point_to_roots(described, workshop)
-    return [(finding, raw) for finding, (_, raw) in zip(findings, described, strict=True)]
+        fix = "\n".join(filter(None, (finding.fix, shares.hints.get(index))))
+        described.append((replace(finding, count=max(count, 1), fix=fix), group[0]))
+    return described
 
 
 def _earliest_first(raw: RawFinding) -> tuple[int, ...]:

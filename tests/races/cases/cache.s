@@ -2,7 +2,7 @@
 
 ; case: no dcci
 ; options: {"chip": "910b"}
-again:  st.s32  i, pw                   ; finding: scalar-cache `dcci` after line 21
+again:  st.s32  i, pw                   ; finding: scalar-cache `dcci` before line 24
         add     pw, pw, 4
         add     i, i, 1
         blt     i, 40, again
@@ -22,7 +22,7 @@ again:  st.s32  i, pw                   ; finding: scalar-cache `dcci` after lin
         dcci    pw + 63
 
 ; case: a store across two lines
-; options: {"chip": "910b"}
+; options: {"chip": "910b", "allow": ["card-limit"]}
         st.s32  i, pw + 62              ; finding: scalar-cache no dcci follows
         dcci    pw
 

@@ -5,11 +5,12 @@
         copy_gm_to_ub ys, px, 256
         vabs.f32 xs, xs                 ; finding: race `set_flag mte2, v, 0` after line 17
 
-; case: a back edge needs priming
+; case: a back edge needs priming if the set goes early
 again:
-        copy_gm_to_ub xs, px, 256       ; finding: race prime the flag with a set after line 16
+        copy_gm_to_ub xs, px, 256       ; finding: race prime the flag with a set after line
         handoff mte2, v
         vabs.f32 ys, xs
+        vabs.f32 ys, ys
         add     i, i, 1
         blt     i, 3, again
 
@@ -22,7 +23,7 @@ again:  and     slot, i, 1
         blt     i, 6, again
 
 ; case: the label is on the line of the access
-again:  copy_gm_to_ub xs, px, 256       ; finding: race after line 19
+again:  copy_gm_to_ub xs, px, 256       ; finding: race before line 21
         handoff mte2, v
         vabs.f32 ys, xs
         add     i, i, 1
@@ -42,6 +43,7 @@ again:  beq     i, 3, done
         copy_gm_to_ub xs, px, 256       ; finding: race prime the flag
         handoff mte2, v
         vabs.f32 ys, xs
+        vabs.f32 ys, ys
         add     i, i, 1
         j       again
 done:
@@ -60,7 +62,7 @@ odd:    nop
 ; case: the wait goes before an inner loop
         copy_gm_to_ub xs, px, 256
 again:
-        vabs.f32 ys, xs                 ; finding: race after line 17
+        vabs.f32 ys, xs                 ; finding: race before line 18
         add     i, i, 1
         blt     i, 4, again
 
@@ -106,7 +108,7 @@ last:   vabs.f32 ys, xs                 ; finding: race
         li      t, 7
         set_flag mte2, v, t
         copy_gm_to_ub xs, px, 256
-        vabs.f32 ys, xs                 ; finding: race `set_flag mte2, v, 6`
+        vabs.f32 ys, xs                 ; finding: race `set_flag mte2, v, 1`
         wait_flag mte2, v, 0
         wait_flag mte2, v, t
 

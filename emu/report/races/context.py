@@ -3,21 +3,25 @@
 from functools import cached_property
 from typing import Any
 
-from ...analysis.flow import Flow
-from ...analysis.sync.fixes import Fix, Fixer
-from ...analysis.sync.places import Places
-from ...analysis.sync.plans import Planner
+from ...analysis.sync.edits import Repair
+from ...analysis.sync.hazards import Access, Hazard
+from ...analysis.sync.repairs import Repairer
+from ...analysis.sync.study import Study
 from ...diag.findings import Finding, Related
 from ...engine.records import RawFinding, Site
-from ...isa.machine import Pipe
 from ..context import Context
 
 _MOST_EXPLAINED = 100
 
 
-class Workshop:
+def hazard_of(raw: RawFinding) -> Hazard:
+    earlier = Access(raw.other.pc, raw.other_pipe, raw.other_writes)
+    return Hazard(earlier, Access(raw.site.pc, raw.pipe, raw.writes))
+
+
+class RaceContext:
     def __init__(self, context: Context):
-        self.context = context
+        self.context, self.flow = context, context.index.flow
         self._explained = 0
 
     def may_explain(self) -> bool:
@@ -26,17 +30,9 @@ class Workshop:
         return self._explained <= _MOST_EXPLAINED
 
     @cached_property
-    def flow(self) -> Flow:
-        return self.context.index.flow
-
-    @cached_property
-    def planner(self) -> Planner:
-        sources = self.context.launch.binary.sources
-        return Planner(self.flow, Places(self.flow, self.context.kernel.locations, sources))
-
-    @cached_property
-    def fixer(self) -> Fixer:
-        return Fixer(self.context.kernel, self.flow, self.planner, self._ids_seen)
+    def repairer(self) -> Repairer:
+        launch = self.context.launch
+        return Repairer(Study(launch.binary, launch.index, launch.chip))
 
     @cached_property
     def _vector_code(self) -> set[int]:
@@ -46,11 +42,6 @@ class Workshop:
     def on_vector_core(self, pc: int) -> bool:
         """Whether it is in the vector part of a mixed kernel."""
         return pc in self._vector_code
-
-    def _ids_seen(self, src: Pipe, dst: Pipe) -> set[int]:
-        """The event ids that each core's last block set between two pipes."""
-        cores = map(self.context.machine.view_core, range(self.context.launch.cores))
-        return {id for core in cores for id, flag in enumerate(core.flags[src][dst]) if flag.sets}
 
     def name(self, site: Site) -> str:
         """The instruction, with its pass and block: `vadd (pass 2, block 7)`."""
@@ -64,7 +55,7 @@ class Workshop:
         return self.context.note(raw.other.pc, message + self.context.aside(raw.other))
 
     def finding(
-        self, raw: RawFinding, message: str, notes: list[Related], fix: Fix, **details: Any
+        self, raw: RawFinding, message: str, notes: list[Related], repair: Repair, **details: Any
     ) -> Finding:
-        details |= {"fix": fix.advice, "edits": list(fix.edits)}
+        details |= {"fix": repair.advice, "edits": list(repair.edits)}
         return self.context.finding(raw.site, str(raw.kind), message, notes, **details)
