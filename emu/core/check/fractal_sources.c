@@ -175,8 +175,8 @@ static bool are_related(const Matrix *matrix, const Loaded *a, const Loaded *b) 
 }
 
 // Both operands may take k in any order, as long as it is the same one.
-static bool follows_in_depth(const Matrix *matrix, const Matrix *partner, int64_t depth,
-                             const Loaded *before, const Loaded *fractal) {
+static bool follows_in_depth(const Matrix *partner, int64_t depth, const Loaded *before,
+                             const Loaded *fractal) {
   int32_t step = fractal->depth - before->depth;
   if (fractal->line != before->line || !step) return false;
   if (step == FRACTAL_DEPTH) return true;
@@ -226,7 +226,7 @@ static void check_matrix(Machine *machine, const Actor *actor, const Matrix *mat
       const Loaded *left = depth ? fractal - matrix->depth_stride : NULL;
       const Loaded *above = line ? fractal - matrix->line_stride : NULL;
       if (left && are_related(matrix, left, fractal) &&
-          !follows_in_depth(matrix, partner, depth, left, fractal))
+          !follows_in_depth(partner, depth, left, fractal))
         return report_misplaced(machine, actor, matrix, NPU_ALONG_DEPTH, left, fractal);
       if (above && are_related(matrix, above, fractal) && !follows_in_lines(matrix, above, fractal))
         return report_misplaced(machine, actor, matrix, NPU_ALONG_LINES, above, fractal);

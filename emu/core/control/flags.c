@@ -26,9 +26,10 @@ bool flag_set(Machine *machine, Core *core, const Op *op, const NpuSite *site, b
   int waiter = op->flag.dst == PIPE_S ? STRAND_LOADS : op->flag.dst;
   if (UNLIKELY(*early) && (up || clock->ticks[waiter] < flag->wait_tick) &&
       checks(machine, NPU_FLAG_DOUBLE_SET)) {
-    report(machine, &(NpuFinding){NPU_FLAG_DOUBLE_SET, .site = *site, .has_other = true,
-                                  .other = flag->set_site,
-                                  .flag = {op->flag.src, op->flag.dst, op->flag.id}});
+    report(machine,
+           &(NpuFinding){NPU_FLAG_DOUBLE_SET, .site = *site, .has_other = true,
+                         .other = flag->set_site,
+                         .flag = {.src = op->flag.src, .dst = op->flag.dst, .id = op->flag.id}});
     *early = false;
   }
   if (up) return false;
@@ -58,8 +59,9 @@ void flags_end_block(Machine *machine, Core *core) {
       for (int id = 0; core->flags[src][dst] && id < EVENT_IDS; id++) {
         const Flag *flag = &core->flags[src][dst][id];
         if (flag->sets != flag->waits)
-          report(machine, &(NpuFinding){NPU_FLAG_LEFT_SET, .site = flag->set_site,
-                                        .flag = {src, dst, id, flag->sets}});
+          report(machine,
+                 &(NpuFinding){NPU_FLAG_LEFT_SET, .site = flag->set_site,
+                               .flag = {.src = src, .dst = dst, .id = id, .sets = flag->sets}});
       }
 }
 

@@ -67,8 +67,10 @@ static inline void restore(Walk walk, Plane plane, const uint8_t *copy) {
 }
 
 static inline void fill_tags(Walk walk, Tag tag) {
-  while (walk_next(&walk))
-    if (walk.space->tagged |= tag) memset(walk.at[TAGS], tag, walk.length);
+  while (walk_next(&walk)) {
+    walk.space->tagged |= tag;
+    if (walk.space->tagged) memset(walk.at[TAGS], tag, walk.length);
+  }
 }
 
 static inline bool has_tags(Walk walk) {
