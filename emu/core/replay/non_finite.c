@@ -79,10 +79,10 @@ void follow_scalar(Machine *machine, Core *core, ReplayCore *state) {
   Tag *tags = state->tags;
   if (insn->kind == OP_LD || insn->kind == OP_ST) {
     Space *space = space_at(machine, core, started_address(started));
-    Tag *bytes = tags_at(space, started_address(started));
-    if (insn->kind == OP_LD) tags[insn->rd] = space->tagged ? *bytes : 0;
+    uint64_t address = started_address(started);
+    if (insn->kind == OP_LD) tags[insn->rd] = space->tagged ? *tags_at(space, address) : 0;
     if (insn->kind == OP_ST && (space->tagged |= tags[insn->b]))
-      memset(bytes, tags[insn->b], TYPE_SIZES[insn->src_type]);
+      memset(tags_at(space, address), tags[insn->b], TYPE_SIZES[insn->src_type]);
   } else if (computes_with_floats(insn)) {
     Step step = {machine, &started->site, .absorbs = insn->kind != OP_FDIV && insn->kind != OP_CVT};
     Tag from[FLOAT_CLASSES] = {0};
