@@ -13,6 +13,7 @@ from support import cli, missing
 
 def downloaded(fetch):
     try:
+        example.labels()
         return fetch()
     except npu_emu.LaunchError as error:
         return missing(f"a pretrained model ({error.findings[0].message})")

@@ -89,6 +89,13 @@ def test_a_race_in_a_users_kernel_names_its_line_and_task_and_can_be_debugged(tm
     assert "[race]" in cli("debug", "t.trace", "--batch", "-ex", "continue", cwd=tmp_path).stdout
 
 
+def test_a_fault_met_while_tuning_is_reported_by_the_run(tmp_path):
+    path = edited("operators/softmax.s", "        halt", "        trap", tmp_path / "mine.s")
+    with pytest.raises(npu_emu.KernelError, match="in task odds") as caught:
+        network().check(kernels={"Softmax": path})
+    assert caught.value.result.tasks[-1].name == "odds" and not caught.value.result.outputs
+
+
 def test_a_trace_replays_the_tasks_own_cycles(tmp_path):
     model = network()
     result = npu_emu.load_graph(model.proto()).run(model.feeds, traces={"second": tmp_path / "t"})

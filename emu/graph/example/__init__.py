@@ -49,12 +49,18 @@ def read_photograph(path: PathLike) -> Array:
     return np.ascontiguousarray(colours.transpose(2, 0, 1)[np.newaxis], np.float32)
 
 
+def labels() -> list[str]:
+    """The names of ImageNet's classes."""
+    names = json.loads(Path(download(*_LABELS)).read_bytes())["id2label"]
+    return [names[str(index)].partition(",")[0] for index in range(len(names))]
+
+
 def likeliest(logits: Array, count: int) -> list[tuple[str, float]]:
     """Labels with their probabilities."""
-    labels = json.loads(Path(download(*_LABELS)).read_bytes())["id2label"]
+    names = labels()
     weights = np.exp(logits[0] - logits[0].max())
     best = np.argsort(-weights)[:count]
-    return [(labels[str(i)].partition(",")[0], float(weights[i] / weights.sum())) for i in best]
+    return [(names[i], float(weights[i] / weights.sum())) for i in best]
 
 
 def download(repository: str, file: str) -> str:
