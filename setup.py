@@ -1,6 +1,7 @@
 """What pyproject.toml cannot say: the folders' package names, and the C core."""
 
 import os
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -15,6 +16,8 @@ FOLDERS = {
     "npu_emu.asm": "asm",
     "npu_emu.programs": "programs",
 }
+# One wheel serves every Python from this one on. A free-threaded Python has no stable ABI.
+STABLE_ABI = False if sysconfig.get_config_var("Py_GIL_DISABLED") else "cp311"
 NOT_PACKAGES = ["core", "core.*", "*__pycache__"]
 
 
@@ -46,5 +49,6 @@ setup(
     package_data={"": ["*.s", "*.inc", "*.toml", "*.html", "*.css", "*.js", "*.jpg", "py.typed"]},
     include_package_data=False,
     cmdclass={"build_ext": ParallelBuild},
+    options={"bdist_wheel": {"py_limited_api": STABLE_ABI}},
     cffi_modules=["cffi_build.py:ffibuilder"],
 )
