@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         default=BUDGET_SECONDS,
         metavar="SECONDS",
-        help=f"start no more runs after this time (default: {BUDGET_SECONDS:g})",
+        help=f"stop searching after this time (default: {BUDGET_SECONDS:g})",
     )
     add_executor_arguments(parser)
     add_json_argument(parser)

@@ -34,7 +34,7 @@ def fixed_words(
 
 
 def command_for(path: str, fixed: list[str], outcome: Outcome) -> str:
-    arguments, options = outcome.trial
+    arguments, options, _ = outcome.trial
     words = [_argument(name, value) for name, value in arguments.items()]
     varied: dict[str, Any] = dict(options)
     if not any(finding.kind == "timeout" for finding in outcome.result.findings):

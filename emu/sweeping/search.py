@@ -26,7 +26,7 @@ from .command import command_for, fixed_words
 from .plan import plan
 from .shrink import shrink
 from .space import Point, Space
-from .trials import Outcome, Reference, Runner, Workload
+from .trials import Outcome, OutOfTime, Reference, Runner, Workload
 
 BUDGET_SECONDS = 30.0
 _FIRST_BATCH, _LARGEST_BATCH = 4, 64
@@ -63,10 +63,6 @@ class Sweep:
         return {"schema": self.schema, "status": self.status, **keys}
 
 
-class _OutOfTime(Exception):
-    pass
-
-
 def sweep(
     path: PathLike,
     arguments: Mapping[str, object] | None = None,
@@ -87,8 +83,8 @@ def sweep(
     """Runs the kernel in `path` at awkward values of the dims and blocks that are not given.
 
     Inputs that are not given are random. `reference` is called with the inputs, dims and scalars
-    that it names, and returns the output, or a dict of outputs. After `budget` seconds, only a
-    failure is still shrunk. The rest is as in `tune`. Raises AssemblyError or LaunchError.
+    that it names, and returns the output, or a dict of outputs. `budget` seconds go to searching,
+    and as many to shrinking. The rest is as in `tune`. Raises AssemblyError or LaunchError.
     """
     began = time.monotonic()
     if not budget > 0:
@@ -113,15 +109,15 @@ def sweep(
         if progress:
             progress(min(len(runner.outcomes), len(points)), len(points))
         if deadline is not None and time.monotonic() > deadline:
-            raise _OutOfTime
+            raise OutOfTime
 
     with executor_or_pool(executor, jobs) as pool:
         runner = Runner(space, workload, reference, pool, on_wait)
         failure = _first_failure(runner, points[:1])
         deadline = began + budget
-        with suppress(_OutOfTime):
+        with suppress(OutOfTime):
             failure = failure or _first_failure(runner, points[1:])
-        deadline = None
+        deadline = time.monotonic() + budget
         failure = failure or next((o for o in runner.outcomes.values() if o and o.errors), None)
         failure = failure and shrink(failure, space, runner)
 

@@ -1,38 +1,40 @@
 """Makes a failing launch as small as it can be, while it shows one of the same errors."""
 
+from contextlib import suppress
+
 from .plan import awkward_sizes
 from .space import Point, Space
-from .trials import Outcome, Runner
+from .trials import Outcome, OutOfTime, Runner
 
 _PASSES = 3
 _AT_ONCE = 4
 
 
 def shrink(failure: Outcome, space: Space, runner: Runner) -> Outcome:
-    return _Shrinker(failure, space, runner).shrink()
+    shrinker = _Shrinker(failure, space, runner)
+    with suppress(OutOfTime):
+        shrinker.shrink()
+    return shrinker.best
 
 
 class _Shrinker:
     def __init__(self, failure: Outcome, space: Space, runner: Runner):
-        self._best, self._errors = failure, failure.errors
+        self.best, self._errors = failure, failure.errors
         self._space, self._runner = space, runner
 
-    def shrink(self) -> Outcome:
+    def shrink(self) -> None:
         default = self._space.default
         for _ in range(_PASSES):
-            before = point = self._best.point
+            before = point = self.best.point
             self._try([point._replace(shuffle=default.shuffle)])
-            point, blocks = self._best.point, self._space.blocks(point)
+            point, blocks = self.best.point, self._space.blocks(point)
             self._try([point._replace(blocks=n) for n in self._space.block_counts() if n < blocks])
             for axis in range(len(point.sizes)):
                 self._shrink_size(axis)
-            if self._best.point == before:
+            if self.best.point == before:
                 break
         # A command is plainer without --blocks.
-        own = self._best.point._replace(blocks=default.blocks)
-        if self._space.bytes_of(own) is not None:
-            self._try([own])
-        return self._best
+        self._try([self.best.point._replace(blocks=default.blocks)])
 
     def _try(self, points: list[Point]) -> bool:
         """Takes the first that fails in the same way, if there is one."""
@@ -40,25 +42,25 @@ class _Shrinker:
         for start in range(0, len(points), _AT_ONCE):
             for outcome in self._runner.run(points[start : start + _AT_ONCE]):
                 if outcome.errors & self._errors:
-                    self._best = outcome
+                    self.best = outcome
                     return True
         return False
 
     def _below(self, axis: int, sizes: list[int], floor: int) -> list[Point]:
         """The allowed points near those sizes that lie between `floor` and the best so far."""
-        best = self._best.point
+        best = self.best.point
         points = {each for size in sizes for each in self._space.nearest_allowed(best, axis, size)}
         between = (point for point in points if floor < point.sizes[axis] < best.sizes[axis])
         return sorted(between, key=lambda point: point.sizes[axis])
 
     def _shrink_size(self, axis: int) -> None:
         """Failures need not grow with size, so the awkward sizes come before the bisection."""
-        current = self._best.point.sizes[axis]
+        current = self.best.point.sizes[axis]
         sizes = [size for size in awkward_sizes(self._space, axis) if size < current]
         tried = self._below(axis, sizes, -1)
         self._try(tried)
         passed = (point.sizes[axis] for point in tried)
-        floor = max((size for size in passed if size < self._best.point.sizes[axis]), default=-1)
-        while middles := self._below(axis, [(floor + self._best.point.sizes[axis]) // 2], floor):
+        floor = max((size for size in passed if size < self.best.point.sizes[axis]), default=-1)
+        while middles := self._below(axis, [(floor + self.best.point.sizes[axis]) // 2], floor):
             if not self._try(middles[:1]):
                 floor = middles[0].sizes[axis]

@@ -15,6 +15,7 @@ from ..errors import ExecutorError, LaunchError
 from ..host.tasks import Lost, run_tasks
 from ..isa.binary import Binary
 from ..launch import Launch, RunOptions, dtype_of, prepare
+from ..launch.limits import DEFAULT_CYCLES
 from ..launch.prepare import OUTPUT_ROLES
 from ..report.compare import Expectations, Tolerance
 from ..result import Result
@@ -27,11 +28,16 @@ Reference = Callable[..., Any]
 _SPARE_CYCLES, _LEAST_SPARE_CYCLES, _SLOWDOWN = 4_000_000, 500_000, 10
 
 
+class OutOfTime(Exception):
+    """Raised from `on_wait`, it abandons the runs that are under way."""
+
+
 class Trial(NamedTuple):
     """What `run` would be given for one point, besides what all points share."""
 
     arguments: Mapping[str, object]
     options: RunOptions
+    may_be_slow: bool  # its size could explain a timeout, which then proves nothing
 
 
 class Outcome(NamedTuple):
@@ -64,13 +70,16 @@ class Workload:
 
 
 def _attempt(workload: Workload, trial: Trial) -> tuple[Result, bytes] | list[Finding]:
-    """Runs on a worker. Gives findings alone if the launch is refused."""
+    """Runs on a worker. Gives findings alone if the launch is refused, or is too long."""
     try:
         launch = workload.launch(trial)
         expectations = Expectations(launch, workload.expect, workload.tolerance)
         with Machine(launch) as machine:
             machine.run_to_end()
             result, reached = result_of(machine, workload.expect), machine.reached()
+            timed_out = any(finding.kind == "timeout" for finding in result.findings)
+            if timed_out and trial.may_be_slow and not machine.endless_loop:
+                return result.findings
     except LaunchError as error:
         return error.findings
     findings = [*result.findings, *expectations.compare(result).findings]
@@ -104,13 +113,16 @@ class Runner:
     def _trial(self, point: Point) -> Trial:
         space = self._space
         options = RunOptions(blocks=point.blocks, shuffle=point.shuffle)
+        may_be_slow = False
         if space.options["max_cycles"] is None and self._default_work:
             pairs = zip(point.sizes, space.default.sizes, strict=True)
             growth = math.prod(max(new / max(old, 1), 1) ** 2 for new, old in pairs)
             spare = max(_SPARE_CYCLES // space.blocks(point), _LEAST_SPARE_CYCLES)
             limit = spare + _SLOWDOWN * self._default_work * growth
-            options["max_cycles"] = min(int(float(f"{limit:.1e}")), 1 << 32)
-        return Trial({**space.sizes(point), **space.index_ranges(point)}, options)
+            may_be_slow = limit > DEFAULT_CYCLES / min(space.blocks(point), space.capacity)
+            if not may_be_slow:
+                options["max_cycles"] = int(float(f"{limit:.1e}"))
+        return Trial({**space.sizes(point), **space.index_ranges(point)}, options, may_be_slow)
 
     def _outcome(self, point: Point, trial: Trial, answer: Any) -> Outcome | None:
         is_default = point == self._space.default
