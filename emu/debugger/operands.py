@@ -27,7 +27,7 @@ def next_mmad(snapshot: Snapshot) -> Snapshot:
 def _next(snapshot: Snapshot, pcs: list[int], what: str) -> Snapshot:
     found = next(snapshot.upcoming(pcs), None)
     if found is None:
-        raise DebuggerError(f"core {snapshot.core} runs no {what} from here on")
+        raise DebuggerError(f"core {snapshot.core} dispatches no {what} from here on")
     return found
 
 

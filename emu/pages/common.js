@@ -10,7 +10,7 @@ export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const range = (count) => Array.from({ length: count }, (_, index) => index);
 export const number = (value) => Math.round(value).toLocaleString("en-US");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const percent = (share) => `${Math.round(100 * share)}%`;
+export const percent = (share, decimals = 0) => `${(100 * share).toFixed(decimals)}%`;
 
 // A value of a matrix, in about `digits` digits.
 export function brief(value, digits = 4) {

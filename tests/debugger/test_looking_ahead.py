@@ -103,7 +103,7 @@ def test_the_console_draws_masks_padding_and_overruns(tmp_path):
     assert "16 elements of ys, and 224 bytes outside" in shown("vdup.f16 ys[2032], 0")
     assert "will fault" in shown("copy_gm_to_ub ys, x[7], step * 512")
     assert "out of its range" in shown("vdup.f16 ys, 0, repeat=step * 200")
-    assert "runs no vector, copy or cube instruction" in shown("nop")
+    assert "dispatches no vector, copy or cube instruction" in shown("nop")
     assert "elements of UB: UB[32768:32896]" in shown("vdup.f16 UB_BASE + 65536, 0")
 
 

@@ -100,7 +100,7 @@ def test_a_tile_that_meets_no_mmad_gets_a_page_of_its_own(page, tmp_path):
         "tile k.s",
     ]
     done = cli("debug", "k.s", "--batch", *commands, cwd=tmp_path)
-    assert "runs no mmad" in done.stderr
+    assert "dispatches no mmad" in done.stderr
     assert (tmp_path / "k.s").read_text() == TAIL
     open_file(page, tmp_path / "t.html", "#i=17&j=19")
     assert places(page)[::2] == ["a[17, 19]", f"a1[17, 19], byte {2 * ((32 + 17) * 16 + 3):,}"]

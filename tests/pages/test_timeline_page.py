@@ -141,9 +141,12 @@ def test_the_critical_core_is_in_view_and_the_selector_follows(show, matmul):
     settle(page)
     assert (page.input_value("#core"), detail(page, "critical")) == (critical, "yes")
 
-    # The path's events, with launch time among them, cover the run but for the flags' latency.
-    covered = page.evaluate("viewer.run.path.map((e) => viewer.run.label(e).name)")
-    assert (covered[0], covered[-1]) == ("launch", "end of launch")
+    # With launch time among its events, the path reaches from the first cycle to the last.
+    first, last = page.evaluate(
+        """() => { const { path, events } = viewer.run;
+          return [events.start[path[0]], events.end[path.at(-1)]]; }"""
+    )
+    assert (first, last) == (0, show.profile.result.cycles)
     click_event(page, "launch")
     assert "starts its cores" in detail(page, "why")
     press(page, "c")

@@ -136,7 +136,7 @@ export class Panels {
       .map((stage) => [
         link(stage.name, () => this.viewer.showStage(stage)),
         ...(stage.cores
-          ? [number(stage.cycles), percent(stage.cycles / cycles), number(stage.cores)]
+          ? [number(stage.cycles), percent(stage.cycles / cycles, 1), number(stage.cores)]
           : ["", "", ""]),
         stage.note,
       ]);
@@ -152,7 +152,7 @@ export class Panels {
     const { run } = this;
     const [tip, ...others] = launch.advice;
     const name = run.isSequence
-      ? `${launch.name}, ${percent(launch.cycles / run.cycles)} of the cycles. `
+      ? `${launch.name}, ${percent(launch.cycles / run.cycles, 1)} of the cycles. `
       : "";
     byId("bottleneck").replaceChildren(name, ...this.#linked(launch, launch.bottleneck));
     const more = others.length
