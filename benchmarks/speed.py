@@ -56,6 +56,16 @@ RISCV_LOOP = (
     0xFFF68693,  #        addi x13, x13, -1
     0xFE0690E3,  #        bnez x13, outer
 )
+LAUNCHES = 200
+# Another interpreter runs this, and makes so many launches for each line that it is sent.
+LAUNCHER = f"""
+import sys, numpy, npu_emu
+add, x = npu_emu.load(sys.argv[1]), numpy.ones(1024, numpy.float16)
+for _ in sys.stdin:
+    for _ in range({LAUNCHES}):
+        add.run({{"x": x, "y": x}}, threads=1)
+    print(flush=True)
+"""
 
 
 class Contest(NamedTuple):
@@ -162,6 +172,24 @@ def start_up() -> Contest:
     return Contest("the whole process, for a small add", '`python -c "import numpy"`', ours, theirs)
 
 
+def launches(checkout: Path) -> Contest:
+    """Both sides run that checkout's add.s, each in a process of its own."""
+
+    def launcher(python: str | Path) -> Work:
+        command = [python, "-P", "-c", LAUNCHER, checkout / "programs/add.s"]
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+
+        def launch() -> None:
+            child.stdin.write(b"\n")
+            if not child.stdout.readline():
+                sys.exit(f"{python} could not run the kernel")
+
+        return launch
+
+    work, peer = f"{LAUNCHES} launches of an add of 1,024 elements", f"the checkout {checkout}"
+    return Contest(work, peer, launcher(sys.executable), launcher(checkout / ".venv/bin/python"))
+
+
 CONTESTS: dict[str, Callable[[], Contest]] = {
     **{element: partial(matmul, element) for element in ("f16", "bf16", "f32", "s8")},
     **{f.__name__: f for f in (conv2d, attention, add, softmax, scalar, threads, timing_only)},
@@ -183,7 +211,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CONTESTS))
     parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument(
+        "--peer", type=Path, metavar="DIR", help="a built checkout; it adds the row `launches`"
+    )
     options = parser.parse_args()
+    if options.peer:
+        CONTESTS["launches"] = partial(launches, options.peer)
     if unknown := set(options.names) - set(CONTESTS):
         parser.error(f"there is no benchmark {unknown.pop()}")
     with threadpoolctl.threadpool_limits(1):

@@ -42,6 +42,7 @@ def result_of(machine: Machine, wanted: Collection[str] = ()) -> Result:
         pipes_by_core_kind=usage.pipes_by_core_kind,
         findings=launch.options.judge(read_findings(machine)),
         launch=machine.launch_kind,
+        notes=list(launch.notes),
         unreached=unreached_lines(launch.index, machine.reached()) if finished else [],
         outputs={name: machine.tensors[name] for name in outputs if computed},
     )

@@ -130,14 +130,15 @@ static bool create_parts(Machine *machine) {
   NpuLaunch *launch = &machine->launch;
   Pool *pool = &machine->arena.pool;
   launch->buffers = copy_of(pool, launch->buffers, launch->buffer_count * sizeof *launch->buffers);
+  launch->needed = copy_of(pool, launch->needed, launch->needed_count * sizeof *launch->needed);
   launch->tensors = copy_of(pool, launch->tensors, launch->tensor_count * sizeof *launch->tensors);
   launch->arguments = copy_of(pool, launch->arguments, launch->argument_count * sizeof(int64_t));
   machine->prints = pool_take(pool, PRINT_CAPACITY * sizeof *machine->prints);
   machine->memos = pool_take(pool, sizeof *machine->memos << MEMO_BITS);
   machine->state = arena_alloc(&machine->arena, sizeof(State));
   bool follows_data = checks(machine, NPU_UNDEFINED_DATA) || checks(machine, NPU_UNWRITTEN_OUTPUT);
-  return launch->buffers && launch->tensors && launch->arguments && machine->prints &&
-         machine->memos && machine->state &&
+  return launch->buffers && launch->needed && launch->tensors && launch->arguments &&
+         machine->prints && machine->memos && machine->state &&
          (!follows_data || (machine->origins = origins_create())) &&
          code_decode(&machine->code, &machine->chip, launch) && create_tensors(machine) &&
          create_cores(machine) && create_memories(machine) && create_checks(machine) &&

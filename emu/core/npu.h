@@ -84,6 +84,8 @@ typedef struct {
   NpuPlacement placement;
   uint32_t blocks;
   uint32_t concurrent_blocks; // how many run at once, each on a core or a group
+  const NpuBuffer *needed;    // what a timing-only run computes all the same; see data/needed.h
+  uint32_t needed_count;
   NpuL2 l2;
   bool code_cached; // the I-caches still hold this code, from the launch before
   bool is_first;    // the first launch of a process, which pays for starting the cores
@@ -327,5 +329,16 @@ typedef struct {
   NpuFlagView flags[7][7][8]; // [src][dst][id]
   uint8_t cross_counters[16];
 } NpuCoreView;
+
+// Summed over the cores of one kind.
+typedef struct {
+  uint32_t cores;
+  uint8_t pipe_mask;
+  uint64_t icache_hits, icache_misses;
+  uint64_t busy_cycles[7], instructions[7]; // by pipe
+} NpuUsage;
+
+// The second has the vector cores of a mixed kernel, and otherwise no cores.
+void npu_usage(const NpuMachine *machine, NpuUsage kinds[2]);
 
 void npu_view_core(const NpuMachine *machine, uint32_t core, NpuCoreView *view);

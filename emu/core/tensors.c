@@ -3,13 +3,18 @@
 // Marks are read two bytes at a time.
 enum { MARK_SLACK = 8 };
 
+static bool scalar_unit_reads(const Machine *machine, int memory) {
+  return machine->code.scalar_sites && ROWS[OP_LD].memories[1] >> memory & 1;
+}
+
 bool keeps_data(const Machine *machine, int memory) {
-  return !machine->options.timing_only ||
-         (machine->code.scalar_sites && ROWS[OP_LD].memories[1] >> memory & 1);
+  return !machine->options.timing_only || machine->launch.needed_count ||
+         scalar_unit_reads(machine, memory);
 }
 
 static bool keeps_marks(const Machine *machine, int memory) {
-  return machine->options.timing_only ? keeps_data(machine, memory) : machine->origins != NULL;
+  return machine->options.timing_only ? scalar_unit_reads(machine, memory)
+                                      : machine->origins != NULL;
 }
 
 // Most runs touch no tag.

@@ -8,7 +8,7 @@
 bool create_tensors(Machine *machine);
 bool create_shadow(Machine *machine, Space *space);
 
-// A timing-only run keeps only the memories that a scalar load could read.
+// A timing-only run keeps only the memories that a scalar load could depend on.
 bool keeps_data(const Machine *machine, int memory);
 
 // An output is filled with 0xFF lazily, as the run reaches it. This fills all that is left.

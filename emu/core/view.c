@@ -106,3 +106,20 @@ void npu_view_core(const NpuMachine *machine, uint32_t index, NpuCoreView *view)
   for (unsigned id = 0; id < CROSS_IDS; id++)
     view->cross_counters[id] = cross_counter(core, id);
 }
+
+void npu_usage(const NpuMachine *machine, NpuUsage kinds[2]) {
+  kinds[0] = kinds[1] = (NpuUsage){0};
+  for (uint32_t index = 0; index < machine->core_count; index++) {
+    NpuCoreView core;
+    npu_view_core(machine, index, &core);
+    NpuUsage *usage = &kinds[core.pipe_mask != machine->cores[0].pipe_mask];
+    usage->cores++;
+    usage->pipe_mask = core.pipe_mask;
+    usage->icache_hits += core.icache_hits;
+    usage->icache_misses += core.icache_misses;
+    for (int pipe = PIPE_S; pipe < PIPES; pipe++) {
+      usage->busy_cycles[pipe] += core.pipes[pipe].busy_cycles;
+      usage->instructions[pipe] += core.pipes[pipe].instructions;
+    }
+  }
+}

@@ -10,6 +10,7 @@ from ..analysis.kernel import FIXED_REGISTERS
 from ..asm.disassembler import format_instruction
 from ..diag.findings import Finding
 from ..diag.location import Location
+from ..engine.machine import with_needed_data
 from ..engine.records import Site
 from ..engine.search import END, START
 from ..host.files import PathLike, write_whole
@@ -100,7 +101,7 @@ class Debugger:
             binary = program._binary if isinstance(program, Program) else load_binary(program)
             program = prepare(binary, arguments, **options)
         budget = integer_in("history_mb", history_mb, 0, 1 << 30) << 20
-        self._open_cursor: Cursor | None = Cursor(program, budget)
+        self._open_cursor: Cursor | None = Cursor(with_needed_data(program), budget)
         self._last_number = 0
 
     @classmethod

@@ -9,6 +9,7 @@ from ..host.caching import cached_by_identity
 from ..host.resources import allocating
 from ..isa.binary import Tensor
 from ..isa.chip import Chip, to_c
+from ..isa.machine import tensor_address
 from ..launch import Array, Launch, dtype_of
 from ..launch.gm import Allocation, DeviceState
 
@@ -26,7 +27,10 @@ def private_tensors(launch: Launch) -> dict[str, Array]:
 
 
 def _has_data(launch: Launch, tensor: Tensor) -> bool:
-    return not launch.options.timing_only or tensor.name in launch.inputs or tensor.role == "const"
+    if not launch.options.timing_only or tensor.name in launch.inputs or tensor.role == "const":
+        return True
+    address = tensor_address(launch.kernel.tensors.index(tensor))
+    return any(address in part for part in launch.needed)
 
 
 def _allocate(launch: Launch, tensor: Tensor) -> Array:
@@ -82,6 +86,8 @@ class CLaunch:
             "tensor_count": len(tensors),
             "arguments": ffi.new("int64_t[]", launch.arguments),
             "argument_count": len(launch.arguments),
+            "needed": ffi.new("NpuBuffer[]", [(part.start, len(part)) for part in launch.needed]),
+            "needed_count": len(launch.needed),
             "placement": launch.placement,
             "blocks": launch.blocks,
             "concurrent_blocks": launch.concurrent_blocks,

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, Self
 
 from .._core import ffi, lib
@@ -12,8 +13,9 @@ from ..errors import LaunchError
 from ..host.resources import out_of_memory
 from ..isa.machine import Pipe
 from ..isa.operands import TYPE_CODES
-from ..launch import Launch
+from ..launch import Launch, Options
 from ..launch.gm import DeviceState
+from ..launch.needed_data import with_data_at
 from ..launch.on_device import arrays_on, undefine_outputs
 from .arguments import CLaunch, c_chip, private_tensors
 from .prints import PrintLog
@@ -28,6 +30,8 @@ SIMD_PATHS = tuple(
 SLICE_SECONDS = 0.05
 EFFORT = 25_000_000
 _PRINT_BATCH = 1024
+_PIPE_NAMES = tuple(map(str, Pipe))
+_new_uncleared = ffi.new_allocator(should_clear_after_alloc=False)
 # A run is probed for an endless loop after so many calls, and again whenever they have doubled.
 FIRST_PROBE = 32
 _SAMPLES_PER_CALL, _MOST_PROBED_CALLS = 40, 128
@@ -46,23 +50,26 @@ class Usage(NamedTuple):
 class Machine:
     """Owns a C machine and the tensors that it works on. Use it in `with`, or call `close`."""
 
-    def __init__(self, launch: Launch, device: DeviceState | None = None, shares_data: bool = True):
-        """The launch changes `device`: its caches, and if it `shares_data` its tensors too."""
-        self.launch = launch
+    def __init__(self, launch: Launch, device: DeviceState | None = None):
+        """The launch changes `device`: its caches, and unless it is timing-only its tensors."""
         self.device = device or (launch.device and launch.device.snapshot())
         self.launch_kind = "device" if self.device else launch.options.launch
+        self._caches = _warmed_caches(launch) if self.launch_kind == "warm" else self.device
+        self._shares_data = bool(self.device and not launch.options.timing_only)
+        self._start(launch)
+
+    def _start(self, launch: Launch) -> None:
+        self.launch = launch
         self.status = Status.PAUSED
         self.print_log = PrintLog(launch.index)
-        self._print_batch = ffi.new("NpuPrint[]", _PRINT_BATCH)
-        options = _c_options(launch)
-        self._caches = _warmed_caches(launch) if self.launch_kind == "warm" else self.device
-        shares_data &= self.device is not None and not launch.options.timing_only
-        if self.device and shares_data:
+        self._print_batch = _new_uncleared("NpuPrint[]", _PRINT_BATCH)
+        options = _c_options(launch.options, _chosen_simd())
+        if self.device and self._shares_data:
             undefine_outputs(launch, self.device)
             self.tensors = arrays_on(launch, self.device)
         else:
             self.tensors = private_tensors(launch)
-        self._c_launch = CLaunch(launch, self.tensors, self._caches, shares_data)
+        self._c_launch = CLaunch(launch, self.tensors, self._caches, self._shares_data)
         handle = lib.npu_create(c_chip(launch.chip), self._c_launch.struct, options)
         if handle == ffi.NULL:
             raise out_of_memory(f"the state of {launch.cores} cores and the checks does not fit")
@@ -103,8 +110,34 @@ class Machine:
         self._take_prints()
         return self.status
 
-    def run_to_end(self, progress: Progress | None = None) -> None:
-        """Runs until the kernel finishes or faults, calling `progress` now and then."""
+    def run_to_end(
+        self, progress: Progress | None = None, on_start: Callable[[], object] = lambda: None
+    ) -> None:
+        """Runs until the kernel finishes or faults, calling `progress` now and then.
+
+        A timing-only run starts again, with a new `launch` and `handle`, whenever the scalar unit
+        reads data that it has skipped. `on_start` is called before each attempt.
+        """
+        may_restart = self.launch.options.timing_only and self.launch.scalar_unit_reads_data
+        restore_l2 = self._caches.l2_restorer() if self._caches and may_restart else None
+        while True:
+            on_start()
+            self._run_attempt(progress)
+            if not (may_restart and (widened := self._with_skipped_data())):
+                return
+            ffi.release(self.handle)
+            self.handle = None
+            if restore_l2:
+                restore_l2()
+            self._start(widened)
+
+    def _with_skipped_data(self) -> Launch | None:
+        for raw in self.raw_findings() if self.status is Status.FAULTED else ():
+            if raw.kind is FindingKind.SKIPPED_DATA:
+                return with_data_at(self.launch, raw.site.pc, raw.address, raw.length)
+        return None
+
+    def _run_attempt(self, progress: Progress | None) -> None:
         due = time.monotonic() + SLICE_SECONDS
         next_probe = FIRST_PROBE
         for calls in itertools.count(1):
@@ -141,7 +174,9 @@ class Machine:
         return Totals.of(totals)
 
     def view_core(self, index: int) -> CoreView:
-        return CoreView(self._view_core(index))
+        view = ffi.new("NpuCoreView *")
+        lib.npu_view_core(self.handle, index, view)
+        return CoreView(view)
 
     def raw_findings(self) -> list[RawFinding]:
         found = ffi.new("NpuFinding[]", self.totals().findings)
@@ -149,24 +184,19 @@ class Machine:
         return [RawFinding.of(found[index]) for index in range(count)]
 
     def usage(self) -> Usage:
-        cores = [self._view_core(index) for index in range(self.launch.cores)]
+        raw = ffi.new("NpuUsage[2]")
+        lib.npu_usage(self.handle, raw)
+        kinds = [kind for kind in raw if kind.cores]
         icache = {
-            "hits": sum(core.icache_hits for core in cores),
-            "misses": sum(core.icache_misses for core in cores),
+            "hits": sum(kind.icache_hits for kind in kinds),
+            "misses": sum(kind.icache_misses for kind in kinds),
         }
-        kinds: dict[str, list[Any]] = {}
-        for core in cores:
-            kinds.setdefault(core_kind(core.pipe_mask), []).append(core)
-        pipes = _pipe_totals(cores)
+        pipes = _pipe_totals(kinds)
         by_kind = {
-            kind: pipes if len(kinds) == 1 else _pipe_totals(own) for kind, own in kinds.items()
+            core_kind(kind.pipe_mask): pipes if len(kinds) == 1 else _pipe_totals([kind])
+            for kind in kinds
         }
         return Usage(icache, pipes, by_kind)
-
-    def _view_core(self, index: int) -> Any:
-        view = ffi.new("NpuCoreView *")
-        lib.npu_view_core(self.handle, index, view)
-        return view
 
     def _take_prints(self) -> None:
         log, batch = self.print_log, self._print_batch
@@ -178,6 +208,16 @@ class Machine:
                 log.add(batch[index].site.pc, batch[index].values)
 
 
+def with_needed_data(launch: Launch) -> Launch:
+    """A launch that needs no second attempt, for those who run a machine in steps."""
+    if not (launch.options.timing_only and launch.scalar_unit_reads_data):
+        return launch
+    with Machine(launch) as machine:
+        machine.run_to_end()
+        return machine.launch
+
+
+@cache
 def available_simd() -> tuple[str, ...]:
     return SIMD_PATHS[: lib.npu_best_simd() + 1]
 
@@ -192,28 +232,30 @@ def _chosen_simd() -> int:
 def _warmed_caches(launch: Launch) -> DeviceState:
     """L2 and the I-caches as the same launch leaves them."""
     caches = DeviceState.empty(launch.chip, launch.sizes)
-    # Timing needs data only for the scalar unit's loads.
-    timing_only = launch.options.timing_only or not launch.has_scalar_loads
-    options = replace(launch.options, check=False, timing_only=timing_only)
-    with Machine(replace(launch, options=options), caches, shares_data=False) as machine:
+    options = replace(launch.options, check=False, timing_only=True)
+    with Machine(replace(launch, options=options), caches) as machine:
         machine.run_to_end()
     caches.code_cached = True
     return caches
 
 
-def _pipe_totals(cores: list[Any]) -> dict[str, dict[str, int]]:
+def _pipe_totals(kinds: list[Any]) -> dict[str, dict[str, int]]:
     totals = {}
-    for pipe in Pipe:
-        if views := [core.pipes[pipe] for core in cores if core.pipe_mask >> pipe & 1]:
-            totals[str(pipe)] = {
-                "busy_cycles": round(sum(view.busy_cycles for view in views) / len(views)),
-                "instructions": sum(view.instructions for view in views),
-            }
+    for pipe, name in enumerate(_PIPE_NAMES):
+        cores = busy = instructions = 0
+        for kind in kinds:
+            if kind.pipe_mask >> pipe & 1:
+                cores += kind.cores
+                busy += kind.busy_cycles[pipe]
+                instructions += kind.instructions[pipe]
+        if cores:
+            totals[name] = {"busy_cycles": round(busy / cores), "instructions": instructions}
     return totals
 
 
-def _c_options(launch: Launch) -> Any:
-    options, checks = launch.options, launch.options.checks
+@lru_cache
+def _c_options(options: Options, simd: int) -> Any:
+    checks = options.checks
     fields = {
         "checks": sum(1 << kind for kind in FindingKind if str(kind) in checks),
         "timing_only": options.timing_only,
@@ -221,6 +263,6 @@ def _c_options(launch: Launch) -> Any:
         "shuffle_seed": options.shuffle or 0,
         "max_cycles": options.max_cycles,
         "threads": options.threads,
-        "simd": _chosen_simd(),
+        "simd": simd,
     }
     return ffi.new("NpuOptions *", fields)

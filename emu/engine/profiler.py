@@ -89,12 +89,14 @@ class Profiler:
 
 
 def _record(machine: Machine, event_limit: int, progress: Progress | None) -> Any:
+    def check(fits: bool) -> None:
+        if not fits:
+            raise out_of_memory("the profile does not fit")
+
     raw = ffi.new("NpuProfile *")
-    if lib.npu_profile_start(machine.handle, event_limit):
-        machine.run_to_end(progress)
-        if lib.npu_profile_finish(machine.handle, raw):
-            return raw
-    raise out_of_memory("the profile does not fit")
+    machine.run_to_end(progress, lambda: check(lib.npu_profile_start(machine.handle, event_limit)))
+    check(lib.npu_profile_finish(machine.handle, raw))
+    return raw
 
 
 def _dtype(ctype: Any) -> np.dtype[Any]:

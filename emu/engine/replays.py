@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from .._core import ffi, lib
 from ..host.resources import out_of_memory
 from ..isa.binary import Tensor
-from ..isa.elements import to_bits
+from ..isa.elements import ElementType, to_bits
 from ..launch import Array, Launch
 from ..launch.options import CHECKS
 from ..launch.prepare import OUTPUT_ROLES
@@ -64,11 +65,16 @@ def may_be_spoilt(machine: Machine) -> bool:
     )
 
 
+@cache
+def _infinities(element: ElementType) -> tuple[int, int]:
+    return to_bits(np.inf, element), to_bits(-np.inf, element)
+
+
 def _has_non_finite(array: Array, tensor: Tensor) -> bool:
     # The largest bits, signed and unsigned, show it several times faster than np.isfinite does.
     size = tensor.element.size
     signed, unsigned = (array.reshape(-1).view(f"{kind}{size}") for kind in "iu")
-    highest, lowest = (to_bits(value, tensor.element) for value in (np.inf, -np.inf))
+    highest, lowest = _infinities(tensor.element)
     return any(
         signed[at : at + _CHUNK].max() >= highest or unsigned[at : at + _CHUNK].max() >= lowest
         for at in range(0, signed.size, _CHUNK)

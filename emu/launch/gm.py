@@ -1,7 +1,7 @@
 """What a launch finds on a device and leaves there: allocations, their defined bytes, and L2."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -151,6 +151,17 @@ class DeviceState:
                 _, start, stop = self.extents[name]
                 extents[name] = Extent(part, start - whole.start, stop - whole.start)
         return DeviceState(copy.deepcopy(self.l2), extents, self.code_cached)
+
+    def l2_restorer(self) -> Callable[[], None]:
+        """A function that puts L2 back as it is now. `fills` changes only when a machine closes."""
+        arrays = [self.l2.dirty, *(e.allocation.l2_stamps for e in self.extents.values())]
+        saved = [(array, array.copy()) for array in {id(a): a for a in arrays}.values()]
+
+        def restore() -> None:
+            for array, before in saved:
+                array[:] = before
+
+        return restore
 
     def _clusters(self) -> Iterator[tuple[Extent, list[str]]]:
         """The tensors in groups that share no line, each with the extent that covers it."""

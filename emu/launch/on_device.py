@@ -25,7 +25,7 @@ def inputs_on(launch: Launch, state: DeviceState) -> dict[str, Array]:
         extent = state.extents[tensor.name]
         if tensor.role not in INPUT_ROLES:
             continue
-        if launch.options.timing_only and (not launch.has_scalar_loads or extent.first_gap()):
+        if launch.options.timing_only and (not launch.scalar_unit_reads_data or extent.first_gap()):
             continue
         array = _array(launch, state, index)
         inputs[tensor.name] = array.copy() if any(map(extent.meets, written)) else array

@@ -58,9 +58,13 @@ class Launch:
     inputs: Mapping[str, Array]  # contiguous and read-only; a timing-only run may lack any
     arguments: tuple[int, ...]  # the words at Para_base
     options: Options
-    has_scalar_loads: bool
+    scalar_unit_reads_data: bool
     warnings: tuple[StaticWarning, ...]  # about the numbers that it was given
     device: DeviceState | None = None  # what a traced launch found there; a machine copies it
+    # What a timing-only launch has turned out to need; see needed_data.py.
+    needed: tuple[range, ...] = ()
+    attempts: int = 0
+    notes: tuple[str, ...] = ()
 
     @property
     def cores(self) -> int:
@@ -147,14 +151,14 @@ def _prepare(
     inputs = {
         t.name: conform(t, shapes[t.name], given[t.name]) for t in kernel.tensors if t.name in given
     }
-    has_scalar_loads = any(use.row.name == "ld" for use in uses)
+    scalar_unit_reads_data = any(use.row.name == "ld" or use.row.results for use in uses)
     ranges = {
         name: value.with_dims(name, values)
         for name, value in arguments.items()
         if isinstance(value, RandomRange)
     }
-    # Without the data path, only a scalar load can see an input.
-    if options.timing_only and not has_scalar_loads:
+    # Without the data path, only the scalar unit can see an input.
+    if options.timing_only and not scalar_unit_reads_data:
         inputs = {}
     elif asked["random"] or ranges:
         wanted = {t.name: ranges.get(t.name) for t in absent if asked["random"] or t.name in ranges}
@@ -171,7 +175,7 @@ def _prepare(
         inputs,
         words,
         options,
-        has_scalar_loads,
+        scalar_unit_reads_data,
         range_warnings(kernel, arguments, scope),
     )
 

@@ -4,7 +4,6 @@ from ..diag.findings import Finding
 from ..engine.records import RawFinding, Reason
 from ..isa.machine import tensor_address, tensor_index
 from .context import Context
-from .result_registers import register_read
 
 _PADDING_CURES = {
     "copy": "give that copy a type and pad_value=, or keep its padding out with count= or mask=",
@@ -68,14 +67,9 @@ def unwritten(raw: RawFinding, context: Context) -> Finding:
 
 
 def skipped(raw: RawFinding, context: Context) -> Finding:
-    if not raw.length:
-        name = register_read(raw.site.pc, context)
-        message = f"getspr reads {name}, which a timing-only run does not compute"
-        return context.finding(raw.site, "launch", message, fix="run without --timing-only")
+    """A timing-only run computes all else that it needs, so this is an input without data."""
     place = context.addresses.name_bytes(raw.address, raw.length)
     tensor = context.addresses.tensor_at(raw.address)
-    why, fix = "which a timing-only run does not compute", "run without --timing-only"
-    if tensor and tensor.role in ("in", "inout") and tensor.name not in context.launch.inputs:
-        why, fix = "which was not given", f"give {tensor.name}, or add --random"
-    message = f"{context.index.mnemonic(raw.site.pc)} loads {place}, {why}"
+    message = f"{context.index.mnemonic(raw.site.pc)} loads {place}, which was not given"
+    fix = f"give {tensor.name}, or add --random" if tensor else "run without --timing-only"
     return context.finding(raw.site, "launch", message, fix=fix)

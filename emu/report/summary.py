@@ -114,6 +114,7 @@ def count_findings(findings: list[Finding]) -> str:
 def _verdict(launch: Launch, result: Result) -> Iterator[str]:
     if result.unreached:
         yield f"never ran, so not checked: {escape_controls(describe_lines(result.unreached))}"
+    yield from (f"note: {escape_controls(note)}" for note in result.notes)
     options = launch.options
     notes = [] if options.check else ["checks off"]
     if options.timing_only:

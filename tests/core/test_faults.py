@@ -105,12 +105,9 @@ def test_faults_cannot_be_allowed():
         npu_emu.assemble(kernel("")).run(random=True, allow=["trap"])
 
 
-def test_timing_only_stops_at_a_load_of_skipped_bytes():
+def test_timing_only_loads_see_the_scalar_units_own_stores():
     own_store = 'st.u32 px, xs\n ld.u32 a, xs\n ld.f32 b, px\n print "{}", a'
     assert check(own_store, timing_only=True).prints == ["0"]
-    computed = "vdup.f32 xs, 1\n handoff v, s\n ld.f32 a, xs + 8"
-    with pytest.raises((npu_emu.LaunchError, npu_emu.KernelError), match="does not compute"):
-        npu_emu.assemble(kernel(computed)).run(timing_only=True)
 
 
 @pytest.mark.parametrize("table", ["buffers", "arguments"])

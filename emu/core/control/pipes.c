@@ -2,6 +2,7 @@
 // reads and writes its data at the moment it completes.
 #include "../check/bounds.h"
 #include "../data/batch.h"
+#include "../data/needed.h"
 #include "../replay/replay.h"
 #include "control.h"
 
@@ -159,6 +160,24 @@ static bool add_indirect_accesses(Machine *machine, Core *core, const Entry *ent
   return false;
 }
 
+// Whether the run has right data for all that the footprint reads. It faults if not.
+static bool has_data(Machine *machine, Core *core, const Entry *entry) {
+  const Access *read =
+      machine->options.timing_only ? first_skipped_read(machine, &machine->footprint) : NULL;
+  if (read)
+    raise_fault(core, core->now,
+                (NpuFinding){NPU_SKIPPED_DATA, .site = entry->site, .address = read->bounds.low,
+                             .length = read->bounds.high - read->bounds.low});
+  return !read;
+}
+
+// Completes the footprint of an instruction that is to be computed. False if it faults.
+static bool find_operands(Machine *machine, Core *core, const Entry *entry) {
+  if (!has_data(machine, core, entry)) return false;
+  if (!entry->op.indirect) return true;
+  return add_indirect_accesses(machine, core, entry) && has_data(machine, core, entry);
+}
+
 static void note_writes(Machine *machine, const Entry *entry, const Footprint *footprint) {
   footprint = without_aliases(machine, footprint);
   for (uint32_t index = 0; index < footprint->count; index++) {
@@ -176,8 +195,7 @@ static void take_effect(Machine *machine, Core *core, int pipe, const Entry *ent
     if (op_row(op)->results) batch_apply_empty(machine, core, op);
     return;
   }
-  bool faults =
-      op->indirect && !machine->options.timing_only && !add_indirect_accesses(machine, core, entry);
+  bool faults = computes(machine, op, footprint) && !find_operands(machine, core, entry);
   Actor actor = {entry->site, &entry->clock, pipe, entry->tick, op};
   if (machine->races) races_check(machine, core, &actor, without_aliases(machine, footprint));
   if (faults) return;

@@ -1,6 +1,7 @@
 #include "result_registers.h"
 
 #include "../data/batch.h"
+#include "../data/needed.h"
 
 void note_result_writer(Core *core, const Entry *entry) {
   for (unsigned bits = op_row(&entry->op)->results; bits; bits &= bits - 1)
@@ -30,8 +31,8 @@ static void check_read(Machine *machine, const Core *core, unsigned index) {
 Outcome read_result_register(Machine *machine, Core *core, int64_t name, int64_t *value) {
   unsigned index = name - SPR_KEPT;
   if (!has_turn(machine, core, SEEN_BY_PIPES)) return NOT_YET;
-  if (machine->options.timing_only && core->result_writers[index].tick)
-    return scalar_fault(machine, core, (NpuFinding){NPU_SKIPPED_DATA});
+  if (machine->options.timing_only && !needs_results(machine) && core->result_writers[index].tick)
+    return scalar_fault(machine, core, (NpuFinding){.kind = NPU_SKIPPED_DATA});
   batch_flush_core(machine, core);
   check_read(machine, core, index);
   *value = core->results.values[index];

@@ -192,7 +192,8 @@ static void begin_call(Machine *machine, uint64_t until, uint64_t effort) {
   machine->stopping = false;
   machine->watching = machine->debug && debug_watches_memory(machine);
   machine->has_effects = !machine->options.timing_only || machine->options.checks ||
-                         machine->code.scalar_sites || machine->watching;
+                         machine->code.scalar_sites || machine->launch.needed_count ||
+                         machine->watching;
   if (machine->print_count == PRINT_CAPACITY) machine->print_count = 0;
 }
 

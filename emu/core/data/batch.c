@@ -3,6 +3,7 @@
 #include "../replay/replay.h"
 #include "../tensors.h"
 #include "../units/floats.h"
+#include "needed.h"
 #include "undefined.h"
 #include "values.h"
 
@@ -251,7 +252,7 @@ static uint64_t effort_of(const Op *op, const Footprint *footprint) {
   return effort;
 }
 
-// A timing-only run computes nothing, but notes which bytes a load can no longer trust.
+// For an instruction that a timing-only run skips, notes which bytes a load can no longer trust.
 static void mark_skipped(Machine *machine, Core *core, const Footprint *footprint) {
   for (uint32_t index = 0; index < footprint->count; index++) {
     const Access *access = &footprint->items[index];
@@ -274,7 +275,7 @@ static void mark_longest_output(Machine *machine, Core *core, const Op *op) {
 
 void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint *footprint) {
   Batch *batch = machine->batch;
-  if (machine->options.timing_only) {
+  if (!computes(machine, &entry->op, footprint)) {
     mark_skipped(machine, core, footprint);
     if (entry->op.indirect && op_row(&entry->op)->handler->longest_output)
       mark_longest_output(machine, core, &entry->op);
@@ -294,13 +295,15 @@ void batch_add(Machine *machine, Core *core, const Entry *entry, const Footprint
 }
 
 void batch_apply_empty(Machine *machine, Core *core, const Op *op) {
-  if (machine->options.timing_only) return;
+  if (!computes(machine, op, &(Footprint){0})) return;
   batch_flush_core(machine, core);
   apply(machine, core, &(Effect){.op = *op}, &machine->batch->workers[0].host);
 }
 
 void batch_add_reset(Machine *machine, Core *core) {
   Effects *effects = &machine->batch->effects[core->index];
+  // A timing-only run marks skipped bytes at once, so its reset cannot wait.
+  if (machine->options.timing_only) batch_flush_core(machine, core);
   if (effects->first) make_room(machine, 0);
   if (effects->first)
     append(machine->batch, core, 0);

@@ -71,7 +71,23 @@ void *pool_take(Pool *pool, size_t size) {
   return guarded((size < 2 * HUGE_PAGE ? take_shared : map_huge)(pool, with_gap(size)), size);
 }
 
-void *pool_take_sparse(Pool *pool, size_t size) { return guarded(map(pool, with_gap(size)), size); }
+static uint8_t *take_sparse(Pool *pool, size_t size) {
+  if (size > SHARED_MAPPING / 4) return map(pool, size);
+  if (size > pool->sparse_left) {
+    uint8_t *bytes = map(pool, SHARED_MAPPING);
+    if (!bytes) return NULL;
+#ifdef MADV_NOHUGEPAGE
+    madvise(bytes, SHARED_MAPPING, MADV_NOHUGEPAGE);
+#endif
+    pool->next_sparse = bytes, pool->sparse_left = SHARED_MAPPING;
+  }
+  pool->next_sparse += size, pool->sparse_left -= size;
+  return pool->next_sparse - size;
+}
+
+void *pool_take_sparse(Pool *pool, size_t size) {
+  return guarded(take_sparse(pool, with_gap(size)), size);
+}
 
 void pool_release(Pool *pool) {
   for (Mapping *mapping = pool->mappings, *next; mapping; mapping = next) {

@@ -7,6 +7,8 @@ typedef struct {
   struct Mapping *mappings;
   uint8_t *next; // in the mapping that small arrays share
   size_t left, shared_bytes;
+  uint8_t *next_sparse; // the same for sparse arrays, since each mapping costs two system calls
+  size_t sparse_left;
 } Pool;
 
 // Both are 64-byte aligned, or NULL. The first is on the host's huge pages where it has them,
