@@ -230,8 +230,9 @@ test("a finding is an exception, unless its filter is off", async (context) => {
 });
 
 test("a deadlock stops at the end, where the console explains it", async (context) => {
-  const path = kernel("stuck.s", ".kernel k\nwait_flag v, m, 0\nhalt\n.end\n");
+  const path = kernel("死锁 1.s", "\ufeff.kernel k\r\nwait_flag v, m, 0\r\nhalt\r\n.end\r\n");
   const session = await Session.atEntry(context, path);
+  assert.equal(session.frames[0].source.path, path);
   assert.equal((await session.move("continue")).description, "deadlock");
   assert.match(await session.value("why", "repl"), /which no set_flag names/);
   assert.equal(await session.runToEnd(), 1);

@@ -1,5 +1,6 @@
 """The language server, as one process with the capabilities of a real client."""
 
+import ast
 import asyncio
 import itertools
 from pathlib import Path
@@ -127,6 +128,7 @@ class File:
     async def fix(self, diagnostic):
         context = types.CodeActionContext([diagnostic])
         actions = await self.ask("codeAction", range=diagnostic.range, context=context)
+        actions = [action for action in actions if isinstance(action, types.CodeAction)]
         return [a for a in actions if a.diagnostics[0].message == diagnostic.message]
 
 
@@ -316,6 +318,27 @@ async def test_a_race_is_shown_on_save_and_its_fix_cures_it(client, files):
     assert labels[file.at("|.kernel").line].endswith(" cycles on davinci")
     assert "stalled" in labels[file.at("|wait_flag mte2").line]
     assert list(client.diagnostics[file.uri]) == []
+
+
+async def test_a_deadlock_is_mended_by_the_command_fix(client, files):
+    configure(client, runSeconds=120)
+    right = RACY.replace("RACY, 1", "RACY, 0")
+    file = files("stuck.s", right.replace("        set_flag  mte2, v, 0\n", "")).open()
+    edits = []
+
+    @client.feature(types.WORKSPACE_APPLY_EDIT)
+    def apply(params):
+        edits.extend(params.edit.changes[file.uri])
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    [deadlock] = await file.diagnostics("deadlock")
+    context = types.CodeActionContext([deadlock])
+    action = (await file.ask("codeAction", range=deadlock.range, context=context))[-1]
+    # lsprotocol reads any action that has a command as a bare Command, with that as its text.
+    command = ast.literal_eval(action.command)
+    request = types.ExecuteCommandParams(command["command"], command["arguments"])
+    await client.workspace_execute_command_async(request)
+    assert applied(file.text, edits).split() == right.split()
 
 
 async def test_hints_show_what_sync_auto_inserted(files):

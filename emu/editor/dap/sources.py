@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...analysis.kernel import KernelIndex
-from ...asm.source import UnreadableSource, read_source
+from ...asm.source import UnreadableSource, normalise, read_source
 from ...host.files import is_same_file
 from .wire import Arguments, Json, RequestError
 
@@ -29,7 +29,7 @@ class Sources:
     def _describe(self, name: str, number: int) -> Json:
         path = Path(name)
         with suppress(UnreadableSource):
-            if path.is_file() and read_source(path) == self._texts[name]:
+            if path.is_file() and normalise(read_source(path)) == self._texts[name]:
                 return {"name": path.name, "path": str(path.absolute())}
         return {"name": path.name, "sourceReference": number, "origin": "as it was assembled"}
 

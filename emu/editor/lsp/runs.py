@@ -65,6 +65,13 @@ def kernels_to_run(unit: Unit) -> list[Kernel]:
     return [each for each in kernels if each.name == unit.options.kernel] or kernels
 
 
+def kernel_at(unit: Unit, line: int) -> Kernel | None:
+    """The last that starts at or above a line, or else the first."""
+    kernels = kernels_to_run(unit)
+    above = [each for each in kernels if each.location.line <= line]
+    return above[-1] if above else next(iter(kernels), None)
+
+
 def run_arguments(unit: Unit, kernel: Kernel | None) -> list[str]:
     """The user's arguments, and what they leave open: the inputs, the kernel and a chip for it."""
     words = [*unit.words, "--random"]

@@ -15,7 +15,7 @@ from pygls.protocol import LanguageServerProtocol
 
 from ...diag.findings import Finding
 from ...version import __version__
-from . import completion, diagnostics, hints, hover, navigation, runs
+from . import completion, diagnostics, fixing, hints, hover, navigation, runs
 from .project import OptionParser, Place, Project, Settings, Unit, name_of
 
 # An analysis that is not quick waits for a pause in the typing.
@@ -115,6 +115,24 @@ class Server(LanguageServer):
         self._runs[unit.name] = run
         self.publish()
         self.refresh_hints()
+
+    async def mend(self, uri: str, line: int) -> str:
+        """Has the client apply what `npu-emu fix` changes. Returns what went wrong, if anything."""
+        unit = self.project.unit(uri)
+        if not runs.is_saved(unit):
+            return "Save the kernel first."
+        try:
+            edits = await fixing.mending_edits(unit, runs.kernel_at(unit, line))
+        except TimeoutError:
+            return f"npu-emu fix did not finish in {fixing.SECONDS} s."
+        if not edits:
+            return "npu-emu fix found no change that cures this."
+        is_open = uri in self.project.open_uris
+        if not is_open or self.project.unit(uri).analysis.sources != unit.analysis.sources:
+            return "The file has changed since npu-emu fix began."
+        edit = types.WorkspaceEdit({uri: edits})
+        await self.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit, "npu-emu fix"))
+        return ""
 
     def refresh_hints(self) -> None:
         workspace = self.client_capabilities.workspace
@@ -236,7 +254,10 @@ def _answer_requests(server: Server) -> None:
         lines = _lines_of(params.range)
         actions: list[types.CodeAction] = []
         for unit, file in project.units_with(params.text_document.uri):
-            found = diagnostics.code_actions(project, unit, file, server.findings_of(unit), lines)
+            findings = server.findings_of(unit)
+            found = list(diagnostics.code_actions(project, unit, file, findings, lines))
+            if file == unit.name:
+                found += fixing.fix_actions(project, unit, findings, lines)
             actions += [action for action in found if action not in actions]
         return actions
 
@@ -254,6 +275,9 @@ def _answer_requests(server: Server) -> None:
     def run_arguments(params: Any) -> list[str]:
         """For the kernel at a position: the arguments with which it is run on save."""
         unit = project.unit(params.textDocument.uri)
-        kernels = runs.kernels_to_run(unit)
-        above = [each for each in kernels if each.location.line <= params.position.line + 1]
-        return runs.run_arguments(unit, next(iter(above[-1:] or kernels), None))
+        return runs.run_arguments(unit, runs.kernel_at(unit, params.position.line + 1))
+
+    @server.command(fixing.COMMAND)
+    async def fix(uri: str, line: int) -> None:
+        if problem := await server.mend(uri, line):
+            server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, problem))
