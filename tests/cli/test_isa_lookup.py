@@ -10,7 +10,7 @@ from support import ROOT, cli
 
 
 def mnemonics_in(text):
-    return set(re.findall(r"\w+", text)) & BY_NAME.keys()
+    return set(re.findall(r"\w+", text)) & (BY_NAME.keys() - {"and", "or"})
 
 
 def test_every_call_of_the_manual_is_known_and_means_the_same():
