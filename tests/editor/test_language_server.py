@@ -187,6 +187,7 @@ async def test_errors_come_from_unsaved_text_and_through_includes(pair):
     assert (inside.uri, include.under(inside.range)) == (include.uri, "al")
     include.type(INCLUDE + ".equ A, )\n")
     assert include.under((await include.diagnostics())[0].range) == ")"
+    await kernel.ask("documentSymbol")  # its answer comes after the kernel's new diagnostics
     assert kernel.under((await kernel.diagnostics())[0].range) == '"tiles.inc"'
 
 
