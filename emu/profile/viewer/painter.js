@@ -14,6 +14,7 @@ const ROW = 38;
 const CORE_GAP = 4;
 const MOST_ARROWS = 700;
 const PIXELS_PER_EVENT = 2;
+const PIXELS_PER_DOT = 10;
 const REACH = 4;
 
 export class Painter extends Surface {
@@ -186,9 +187,9 @@ export class Painter extends Surface {
     }
   }
 
-  #fitting(list) {
+  #fitting(list, pixelsEach = PIXELS_PER_EVENT) {
     const events = this.run.between(list, this.view.from, this.view.to);
-    return events.length * PIXELS_PER_EVENT <= this.plotWidth ? events : null;
+    return events.length * pixelsEach <= this.plotWidth ? events : null;
   }
 
   // Returns whether each event could be drawn.
@@ -208,7 +209,7 @@ export class Painter extends Surface {
 
   // Events of no length. A set lies on the lower edge of its track, and the others on the upper.
   #dots(track) {
-    const points = this.#fitting(track.spans) && this.#fitting(track.points);
+    const points = this.#fitting(track.spans) && this.#fitting(track.points, PIXELS_PER_DOT);
     return Array.from(points ?? [], (event) => ({ event, ...this.#anchor(event) }));
   }
 

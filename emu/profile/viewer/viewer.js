@@ -34,6 +34,7 @@ export class Viewer {
   }
 
   // Opens at what the address names, or else at the first finding, or else on the critical core.
+  // A sequence opens on the first core, which every launch uses.
   open() {
     const { run } = this;
     const [finding] = run.findings;
@@ -42,7 +43,7 @@ export class Viewer {
     this.resize();
     if (!location.hash && finding?.events.length)
       this.showFinding(finding.events, finding.events[0]);
-    else this.#scrollToPath();
+    else if (!run.isSequence) this.#scrollToPath();
     this.followAddress();
     this.paint();
   }
