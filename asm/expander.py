@@ -154,8 +154,11 @@ class Expander:
 
     def _label(self, statement: Statement, scope: Scope) -> None:
         draft, _, control = self._inside(statement, scope)
-        passed = isinstance(scope.written(statement.head)[0], Name)
-        name, home = scope.new_name(statement.head) if passed else (statement.head, scope)
+        name, home = scope.written(statement.head)
+        if isinstance(name, Name):
+            home.check_name(name)
+        else:  # a parameter of the same name stands for something else
+            name, home = statement.head, scope
         label = Label(name, home)
         first = home.labels.setdefault(name.text, label)
         if first is not label:

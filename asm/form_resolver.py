@@ -18,7 +18,7 @@ from .symbols import Scope
 from .syntax import Form, Named
 from .values import Affine
 
-_POSITIONED = (Kind.LABEL, Kind.STRING, Kind.ARGUMENT)
+_POSITIONED = (Kind.STRING, Kind.ARGUMENT)
 _MOST_VALUES = 4096  # that are remembered for one operand
 
 # For the text of an operand in a scope: its value, and whether that needs code.
@@ -39,6 +39,7 @@ class _Plan(NamedTuple):
     suffixes: Suffixes
     fields: list[_Field]
     checks: OperandChecks
+    label: _Field | None
 
 
 class FormResolver:
@@ -79,13 +80,15 @@ class FormResolver:
             for each in operands
         ]
         checks = checks_of(row.opcode, suffixes, tuple(places))
-        self._plans[form] = _Plan(row.opcode, suffixes, fields, checks)
+        label = fields.pop() if resolved.target else None  # a row's label is its last operand
+        self._plans[form] = _Plan(row.opcode, suffixes, fields, checks, label)
 
     def _from_text(self, written: Written, form: Form, plan: _Plan) -> Resolved | None:
         row, passed_suffixes, statement, scope, origin = written
         if row.opcode != plan.opcode or passed_suffixes:  # the mnemonic is a macro's parameter
             return None
-        pieces = statement.text[form.column - 1 + len(form.head) :].split(",")
+        span = statement.head.span
+        pieces = statement.text[span.column - 1 + span.length :].split(",")
         operands: dict[str, OperandValue] = {}
         known, needs_code = {}, False
         for field in plan.fields:
@@ -100,8 +103,14 @@ class FormResolver:
                 known[name] = value.offset
         if plan.checks.broken_rule(known):
             return None
+        target = None
+        if plan.label:
+            operands["label"] = Affine()
+            target = scope.find_label(",".join(pieces[plan.label.pieces]).strip())
+            if target is None:
+                return None
         location = scope.location(statement.head, origin)
-        return Resolved(row, plan.suffixes, operands, None, location, needs_code)
+        return Resolved(row, plan.suffixes, operands, target, location, needs_code)
 
     def _evaluate(
         self, field: _Field, key: tuple[str, Scope], plan: _Plan

@@ -221,9 +221,9 @@ def _element(
 def _label(node: Node, scope: Scope) -> Label:
     if not isinstance(node, Name):
         raise scope.error(node, "expected a label")
+    if label := scope.find_label(node.text):
+        return label
     for each in scope.chain():
-        if node.text in each.labels:
-            return each.labels[node.text]
         if isinstance(parameter := each.names.get(node.text), Parameter):
             return _label(parameter.node, parameter.origin)
     fix = did_you_mean(node.text, (name for each in scope.chain() for name in each.labels))

@@ -1,4 +1,4 @@
-"""Lines that differ only in their numbers parse alike, so the grammar sees only the first two.
+"""Lines that differ only in their digits parse alike, so the grammar sees only the first two.
 
 Unrolled and generated code is made of such lines. Each later one keeps just its text, and its
 operands are parsed if something asks for them. `form_resolver.py` seldom needs to.
@@ -8,23 +8,25 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from .syntax import Call, Form, Index, Literal, Name, Node, Operation, Span, Statement
+from .lexer import Token
+from .syntax import LABEL, Call, Form, Index, Literal, Name, Node, Operation, Span, Statement
 
 _LONGEST_LINE = 400
 
 # The patterns take the first digit before they look back, since `re` finds a digit quickly.
-# They match only numbers that are sure to be valid. Any other stays part of its line's form.
-_REST_OF_A_NUMBER = r"""
-    (?<![\w.].) (?<![eE][-+].)                  # the digit starts a token
+# A plain number is one that is sure to be valid. A line with any other number gets no form.
+_REST_OF_A_PLAIN_NUMBER = r"""
+    (?<![\w.].)
     (?: (?<=0) x [0-9a-fA-F]{1,15}
-      | (?: (?<=0) | (?<!0) [0-9]{0,17} ) (?: \. [0-9]{1,30} )?
-    )
+      | (?: (?<=0) | (?<!0) [0-9]{0,17} ) (?: \. [0-9]{1,30} )? (?: [eE] [-+]? [0-9][0-9]? )?
+    ) (?![\w.])
 """
-_REST_OF_A_REGISTER = r"(?<=\bx.) [0-9]?"
-_NUMBER = re.compile(rf"([0-9] {_REST_OF_A_NUMBER} (?![\w.]))", re.VERBOSE)
-_VARYING = re.compile(
-    rf"[0-9] (?: {_REST_OF_A_NUMBER} | {_REST_OF_A_REGISTER} ) (?![\w.])", re.VERBOSE
-)
+_REST_OF_A_NAME = r"(?<=[A-Za-z_].) [0-9]{0,8} (?! [\w.] | \W*= )"  # but not an operand's name
+_PLAIN_NUMBER = re.compile(rf"([0-9] {_REST_OF_A_PLAIN_NUMBER})", re.VERBOSE)
+_DIGITS = re.compile(rf"[0-9] (?: {_REST_OF_A_PLAIN_NUMBER} | {_REST_OF_A_NAME} )", re.VERBOSE)
+_LABEL = re.compile(r"[ \t]*([A-Za-z_][A-Za-z_0-9]{0,99}):")
+
+_Key = tuple[str, str]  # a line's first word, and its code with 1 for each run of digits
 
 
 class LineForms:
@@ -32,35 +34,49 @@ class LineForms:
 
     def __init__(self, file: str, parse: Callable[[Statement], Sequence[Node]]):
         self._file, self._parse = file, parse
-        self._forms: dict[str, Form] = {}
-        self._seen_once: set[str] = set()
-        self._key = ""  # of the latest line: its code, with 1 for each number
+        self._forms: dict[_Key, Form] = {}
+        self._seen_once: set[_Key] = set()
+        self._key, self._code = ("", ""), ""  # of the latest line
 
-    def recognise(self, line: str, number: int) -> Statement | None:
-        code = line.partition(";")[0]
-        self._key = _VARYING.sub("1", code)
+    def recognise(self, line: str, number: int) -> list[Statement] | None:
+        """The line's label and its instruction or macro call, if its form is known."""
+        code, statements = line.partition(";")[0], []
+        if ":" in code and (label := _LABEL.match(code)):
+            span = Span(self._file, number, label.start(1) + 1, len(label[1]))
+            statements.append(Statement(Name(span, label[1]), directive=LABEL))
+            code = " " * label.end() + code[label.end() :]
+        rest = code.lstrip(" \t")
+        if not rest:
+            return statements
+        self._key, self._code = (rest.partition(" ")[0].partition("\t")[0], _DIGITS.sub("1", rest)), code
         form = self._forms.get(self._key)
         if form is None:
             return None
-        head = Name(Span(self._file, number, form.column, len(form.head)), form.head)
-        statement = Statement(head, None, tokens=form.tokens)
+        span = Span(self._file, number, len(code) - len(rest) + 1, len(form.head))
+        statement = Statement(Name(span, form.head), None, "", form.tokens)
         statement.form, statement.text = form, code
-        return statement
+        statements.append(statement)
+        return statements
 
-    def learn(self, statement: Statement, line: str, tokens: int, last: Span) -> None:
-        """The statement must be all that the latest line holds, up to the token `last`."""
+    def learn(self, statement: Statement, tokens: Sequence[Token]) -> None:
+        """The statement is the last of the latest line, which has these tokens and no error."""
         if self._key not in self._seen_once:
             self._seen_once.add(self._key)
             return
-        code, (span, head) = line.partition(";")[0], statement.head
-        has_only_tokens = len(code.rstrip()) == last.column - 1 + last.length
-        if len(code) > _LONGEST_LINE or not has_only_tokens or _VARYING.search(head):
-            return
-        starts = [code.count(",", 0, node.span.column - 1) for node in statement.operands]
-        pieces = [slice(*ends) for ends in pairwise([*starts, code.count(",") + 1])]
-        form = Form(head, span.column, tokens, pieces, self._parse)
-        statement.form, statement.text = form, code
-        self._forms[self._key] = form
+        code, (span, head) = self._code, statement.head
+        last = tokens[-1].value.span
+        is_all_of_the_code = (
+            len(code) - len(code.lstrip(" \t")) == span.column - 1
+            and len(code.rstrip()) == last.column - 1 + last.length
+        )
+        numbers = (token.value.span for token in tokens if token.type == "NUMBER")
+        texts = (code[number.column - 1 :][: number.length] for number in numbers)
+        is_plain = all(map(_PLAIN_NUMBER.fullmatch, texts)) and "\\" not in code
+        if is_all_of_the_code and is_plain and len(code) <= _LONGEST_LINE:
+            starts = [code.count(",", 0, node.span.column - 1) for node in statement.operands]
+            pieces = [slice(*ends) for ends in pairwise([*starts, code.count(",") + 1])]
+            count = sum(token.value.span.column >= span.column for token in tokens)
+            self._forms[self._key] = Form(head, count, pieces, self._parse)
 
 
 class OperandForms:
@@ -74,7 +90,7 @@ class OperandForms:
         self._first: dict[tuple[str, ...], Node] = {}
 
     def parse(self, text: str) -> Node:
-        parts = _NUMBER.split(text)
+        parts = _PLAIN_NUMBER.split(text)
         form = tuple(parts[::2])
         if first := self._first.get(form):
             return _with_numbers(first, iter(parts[1::2]))
@@ -87,7 +103,8 @@ class OperandForms:
 def _with_numbers(node: Node, numbers: Iterator[str]) -> Node:
     if isinstance(node, Literal):
         text = next(numbers)
-        return Literal(node.span, float(text) if "." in text else int(text, 0))
+        is_integer = text.isdigit() or text.startswith("0x")
+        return Literal(node.span, int(text, 0) if is_integer else float(text))
     if isinstance(node, Operation):
         operands = tuple([_with_numbers(each, numbers) for each in node.operands])
         return Operation(node.span, node.operator, operands)

@@ -38,8 +38,8 @@ class Parser:
             if statement.directive == LABEL:
                 label_lines.append(line)
             elif label_lines:
-                extent = statement.extent or Extent(line, line)
-                statement.extent, label_lines = extent._replace(label_lines=tuple(label_lines)), []
+                first, last, *_ = statement.extent or (line, line)
+                statement.extent, label_lines = Extent(first, last, tuple(label_lines)), []
             self._weight += statement.weight
             if self._weight > MAX_STATEMENTS:
                 message = f"the source is past the limit of {MAX_STATEMENTS:,} statements"
@@ -59,8 +59,8 @@ class Parser:
             if not line:
                 continue
             is_new = not tokens
-            if is_new and (statement := forms.recognise(line, number)):
-                yield statement
+            if is_new and (known := forms.recognise(line, number)) is not None:
+                yield from known
                 continue
             errors_before = self._diagnostics.total
             more = list(islice(lexer.tokens(line, number), MAX_STATEMENT_TOKENS + 1))
@@ -77,10 +77,9 @@ class Parser:
                 raise LimitExceeded(SourceError.at(tokens[0].value.span, message))
             if more and not _goes_on(tokens, line):
                 statements = list(self._statements(tokens))
-                is_whole_line = is_new and len(statements) == 1
-                is_clean = self._diagnostics.total == errors_before
-                if is_whole_line and is_clean and not statements[0].directive:
-                    forms.learn(statements[0], line, len(tokens), tokens[-1].value.span)
+                is_clean = is_new and self._diagnostics.total == errors_before
+                if is_clean and statements and not statements[-1].directive:
+                    forms.learn(statements[-1], tokens)
                 yield from statements
                 tokens = []
         yield from self._statements(tokens)

@@ -121,6 +121,15 @@ class Scope:
             scope = scope.parent
         return scope.macros[name] if scope else None
 
+    def find_label(self, name: str) -> Label | None:
+        """None too if the name is a macro's parameter, whose argument is then the label."""
+        for scope in self.chain():
+            if name in scope.labels:
+                return scope.labels[name]
+            if isinstance(scope.names.get(name), Parameter):
+                break
+        return None
+
     def written(self, node: Node) -> "tuple[Node, Scope]":
         """What the caller wrote, if `node` is a macro's parameter; else the node itself."""
         scope = self

@@ -78,10 +78,9 @@ _DECLARE_NOTHING = (
 
 @dataclass(eq=False)
 class Form:
-    """What lines share that differ only in their numbers. See `line_forms.py`."""
+    """What lines share that differ only in their digits. See `line_forms.py`."""
 
     head: str
-    column: int
     tokens: int
     pieces: list[slice]  # for each operand, its part of the line's text, split at every comma
     parse: "Callable[[Statement], Sequence[Node]]"
@@ -105,7 +104,7 @@ class Statement:
         self.broken = False  # its error is reported; `operands` holds just the names on the line
         self.extent: Extent | None = None  # None for one line with no label before it
         self.form: Form | None = None
-        self.text = ""  # of its line without the comment, if it has a form
+        self.text = ""  # of its line without the label and the comment, if it has a form
         # `nesting.py` gives these to a directive that has a closing one.
         self.body: Sequence[Statement] = ()
         self.branches: Sequence[Statement] = ()  # the .elif and .else of an .if

@@ -1,5 +1,6 @@
 """The short cuts for lines of one form give what parsing and resolving each line would."""
 
+import itertools
 import random
 import re
 from pathlib import Path
@@ -21,6 +22,7 @@ HEAD = """\
 .in     x, f16[n, 64]
 .buffer xs, ub, f16[8, 128]
 .reg    i
+top1: top2:
 """
 LINES = [
     "add x{r}, x{r}, {n} + 0x{n}f",
@@ -35,11 +37,18 @@ LINES = [
     'print "{n}, {{}};", {n}',
     "twice vmuls, f16, {n}",
     "li.f32 x{r}, 1e+{n}",
+    "li.f32 x{r}, 2e{n}",
+    "at{u}: add x5, x5, 1_{r}",
+    "  at{u}:\tblt x{r}, {n}, top{n}",
+    "at{u}: ; alone",
+    "at{u}: again{u}: j label=top{n}",
+    "vadd.f16 xs, xs, xs, src1_rs={n}, src0_bs={n}",
+    'trap "\\\\x4{n}"',
     ".rept 2, j\nli x{r}, j + {n}\n.endr",
     ".if 0\nli x{r}, {n}\n.endif",
 ]
 PLAIN = ["0", "1", "2", "3", "7", "0x2"]
-ODD = ["64", "300", "70000", "2.5", "0.0000000001", "010", "00.5", "0x", "0b12", "9" * 19, "9" * 20]
+ODD = ["64", "300", "70000", "2.5", "0.0000000001", "010", "00.5", "0x", "0b12", "9" * 19, "9" * 20, "999"]
 
 
 def outcome(text):
@@ -61,18 +70,22 @@ def agrees(text, monkeypatch):
 def test_code_warnings_and_errors_are_the_same(numbers, monkeypatch):
     generator = random.Random(0)
 
+    serial = itertools.count()
+
     def fill(match):
+        if match[0] == "{u}":
+            return str(next(serial))
         registers = ["5", "6", "17"] if len(numbers) == 2 else ["0", "5", "17", "31", "32", "05"]
         return generator.choice(numbers if match[0] == "{n}" else registers)
 
-    lines = [re.sub(r"\{[nr]\}", fill, line).format() for line in LINES * 25]
+    lines = [re.sub(r"\{[nru]\}", fill, line).format() for line in LINES * 25]
     found = agrees(HEAD + "\n".join(lines) + "\n.end", monkeypatch)
     assert isinstance(found, list) == (len(numbers) > 2)
 
 
 def test_a_warning_is_given_for_each_line(monkeypatch):
     binary = agrees(HEAD + "vdup.f16 xs, 70000\n" * 5 + ".end", monkeypatch)
-    assert [warning.location.line for warning in binary.kernels[0].warnings] == [10, 11, 12, 13, 14]
+    assert [warning.location.line for warning in binary.kernels[0].warnings] == [11, 12, 13, 14, 15]
 
 
 def test_every_row_of_the_table(monkeypatch):
