@@ -3,11 +3,10 @@ what it can of the rest to the host, and otherwise builds a run-time value."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..isa import layouts
 from ..isa.binary import Buffer, Tensor
-from ..isa.elements import S64, ElementType, to_signed
+from ..isa.elements import ElementType, to_signed
 from ..isa.expression import (
     CONVERSIONS,
     FUNCTIONS,
@@ -123,11 +122,11 @@ def as_integer(value: Value, what: str) -> Affine:
     """A count or an index. `lens[i]` is a likely slip there, because it is an address."""
     affine = as_affine(value)
     if affine.names_tensor:
-        raise _not_its_value(affine, what)
+        raise not_its_value(affine, what)
     return affine._replace(base=None) if affine.base else affine
 
 
-def _not_its_value(address: Affine, what: str) -> ExpressionError:
+def not_its_value(address: Affine, what: str) -> ExpressionError:
     assert address.base
     return ExpressionError(
         f"{what} cannot be an address in {address.base.name}: to use an element's value, "
@@ -139,7 +138,7 @@ def add(left: Affine, right: Affine, sign: int = 1) -> Affine:
     base = left.base
     if right.base:
         if left.base and sign > 0 and (left.names_tensor or right.names_tensor):
-            raise _not_its_value(right, f"what is added to {left.base.name}")
+            raise not_its_value(right, f"what is added to {left.base.name}")
         base = right.base if not left.base and sign > 0 else None  # a distance lies in neither
     terms = left.terms
     if right.terms:
@@ -212,11 +211,11 @@ def _check_addresses(operator: str, operands: Sequence[Affine]) -> None:
     """Refuses `lens[i] * 2` and `lens[i] > 0`, whose authors meant the element's value."""
     for value in operands:
         if value.names_tensor and operator in ("*", "/", "<<", "ceil_div", "!"):
-            raise _not_its_value(value, f"an operand of {operator}")
+            raise not_its_value(value, f"an operand of {operator}")
         if operator in _ORDERING and value.base and (value.names_tensor or value.terms):
             numbers = (other for other in operands if not other.base)
             if any(not isinstance(plain(other), Affine) for other in numbers):
-                raise _not_its_value(value, "what is compared with a number")
+                raise not_its_value(value, "what is compared with a number")
 
 
 def computed(operator: str, *operands: Affine) -> Computed:
@@ -262,7 +261,7 @@ def at_launch(operator: str, operands: Sequence[Value]) -> LaunchExpr:
 
 def converted(value: LaunchExpr, element: ElementType) -> LaunchExpr:
     """The bits of the value as an `element`."""
-    return at_launch(CONVERSIONS[element], [replace(value, deferred=None)])
+    return at_launch(CONVERSIONS[element], [value._replace(deferred=None)])
 
 
 def _deferred(operator: str, parts: Sequence[LaunchExpr]) -> Computed | None:
@@ -306,23 +305,6 @@ def launch_sum(value: Affine) -> LaunchExpr:
 # ---- Addresses
 
 
-def select(view: View, index: Value) -> View:
-    """`view[index]`."""
-    array, axis = view.array, len(view.indices)
-    if axis == len(array.shape):
-        dims = "1 dim" if axis == 1 else f"{axis} dims"
-        raise ExpressionError(f"too many indices: {array.name} has {dims}")
-    term, count = as_affine(index), array.shape[axis]
-    if term.base and (term.names_tensor or not isinstance(array, Buffer)):
-        raise _not_its_value(term, "an index")
-    if not term.terms:
-        if isinstance(count, int) and not 0 <= term.offset < count:
-            raise ExpressionError(f"the index is {term.offset}, but must be in 0..{count - 1}")
-        if term.offset < 0:
-            raise ExpressionError(f"the index is {term.offset}, but cannot be negative")
-    return View(array, view.position, (*view.indices, Affine(term.offset, term.terms)))
-
-
 def address_of(view: View) -> Affine:
     array = view.array
     if isinstance(array, Buffer):
@@ -343,7 +325,7 @@ def address_of(view: View) -> Affine:
     return add(address, byte)
 
 
-def _dims(tensor: Tensor) -> list[int | LaunchExpr]:
+def dims_of(tensor: Tensor) -> list[int | LaunchExpr]:
     return [
         dim if isinstance(dim, int) else LaunchExpr(dim, False, *tree_extent(dim), NOT_NEGATIVE)
         for dim in tensor.shape
@@ -353,7 +335,7 @@ def _dims(tensor: Tensor) -> list[int | LaunchExpr]:
 def _tensor_offset(tensor: Tensor, view: View) -> Affine:
     """In elements, by Horner's rule, so that each index costs at most one madd."""
     offset = Affine()
-    for axis, dim in enumerate(_dims(tensor)):
+    for axis, dim in enumerate(dims_of(tensor)):
         offset = multiply(offset, as_affine(dim))
         if axis < len(view.indices):
             offset = add(offset, view.indices[axis])
@@ -380,40 +362,3 @@ def _divide_with_remainder(value: Affine, size: int) -> tuple[Affine, Affine]:
     quotient = as_affine(operate(">>", [rest, size.bit_length() - 1]))
     remainder = as_affine(operate("&", [rest, size - 1]))
     return add(Affine(value.offset // size, whole), quotient), remainder
-
-
-def size_of(value: Value) -> Value:
-    """In bytes, with the padding to whole fractals but not that to 32 bytes."""
-    if isinstance(value, ElementType):
-        return _element_size(value)
-    if not isinstance(value, View):
-        raise ExpressionError(f"sizeof takes a type, a buffer or a tensor, not {describe(value)}")
-    array, used = value.array, len(value.indices)
-    if not isinstance(array, Buffer):
-        return array_size(array.element, _dims(array)[used:])
-    if used == len(array.shape):
-        return _element_size(array.element)
-    if array.layout != "nd" and used == len(array.shape) - 1:
-        raise ExpressionError(f"a row of the {array.layout} layout is not in one piece")
-    return layouts.padded_size(array.layout, array.element, array.shape[used:], array.memory)
-
-
-def type_of(value: Value) -> ElementType:
-    """Of the elements that an address names. Any other integer is an s64."""
-    base = as_affine(value).base
-    return base.element if base else S64
-
-
-def _element_size(element: ElementType) -> int:
-    if element.per_byte > 1:
-        raise ExpressionError(
-            f"one {element} is less than a byte; take the size of an array of them"
-        )
-    return element.size
-
-
-def array_size(element: ElementType, dims: Sequence[Value]) -> Value:
-    size: Value = element.size
-    for dim in dims:
-        size = operate("*", [size, dim])
-    return size if element.per_byte == 1 else operate("ceil_div", [size, element.per_byte])

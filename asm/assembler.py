@@ -4,7 +4,7 @@
         line_forms, nesting
     expander, macros, declarations,   statements to a draft of each kernel: its steps and its names
         control
-    evaluator, arithmetic,            what names and operands stand for
+    evaluator, arithmetic, arrays,    what names and operands stand for
         instructions, form_resolver
     lowering, codegen, hoisting       loops and run-time expressions to scalar instructions
     registers, layout, linker         register numbers, branch distances and code

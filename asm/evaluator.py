@@ -13,17 +13,14 @@ from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS, Memory
 from . import foreign_syntax
 from .arithmetic import (
     CONDITIONAL,
-    array_size,
     as_condition,
     as_launch,
     choose,
     describe,
     operate,
     plain,
-    select,
-    size_of,
-    type_of,
 )
+from .arrays import array_size, select, size_of, type_of
 from .diagnostics import SourceError
 from .limits import MAX_EXPRESSION_DEPTH
 from .ranges import MOST_BLOCKS

@@ -4,7 +4,6 @@ Only what steers the walk is worked out on the way. The rest waits until every n
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -308,7 +307,7 @@ class Expander:
                 message = f"{name.text} must be a constant, but is {describe(meaning)}"
                 raise scope.error(given["value"], message, "name a register with .reg name=x7")
             if isinstance(meaning, LaunchExpr) and not any(s.is_run_time for s in scope.outwards()):
-                return replace(meaning, deferred=None)  # no branch can skip this declaration
+                return meaning._replace(deferred=None)  # no branch can skip this declaration
             return meaning
 
         symbol = Deferred(name, home, value)

@@ -5,7 +5,7 @@ from functools import cache
 
 from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Argument, StaticWarning, Tensor
-from ..isa.constant_range import range_warning
+from ..isa.constant_range import fits_every_float_type, range_warning
 from ..isa.elements import ElementType, to_bits, to_signed
 from ..isa.expression import ExpressionError
 from ..isa.instruction import Kind, Operand, Suffixes
@@ -17,7 +17,6 @@ from .arithmetic import as_affine, as_integer, computed, converted, describe, pl
 from .binding import bind
 from .diagnostics import Diagnostics
 from .evaluator import Evaluator, errors_at, keyword
-from .limits import MAX_STATEMENTS
 from .macros import own_suffixes
 from .steps import OperandValue, Resolved, Written
 from .symbols import Label, Parameter, Scope
@@ -25,12 +24,13 @@ from .syntax import Name, Node
 from .values import MACHINE_REGISTERS, Affine, LaunchExpr, Register, Value, View
 
 PLACEHOLDERS = ("{}", "{x}", "{f16}", "{bf16}", "{f32}")
-_MOST_TENSORS = MAX_STATEMENTS
+_NUMBER = (int, float)
 _X0 = MACHINE_REGISTERS["x0"]
 
 
 class Resolver:
-    def __init__(self, evaluator: Evaluator, diagnostics: Diagnostics):
+    def __init__(self, evaluator: Evaluator, diagnostics: Diagnostics, tensor_count: int):
+        self._tensor_count = tensor_count
         self.warnings: list[StaticWarning] = []
         self._evaluator, self._diagnostics = evaluator, diagnostics
 
@@ -63,7 +63,8 @@ class Resolver:
         if len(values) < len(nodes):
             return None
         if row.name == "print":
-            _check_format(str(values["format"]), len(values) - 1, nodes["format"], scope)
+            with self._diagnostics:
+                _check_format(str(values["format"]), len(values) - 1, nodes["format"], scope)
         location = scope.location(statement.head, origin)
         return Resolved(row, suffixes, values, target, location, needs_code)
 
@@ -97,22 +98,22 @@ class Resolver:
         if kind is Kind.ARGUMENT:
             return self._argument(node, scope)
         value = self._evaluator.value(node, scope)
+        if isinstance(value, int) and kind in (Kind.INTEGER, Kind.VALUE):
+            return Affine(value)
         if isinstance(value, Affine) and value.register and not value.base:
             return value
         if kind is Kind.RESULT:
             raise scope.error(node, f"{operand.name} must be a register, but is {describe(value)}")
         if kind is Kind.ADDRESS:
-            return errors_at(node, scope, _address, value)
+            return errors_at(node, scope, _address, value, self._tensor_count)
         if kind is Kind.INTEGER:
             return errors_at(node, scope, as_integer, value, operand.name)
         if kind is not Kind.VALUE:
             if element := operand.element or (suffixes[-1] if suffixes else None):
-                if isinstance(value, int | float) and (
-                    warning := range_warning(
-                        value, element, scope.location(node, self._diagnostics.origin)
-                    )
-                ):
-                    self.warnings.append(warning)
+                if isinstance(value, _NUMBER) and not fits_every_float_type(value):
+                    location = scope.location(node, self._diagnostics.origin)
+                    if warning := range_warning(value, element, location):
+                        self.warnings.append(warning)
                 return _element(operand, value, element, node, scope)
             if kind is Kind.ELEMENT and (suffixes is None or operand.optional):
                 return Affine()  # the missing type has a message of its own
@@ -159,27 +160,23 @@ def can_encode(value: OperandValue, kind: Kind) -> bool:
     return value.register is not None
 
 
-def _address(value: Value) -> Affine:
-    address = as_affine(value)
-    if address.base and address.names_tensor and not address.terms and _misleads(address):
-        distance = address.offset - address.base.address
-        raise ExpressionError(
-            f"this is {distance:,} bytes from {address.base.name}, far outside it"
-        )
-    if not address.terms or not _misleads(address):
-        return address
-    # As in `y + (pointer - x)`. The stray constant moves into the register's part.
-    start = address.base.address if address.base else 0
-    rest = computed("+", Affine(to_signed(address.offset - start), address.terms))
-    return Affine(start, ((rest, 1),), address.base)
-
-
-def _misleads(address: Affine) -> bool:
+def _address(value: Value, tensor_count: int) -> Affine:
     """The core takes an operand to name the tensor in whose window its constant lies."""
-    index = tensor_index(address.offset)
-    if address.base and address.names_tensor:
-        return index != tensor_index(address.base.address)
-    return 0 <= index < _MOST_TENSORS
+    address = as_affine(value)
+    offset, terms, base = address
+    window = tensor_index(offset)
+    if base and address.names_tensor:
+        if window == tensor_index(base.address):
+            return address
+        if not terms:
+            distance = offset - base.address
+            raise ExpressionError(f"this is {distance:,} bytes from {base.name}, far outside it")
+    elif not terms or not 0 <= window < tensor_count:
+        return address
+    # As in `y + (pointer - x)`, the constant would mislead the core, so a register takes it.
+    start = base.address if base else 0
+    rest = computed("+", Affine(to_signed(offset - start), terms))
+    return Affine(start, ((rest, 1),), base)
 
 
 def _word(operand: Operand, value: Value, node: Node, scope: Scope) -> Affine:
@@ -198,7 +195,7 @@ def _element(
 ) -> Affine:
     """The bits of a value as an `element`. Only a number or a launch expression is converted."""
     known = plain(value)
-    if isinstance(known, int | float):
+    if isinstance(known, _NUMBER):
         return Affine(errors_at(node, scope, lambda: to_bits(known, element, may_overflow=True)))
     if (
         isinstance(known, LaunchExpr)

@@ -1,7 +1,8 @@
 """Lays out finished instructions as words, and works out the distance of each branch."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import accumulate, count
 from typing import NamedTuple
 
@@ -59,11 +60,17 @@ def lay_out(instructions: Iterable[Placed]) -> Layout:
 
 
 def _packed(words: list[int]) -> bytes:
-    return struct.pack(f"<{len(words)}I", *words)
+    return _packer(len(words))(*words)
+
+
+@cache
+def _packer(count: int) -> Callable[..., bytes]:
+    return struct.Struct(f"<{count}I").pack
 
 
 def _without_hints(encoded: Encoded) -> Encoded:
     row, suffixes, operands = encoded
-    if row.form or all(value.buffer is None for value in operands.values()) or row.addresses:
+    hints = not row.form and {value.buffer for value in operands.values()} - {None}
+    if not hints or row.addresses:
         return encoded
     return Encoded(row, suffixes, {n: v._replace(buffer=None) for n, v in operands.items()})

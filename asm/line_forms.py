@@ -12,6 +12,7 @@ from .lexer import Token
 from .syntax import LABEL, Call, Form, Index, Literal, Name, Node, Operation, Span, Statement
 
 _LONGEST_LINE = 400
+_NOWHERE = Span("", 0, 0, 0)
 
 # The patterns take the first digit before they look back, since `re` finds a digit quickly.
 # A plain number is one that is sure to be valid. A line with any other number gets no form.
@@ -48,7 +49,8 @@ class LineForms:
         rest = code.lstrip(" \t")
         if not rest:
             return statements
-        self._key, self._code = (rest.partition(" ")[0].partition("\t")[0], _DIGITS.sub("1", rest)), code
+        first_word = rest.partition(" ")[0].partition("\t")[0]
+        self._key, self._code = (first_word, _DIGITS.sub("1", rest)), code
         form = self._forms.get(self._key)
         if form is None:
             return None
@@ -90,6 +92,8 @@ class OperandForms:
         self._first: dict[tuple[str, ...], Node] = {}
 
     def parse(self, text: str) -> Node:
+        if (word := text.strip()).isdigit():  # the commonest operand
+            return Literal(_NOWHERE, int(word))
         parts = _PLAIN_NUMBER.split(text)
         form = tuple(parts[::2])
         if first := self._first.get(form):

@@ -16,7 +16,7 @@ from .instructions import Resolver
 from .layout import Placed, lay_out
 from .lowering import Lowered, lower
 from .registers import Allocation, Cores
-from .steps import OperandValue, Written
+from .steps import Written
 from .symbols import Label, Parameter, Scope
 from .values import Affine, Register
 
@@ -33,16 +33,15 @@ def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kern
         message = f"a kernel with .entry {core} needs the other .entry too"
         fix = "a kernel for one kind of core needs neither"
         diagnostics.report(entry.scope.error(entry.name, message, fix))
-    resolver = Resolver(evaluator, diagnostics)
+    resolver = Resolver(evaluator, diagnostics, len(draft.kernel.tensors))
     forms = FormResolver(resolver)
     for position, step in enumerate(draft.steps):
         if isinstance(step, Written):
             diagnostics.origin = step.origin
-            with diagnostics:
-                if resolved := forms.resolve(step):
-                    draft.steps[position] = resolved
-                    if resolved.row.name == "call" and isinstance(resolved.target, Label):
-                        draft.calls.append((step.scope, resolved.target))
+            if resolved := forms.resolve(step):
+                draft.steps[position] = resolved
+                if isinstance(resolved.target, Label) and resolved.row.name == "call":
+                    draft.calls.append((step.scope, resolved.target))
     diagnostics.origin = None
     draft.kernel.warnings += dict.fromkeys(resolver.warnings)
     with diagnostics:
@@ -123,9 +122,7 @@ def _place(kernel: Kernel, lowered: Lowered) -> Iterator[Placed]:
     strings: dict[str, int] = {}
     arguments: dict[str, int] = {}
 
-    def encoded(value: OperandValue) -> Value:
-        if isinstance(value, Affine):
-            return _encoded_affine(value)
+    def table_index(value: Argument | str) -> Value:
         if isinstance(value, Argument):
             index = arguments.setdefault(repr(value.value), len(arguments))
             if index == len(kernel.arguments):
@@ -134,7 +131,10 @@ def _place(kernel: Kernel, lowered: Lowered) -> Iterator[Placed]:
         return Value(strings.setdefault(value, len(strings)))
 
     for row, suffixes, operands, target, location, _ in lowered.code:
-        values = {name: encoded(value) for name, value in operands.items()}
+        values = {
+            name: _encoded_affine(value) if isinstance(value, Affine) else table_index(value)
+            for name, value in operands.items()
+        }
         index = lowered.index_of(target) if target else None
         yield Placed(Encoded(row, suffixes, values), index, location)
     kernel.strings = list(strings)

@@ -125,13 +125,17 @@ class Allocation:
         cores = self.users[register] if self.cores else Cores.ALL
         return _Holder(register, start, end, cores, what, location, length, depth)
 
-    def _numbered_registers(self, own: set[Register]) -> dict[int, Cores]:
-        """The registers that the source names by number, and the cores that use each."""
+    def _numbered_registers(self, own: set[Register]) -> dict[Cores, set[int]]:
+        """For each choice of cores, the registers that their code names by number."""
         pinned = {named.register for named in self._draft.registers if named.pinned}
-        return {
+        users = {
             register.number: self.users[register] if self.cores else Cores.ALL
             for register in {*self.users, *pinned} - own
             if register.number is not None and register.number >= FIRST_FREE
+        }
+        return {
+            choice: {number for number, cores in users.items() if cores & choice}
+            for choice in Cores.__members__.values()
         }
 
     def _assign(self, holders: list[_Holder]) -> None:
@@ -149,7 +153,7 @@ class Allocation:
             is_caller, is_callee = holder.covers_any(call_sites), holder.covers_any(subroutines)
             rivals = [*active, *(callees.values() if is_caller else ())]
             rivals += callers.values() if is_callee else ()
-            number = self._choose(holder, [each for each in rivals if each.cores & holder.cores])
+            number = self._choose(holder, self._sharing_a_core(holder, rivals))
             holder.register.number = number
             active = [each for each in (*active, holder) if each.hoisted not in self.evicted]
             if number and is_caller:
@@ -157,9 +161,12 @@ class Allocation:
             if number and is_callee:
                 callees[number, holder.cores] = holder
 
+    def _sharing_a_core(self, holder: _Holder, others: list[_Holder]) -> list[_Holder]:
+        return [other for other in others if other.cores & holder.cores] if self.cores else others
+
     def _choose(self, holder: _Holder, rivals: list[_Holder]) -> int | None:
         """The lowest free register. None if the holder is a hoisted value that must give way."""
-        numbered = {number for number, cores in self._numbered.items() if cores & holder.cores}
+        numbered = self._numbered[holder.cores]
         while True:
             rivals = [other for other in rivals if other.hoisted not in self.evicted]
             taken = numbered | {other.register.number for other in rivals}

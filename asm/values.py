@@ -5,7 +5,6 @@ starts the kernel, and an Affine with terms only while the kernel runs.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from ..isa.binary import Buffer, Tensor
@@ -56,8 +55,7 @@ class Special(NamedTuple):
     range: Range
 
 
-@dataclass(frozen=True, eq=False)
-class LaunchExpr:
+class LaunchExpr(NamedTuple):
     """A value that the host works out at launch."""
 
     tree: Expression
@@ -73,20 +71,22 @@ class LaunchExpr:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LaunchExpr) and repr(self.tree) == repr(other.tree)
 
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     def __hash__(self) -> int:
         return hash(self.tree)
 
 
-@dataclass(frozen=True)
-class Computed:
+class Computed(NamedTuple):
     """A run-time operation other than a sum or a multiple. `arithmetic.computed` makes one."""
 
     operator: str
     operands: "tuple[Affine, ...]"
-    size: int = field(compare=False)
-    depth: int = field(compare=False)
-    registers: frozenset[Register] = field(compare=False)  # all that it reads
-    may_fault: bool = field(compare=False)  # it divides by something that may be zero
+    size: int
+    depth: int
+    registers: frozenset[Register]  # all that it reads
+    may_fault: bool  # it divides by something that may be zero
 
 
 Atom: TypeAlias = Register | Special | LaunchExpr | Computed

@@ -7,6 +7,11 @@ from .binary import StaticWarning
 from .elements import ElementType, from_bits, to_bits
 
 
+def fits_every_float_type(value: float) -> bool:
+    """A quick test that spares most numbers the conversion."""
+    return 1e-7 < abs(value) < 65504
+
+
 def range_warning(
     value: float, element: ElementType, location: Location, what: str = ""
 ) -> StaticWarning | None:

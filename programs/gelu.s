@@ -6,7 +6,7 @@
 .include "vector.inc"
 
 .default TILE, 8192                     ; elements
-.assert TILE % 8 == 0, "TILE must be a multiple of 8, so that each slot starts on a 32-byte block"
+.assert TILE % 8 == 0, "TILE must be a multiple of 8, so that each slot starts on a datablock"
 
 .kernel gelu
 .dim    n, 1 << 18

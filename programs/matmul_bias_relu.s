@@ -8,7 +8,7 @@
 
 .default FUSED, 1
 .equ    TILE, 128
-.equ    PITCH, TILE / 8 + 1             ; blocks in a row of `result`: odd, to spread over the banks
+.equ    PITCH, TILE / 8 + 1             ; datablocks in a row of `result`: odd, to use every bank
 
 ; MTE2: the tile's part of the bias goes to `biases`, once the last tile is done with that.
 .macro load_bias col, cols
@@ -24,8 +24,9 @@
         set_flag mte3, v, 0
 .endm
 
-; The sums arrive as strips of 16 columns, two blocks wide. A repeat takes the same block from each
-; of 8 rows of a strip, adds one block of the bias to all, and spreads them over 8 row-major rows.
+; The sums arrive as strips of 16 columns, two datablocks wide. A repeat takes the same datablock
+; from each of 8 rows of a strip, adds one datablock of the bias to all, and spreads them over 8
+; row-major rows.
 .macro fused_epilogue sums, row, col, rows, cols
         load_bias col, cols
         copy_l0c_to_ub.f32.f32 product, sums, rows, align_up(cols, 16), dst_rows=TILE

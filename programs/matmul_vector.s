@@ -1,15 +1,15 @@
 ; c = a x b on the vector unit, as a sum of outer products: a column of a times a row of b.
 ;
 ; One vmla does a whole outer product. Each repeat is a row of the tile: it reads the same 64
-; elements of b (a repeat stride of 0), and one element of a in every lane (a block stride of 0,
-; over a block that vbrcb has filled with it).
+; elements of b (a repeat stride of 0), and one element of a in every lane (a datablock stride of
+; 0, over a datablock that vbrcb has filled with it).
 .include "sync.inc"
 .include "tiles.inc"
 .include "grid.inc"
 
 .equ    TILE_M, 64
 .equ    TILE_N, 64                      ; the lanes of an f32 repeat
-.equ    TILE_K, 16                      ; one block of f16
+.equ    TILE_K, 16                      ; one datablock of f16
 
 .kernel matmul_vector
 .dim    M, 256
@@ -23,7 +23,7 @@
 .blocks min(CORES, TILES)
 .buffer as, ub, f16[2, TILE_M, TILE_K]
 .buffer bs, ub, f16[2, TILE_K, TILE_N]
-.buffer spread, ub, f16[TILE_M, TILE_K, 16]             ; a block for each element of a
+.buffer spread, ub, f16[TILE_M, TILE_K, 16]             ; a datablock for each element of a
 .buffer sums, ub, f32[TILE_M, TILE_N]
 .reg    depth, slot
 

@@ -8,7 +8,7 @@
 
 .default TILE, 20480                    ; elements in a slot
 .equ    MAX_ROWS, 64                    ; rows in a tile
-.assert TILE % 8 == 0, "TILE must be a multiple of 8, so that each slot starts on a 32-byte block"
+.assert TILE % 8 == 0, "TILE must be a multiple of 8, so that each slot starts on a datablock"
 
 .kernel softmax
 .dim    R, 256
@@ -18,7 +18,7 @@
 .require R > 0 && C > 0, "x must not be empty"
 .require C <= TILE, "a row must fit in a slot of TILE elements"
 .blocks min(CORES, ceil_div(R * C, 4096))
-.equ    PADDED, align_up(C, 8)          ; rows start on 32-byte blocks
+.equ    PADDED, align_up(C, 8)          ; rows start on datablocks
 .equ    PITCH, PADDED * 4
 .equ    ROWS, min(min(TILE / PADDED, MAX_ROWS), ceil_div(R, BLOCKS))
 .buffer xs, ub, f32[2, TILE]

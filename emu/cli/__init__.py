@@ -1,5 +1,6 @@
 """The `npu-emu` command. Each subcommand is a module with `add_arguments` and `run`."""
 
+import atexit
 import codecs
 import gc
 import io
@@ -88,6 +89,7 @@ def _set_up_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up makes many objects and no garbage, so collecting it that often is wasted.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # or Python would search every object for garbage as it exits
     codecs.register_error("npu_emu.names", _spell_unencodable)
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ..asm.disassembler import listing
 from ..diag.errors import AssemblyError
 from ..errors import UsageError
 from ..host.files import check_writable, is_standard_output
@@ -43,6 +42,8 @@ def run(args: Namespace) -> int:
     if output is not None:
         Program(binary).save(output)
     if args.listing:
+        from ..asm.disassembler import listing
+
         print(listing(binary).rstrip("\n"))
     if args.json:
         print_json(Result(findings=warnings).to_json())
