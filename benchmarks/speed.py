@@ -157,11 +157,6 @@ def timing_only() -> Contest:
     return Contest(work, "its full run", quick, runner("matmul", cubed(4096)))
 
 
-def unchecked(name: str, size: str, sample: dict[str, int]) -> Contest:
-    checked, bare = runner(name, sample), runner(name, sample, check=False)
-    return Contest(f"{name}, {size}, `--no-check`", "itself with checks", bare, checked)
-
-
 def start_up() -> Contest:
     def process(*command: str | Path) -> Work:
         return partial(subprocess.run, command, check=True, capture_output=True)
@@ -193,8 +188,6 @@ def launches(checkout: Path) -> Contest:
 CONTESTS: dict[str, Callable[[], Contest]] = {
     **{element: partial(matmul, element) for element in ("f16", "bf16", "f32", "s8")},
     **{f.__name__: f for f in (conv2d, attention, add, softmax, scalar, threads, timing_only)},
-    "matmul_checks": partial(unchecked, "matmul", f"{SIDE}^3", cubed(SIDE)),
-    "add_checks": partial(unchecked, "add", "2^24", {"n": 2**24}),
     "start_up": start_up,
 }
 

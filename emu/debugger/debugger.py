@@ -12,6 +12,7 @@ from ..diag.findings import Finding
 from ..diag.location import Location
 from ..engine.machine import with_needed_data
 from ..engine.records import Site
+from ..engine.replays import first_non_finite
 from ..engine.search import END, START
 from ..host.files import PathLike, write_whole
 from ..isa.elements import U8
@@ -21,6 +22,7 @@ from ..launch import Launch, prepare
 from ..launch.limits import integer_in
 from ..launch.trace import load_trace
 from ..program import Program, load_binary
+from ..report.non_finite import what_it_makes
 from ..result import Result
 from ..run import result_of
 from . import waits
@@ -259,6 +261,17 @@ class Debugger:
         if isinstance(target, SourceSite):
             return self._cursor.go_to(target._site)
         return self._cursor.go_to_cycle(operator.index(target))
+
+    @_atomic
+    def goto_non_finite(self) -> Stop:
+        """Goes to the first instruction of the whole run that makes NaN or inf."""
+        launch = self.snapshot.launch
+        if launch.options.timing_only:
+            raise DebuggerError("a timing-only run computes no values")
+        if not (found := first_non_finite(launch)):
+            raise DebuggerError("no instruction of this run makes NaN or inf from other values")
+        site, maker = found
+        return self._cursor.go_to(site, [what_it_makes(maker, launch.index)])
 
     @_atomic
     def select_core(self, core: int) -> Stop:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 
+from ..analysis.kernel import KernelIndex
 from ..diag.findings import Finding, Related
 from ..diag.spelling import counted
 from ..engine.replays import Cause, Maker, Spoilt, find_spoilt_outputs
@@ -35,8 +36,8 @@ def describe_non_finite(context: Context) -> list[Finding]:
     return [_describe(group, context) for group in by_cause.values()]
 
 
-def what_it_makes(maker: Maker, context: Context) -> str:
-    mnemonic = context.index.mnemonic(maker.pc)
+def what_it_makes(maker: Maker, index: KernelIndex) -> str:
+    mnemonic = index.mnemonic(maker.pc)
     to_infinity, to_nan, _ = _HOW.get(mnemonic.partition(".")[0], ("", "", ""))
     if maker.cause is Cause.SUM_OVERFLOW:
         return f"{mnemonic} makes inf from finite values: their sum passes 65504"
@@ -61,12 +62,12 @@ def _advice(maker: Maker, context: Context) -> str:
 def _describe(group: list[Spoilt], context: Context) -> Finding:
     shown = max(group, key=lambda spoilt: (len(spoilt.makers), -spoilt.first))
     first, *later = shown.makers
-    notes = [context.note(m.pc, f"from that, {what_it_makes(m, context)}") for m in later]
+    notes = [context.note(m.pc, f"from that, {what_it_makes(m, context.index)}") for m in later]
     elements = sum(spoilt.elements for spoilt in group if spoilt.tensor is shown.tensor)
     return Finding.at(
         context.index.location(first.pc),
         "non-finite",
-        what_it_makes(first, context),
+        what_it_makes(first, context.index),
         [*notes, _output_note(shown, elements, context)],
         fix=_advice(first, context),
         severity="warning",

@@ -42,6 +42,8 @@ def goto(session: Session, text: str) -> None:
         session.move(debugger.restart)
     elif word == "end":
         session.move(lambda: debugger.goto(NEVER))
+    elif word in ("non-finite", "nonfinite", "nan", "inf"):
+        session.move(debugger.goto_non_finite)
     elif word == "writer":
         if not (writer := session.writer):
             raise DebuggerError("no writer is known yet; ask first, as in `who z[3]`")
