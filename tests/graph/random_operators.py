@@ -46,8 +46,11 @@ def broadcastable(pick, shape):
 
 
 def epilogue(model, pick, y, shape):
-    if pick.random() < 0.4:
-        y = model.Add(y, operand(model, pick, shape))
+    if pick.random() < 0.5:
+        addend, ones = operand(model, pick, shape), np.ones(shape[-1], np.float32)
+        if pick.random() < 0.8:  # only what cannot be a mask is fused
+            addend = model.LayerNormalization(addend, ones, model.weights(shape[-1]), epsilon=1.0)
+        y = model.Add(y, addend)
     return model.Relu(y) if pick.random() < 0.4 else y
 
 

@@ -171,6 +171,15 @@ def test_attention_that_no_kernel_takes_falls_apart_into_operators_that_have_one
     assert operators(model.check()) == ["MatMul", "Softmax", "MatMul"]
 
 
+@pytest.mark.parametrize("is_input", [True, False])
+def test_a_mask_is_not_taken_for_a_residual(is_input):
+    model = Model()
+    mask = np.where(np.tri(6, dtype=bool), 0, -np.inf).astype(np.float32)
+    scores = model.MatMul(model.input(6, 8), model.input(8, 6))
+    model.Softmax(model.Add(scores, model.feed(mask) if is_input else mask))
+    assert operators(model.check()) == ["MatMul", "Add", "Softmax"]
+
+
 def test_weights_beyond_f16_are_multiplied_in_f32():
     model = Model()
     model.Tanh(model.Mul(model.MatMul(model.input(4, 8), model.weights(8, 4) * 1e6), 1e-7))

@@ -9,16 +9,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..network import Network, Operator
-from ..operators import PRODUCTS
+from ..operators import NORMS, PRODUCTS
 from .patterns import other_operand
 
 
 def run(network: Network) -> None:
+    summed = {op.inputs[0] for op in network.operators if op.kind in (*PRODUCTS, *NORMS)}
     for operator in network.fusable("Add", "Relu", "Reshape"):
         sources = operator.inputs if operator.kind == "Add" else operator.inputs[:1]
         products = [network.producer(name, *PRODUCTS) for name in sources]
         for product in filter(None, products):
-            if _is_open(network, product) and _absorb(network, product, operator):
+            if _is_open(network, product) and _absorb(network, product, operator, summed):
                 break
     for relu in network.fusable("Relu"):
         add = network.producer(relu.inputs[0], "Add")
@@ -32,7 +33,7 @@ def _is_open(network: Network, product: Operator) -> bool:
     return is_matrix and network.is_private(product.output) and "relu" not in product.attributes
 
 
-def _absorb(network: Network, product: Operator, operator: Operator) -> bool:
+def _absorb(network: Network, product: Operator, operator: Operator, summed: set[str]) -> bool:
     inputs, attributes = [product.input(position) for position in range(4)], product.attributes
     before, after = network.shape(product.output), network.shape(operator.output)
     if operator.kind == "Relu":
@@ -47,12 +48,22 @@ def _absorb(network: Network, product: Operator, operator: Operator) -> bool:
             return False
         if not any(inputs[2:]) and (bias := _as_bias(network, product, addend)):
             inputs[2], attributes = bias, attributes | {"beta": 1.0}
-        elif not inputs[3] and network.shape(addend) == after:
+        elif (
+            not inputs[3] and network.shape(addend) == after and _is_finite(network, addend, summed)
+        ):
             inputs[3] = addend
         else:
             return False
     network.fuse(product.kind, inputs, operator.outputs, attributes, product.name)
     return True
+
+
+def _is_finite(network: Network, addend: str, summed: set[str]) -> bool:
+    """The cube multiplies a residual by the identity, which would turn a mask's -inf into NaN. A
+    tensor that a product or a norm reads or gives is no mask."""
+    if (value := network.constant(addend)) is not None:
+        return bool(np.isfinite(value).all())
+    return addend in summed or network.producer(addend, *PRODUCTS, *NORMS) is not None
 
 
 def _as_bias(network: Network, product: Operator, addend: str) -> str:
