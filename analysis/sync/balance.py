@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...isa.machine import EVENT_IDS
+from ...isa.machine import EVENT_IDS, Pipe
 from ..dataflow import reachable, solve
+from .causes import bits
 from .dependences import Dependences
 from .graph import Place
 from .ordering import Action, FlagKey, Sync, event_number, own_syncs
@@ -52,10 +53,20 @@ class Balance:
         if self.syncs:
             self._check()
 
-    def problems(self, trial: int | None = None) -> list[Imbalance]:
-        """Of the trial with this index, or of the kernel as it is."""
-        lane = 0 if trial is None else trial + 1
-        return [fault for fault, lanes in self._faults.items() if lanes >> lane & 1]
+    def problems(self) -> list[Imbalance]:
+        """Of the kernel as it is."""
+        return [fault for fault, lanes in self._faults.items() if lanes & 1]
+
+    def counts(self, pipes: tuple[Pipe, Pipe]) -> list[int]:
+        """How many problems each trial leaves between two pipes."""
+        common, counts = 0, [0] * self._lanes
+        for fault, lanes in self._faults.items():
+            if fault.flag[:2] == pipes:
+                # Most trials change nothing here, so only those that do are visited.
+                common += lanes & 1
+                for lane in bits(lanes ^ (1 << self._lanes) - 1 if lanes & 1 else lanes):
+                    counts[lane] += -1 if lanes & 1 else 1
+        return [common + count for count in counts[1:]]
 
     def events_of(self, at: int, sync: Sync, is_own: bool) -> _Events | None:
         contexts, found = self._dependences.contexts, defaultdict(list)

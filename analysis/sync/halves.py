@@ -10,7 +10,7 @@ from .ordering import Action, Sync
 from .study import Study
 
 _MOST_TRIALS = 20_000
-_MOST_WEIGHED = 40
+_MOST_WEIGHED = 30
 
 
 class Half(NamedTuple):
@@ -47,8 +47,7 @@ def find_halves(
         count += at in steps or at in balance.syncs
     # Places with no access between them differ only in how near they are.
     nearest: dict[object, Half] = {}
-    for index, trial in enumerate(trials):
-        problems = sum(each.flag[:2] == pipes for each in balance.problems(index))
+    for trial, problems in zip(trials, balance.counts(pipes), strict=True):
         at = study.graph.at_place[trial.place][0] if trial.sync else min(trial.removed)
         is_wait = trial.sync is not None and trial.sync.action is Action.WAIT
         half = Half(problems, 0, trial.sync is None, -at if is_wait else at, trial)

@@ -19,6 +19,7 @@ class Figures:
     bottleneck: str
     advice: list[dict[str, Any]]
     origins: list[dict[str, Any]]
+    inserted: list[dict[str, Any]]
     _run: Recording = field(kw_only=True)
 
     def to_json(self) -> dict[str, Any]:

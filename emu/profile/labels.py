@@ -65,7 +65,11 @@ def _label(run: Recording, pc: int, detail: int, cause: Cause, pipe: Pipe) -> La
         return Label("scalar", "work", first, last.line if last.file == first.file else first.line)
     name, kind, unit = _words(run.index, pc, detail, cause, pipe)
     location = run.index.location(pc)
-    notes = (("origin", str(location.origin)),) if location.origin else ()
+    notes: tuple[tuple[str, str], ...] = ()
+    if location.origin:
+        notes += (("origin", str(location.origin)),)
+    if why := run.index.why_inserted(pc):
+        notes += ((".sync auto", why),)
     return Label(name, kind, location, first.line, unit, notes)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..diag.location import Location, Origin
 from ..engine.profiler import Cause, Table
+from ..isa.instruction import Cost
 from ..isa.machine import Pipe
 from .causes import BUSY, PIPE_ORDER, STALLED, name_of
 from .pipes import Json
@@ -31,6 +32,25 @@ def line_totals(run: Recording) -> list[Json]:
 def origin_totals(run: Recording) -> list[Json]:
     """The same for the lines that `.loc` names."""
     return _rows(_totals_by_line(run, lambda at: [at.origin] if at.origin else []))
+
+
+def inserted_totals(run: Recording) -> list[Json]:
+    """A row for each instruction that `.sync auto` added and that ran."""
+    inserted, rows = run.launch.kernel.inserted, []
+    for row, pc in enumerate(run.insns["pc"].tolist()):
+        if pc in inserted and run.index.instruction(pc).row.cost is not Cost.BRANCH:
+            place = run.place(pc)
+            what = {"instruction": run.index.mnemonic(pc), "why": run.index.why_inserted(pc)}
+            stall = {"stalled_cycles": round(stalled_cycles(run, row)), "advice": inserted[pc].advice}
+            rows.append({"file": place.file, "line": place.line} | what | stall)
+    return rows
+
+
+def stalled_cycles(run: Recording, row: int) -> float:
+    """For which one instruction held its pipe, on each core."""
+    insn = run.insns[row]
+    cycles = insn["scalar" if insn["pipe"] == Pipe.S else "piped"]
+    return float(cycles[STALLED].sum() / run.core_counts[row])
 
 
 def _json(origin: Origin | None) -> Json | None:

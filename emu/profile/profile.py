@@ -8,7 +8,7 @@ from ..host.files import PathLike, write_whole
 from ..launch import Launch
 from .advice import Evidence, advise, bottleneck
 from .figures import Figures, Stage
-from .lines import critical_path, line_totals, origin_totals
+from .lines import critical_path, inserted_totals, line_totals, origin_totals
 from .page import write_timeline
 from .perfetto import write_trace
 from .pipes import pipe_totals, pipes_by_core_kind
@@ -84,5 +84,6 @@ def profile_machine(
         bottleneck(evidence, path),
         advise(evidence),
         origin_totals(run),
+        inserted_totals(run),
         _run=run,
     )

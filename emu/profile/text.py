@@ -29,6 +29,7 @@ def report(profile: Figures) -> str:
         *(_pipes(run, kind, pipes) for kind, pipes in profile.pipes_by_core_kind.items()),
         _lines(run, profile.lines),
         _origins(profile.origins),
+        _inserted(run, profile.inserted),
         _critical_path(run, profile.critical_path),
         _bytes(run, profile.bytes),
         _roofline(run, profile.roofline),
@@ -139,6 +140,17 @@ def _origins(origins: list[Json]) -> Iterator[str]:
         yield heading
         rows = ([*_cycles(line), f"{line['file']}:{line['line']}"] for line in shown)
         yield from _table(["pipe", "busy", "stalled", "origin"], rows)
+
+
+def _inserted(run: Recording, inserted: list[Json]) -> Iterator[str]:
+    longest = sorted(inserted, key=lambda each: -each["stalled_cycles"])[:MOST_PATH_LINES]
+    if shown := [each for each in longest if each["stalled_cycles"] >= NOTICEABLE * run.cycles]:
+        yield "The longest stalls at what .sync auto inserted, per core (--json has all)"
+        rows = (
+            [_place(run, each), f"{each['stalled_cycles']:,}", f"{each['instruction']}, which {each['why']}"]
+            for each in shown
+        )
+        yield from _table(["line", "stalled", ""], rows)
 
 
 def _critical_path(run: Recording, path: Json) -> Iterator[str]:

@@ -9,6 +9,7 @@ __all__ = ["Evidence", "advise", "bottleneck"]
 
 RULES = (
     banks.bank_conflicts,
+    schedule.precautions,
     schedule.single_buffering,
     schedule.scalar_waits,
     turns.cores_take_turns,

@@ -6,7 +6,22 @@ from ...diag.spelling import counted, listed
 from ...engine.profiler import Cause, Table
 from ...isa.machine import Pipe
 from ..causes import PIPE_ORDER
+from ..lines import stalled_cycles
 from .evidence import Evidence, Tip, Tips
+
+
+def precautions(evidence: Evidence) -> Tips:
+    """`.sync auto` has ordered two accesses only because it could not tell that they are apart."""
+    run = evidence.run
+    tips: dict[str, Tip] = {}
+    for row, pc in enumerate(evidence.insns["pc"].tolist()):
+        inserted = run.launch.kernel.inserted.get(pc)
+        if inserted and inserted.advice:
+            gain = min(stalled_cycles(run, row), evidence.overlap_gain())
+            message = f".sync auto {run.index.why_inserted(pc)} as a precaution; {inserted.advice}"
+            tip = Tip("precaution", row, message, gain)
+            tips[inserted.advice] = max(tip, tips.get(inserted.advice, tip), key=lambda t: t.gain)
+    yield from tips.values()
 
 
 def single_buffering(evidence: Evidence) -> Tips:
@@ -23,6 +38,9 @@ def single_buffering(evidence: Evidence) -> Tips:
         frees = first < last and (writer != Pipe.MTE1 or reader == Pipe.M)
         if not frees or ids.bit_count() > 1 or not _holds_up_work(evidence, pair, writer):
             continue
+        inserted = evidence.run.launch.kernel.inserted.get(int(insns["pc"][row]))
+        if inserted and inserted.advice:
+            continue  # more slots would not help; `precautions` says what would
         turns = [by_pipe[pipe] for pipe in PIPE_ORDER[first : last + 1]]
         # Even with two slots, the first piece is filled and the last one read with no overlap.
         waited = int(insns["crossings"][pair].sum())
