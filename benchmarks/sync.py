@@ -51,7 +51,9 @@ def auto_rows(names: list[str]) -> Iterator[list[str]]:
 
 
 def _unrolled(tiles: int, flags: bool) -> str:
-    head = f".kernel k\n.in x, f32[{tiles}, 64]\n.out z, f32[{tiles}, 64]\n.buffer xs, ub, f32[2, 64]"
+    head = (
+        f".kernel k\n.in x, f32[{tiles}, 64]\n.out z, f32[{tiles}, 64]\n.buffer xs, ub, f32[2, 64]"
+    )
     body = "".join(_TILE.format(slot=tile % 2, tile=tile) for tile in range(tiles))
     lines = [line for line in body.splitlines() if flags or "_flag" not in line]
     return "\n".join([head, *lines, "halt", ".end"])

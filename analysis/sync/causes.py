@@ -36,10 +36,17 @@ def cause_of(dependences: Dependences, at: int, fact: int, loop: Loop | None) ->
     sources = latest(dependences, dependences.gathered(fact), at, loop)
     if not (source := min(sources, key=distance, default=None)):
         return Cause(at, at), Pipe.S
-    awaited = source.any_made | source.any_made << 1  # in this run of its loop, or an earlier one
-    sinks = (touch for touch in dependences.steps[at].touches if touch.any_awaited & awaited)
-    advice = next((_advice(dependences, source, sink) for sink in sinks), "")
+    advice = next(
+        filter(None, _advices(dependences, source.at, at, dependences.gathered(fact))), ""
+    )
     return Cause(source.at, at, advice), source.pipe
+
+
+def _advices(dependences: Dependences, earlier: int, later: int, classes: int) -> Iterator[str]:
+    for source in dependences.steps[earlier].touches:
+        for sink in dependences.steps[later].touches:
+            if sink.any_awaited & source.any_made & classes:
+                yield _advice(dependences, source, sink)
 
 
 def _advice(dependences: Dependences, source: Touch, sink: Touch) -> str:

@@ -6,13 +6,15 @@ ago, and which flag `wait_flag mte2, v, slot` takes down.
 
 import math
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import product
+from typing import NamedTuple
 
 from ..dataflow import solve
 from .graph import Graph
-from .symbolic import ON_INTEGERS, Atom, Number, Op, atoms, constant_of, terms_of
-from .values import Values
+from .symbolic import ON_INTEGERS, Atom, Number, Op, apply, atoms, bounds, constant_of, terms_of
+from .values import Comparison, Values
 
 Context = Mapping[Atom, int]
 _Key = frozenset[tuple[Atom, int]]
@@ -35,15 +37,23 @@ class _TooManyError(Exception):
 class Contexts:
     """`uses` gives the nodes whose numbers should be known, as far as they take few values.
 
-    The passes of a loop are counted only for `counted_loops`, which holds their heads.
+    The passes of a loop are counted only for `counted_loops`, which holds their heads. The tests
+    of the branches in `tests` are followed, if another branch or the first pass decides them.
     """
 
     def __init__(
-        self, graph: Graph, values: Values, uses: list[tuple[int, Number]], counted_loops: set[int]
+        self,
+        graph: Graph,
+        values: Values,
+        uses: list[tuple[int, Number]],
+        counted_loops: set[int],
+        tests: Collection[int],
     ) -> None:
         self._graph, self._values, self._counted = graph, values, counted_loops
         self._given_up: set[Atom] = set()
         self.crowded: set[Atom] = set()  # each takes few values, but not all could be followed
+        self._predicates = self._find_predicates(tests)
+        uses = [*uses, *((at, predicate.truth) for at, predicate in self._predicates.items())]
         while True:
             self._finite: dict[Atom, bool] = {}
             self._moduli: dict[Atom, int] = {}  # of each atom in the contexts; 0 if it is exact
@@ -101,6 +111,18 @@ class Contexts:
         return None if known is None or other is None else ON_INTEGERS[atom.op](known, other)
 
     # ---- Which atoms to follow
+
+    def _find_predicates(self, tests: Collection[int]) -> dict[int, "_Predicate"]:
+        """So a flag that is set only if another pass follows is known to be waited for."""
+        forks = range(len(self._graph.nodes)) if tests else ()
+        found = {at: each for at in forks if (each := _predicate(self._values.comparison(at)))}
+        shared = Counter(each.truth for each in found.values())
+        wanted = {
+            found[at].truth
+            for at in tests
+            if at in found and (shared[found[at].truth] > 1 or _first_pass_test(found[at].truth))
+        }
+        return {at: each for at, each in found.items() if each.truth in wanted}
 
     def is_finite(self, atom: Atom, depth: int = 0) -> bool:
         """Whether contexts can give its value. For a phi function, exploring has the last word."""
@@ -195,6 +217,8 @@ class Contexts:
 
     def _may_change(self, at: int, to: int) -> bool:
         """Whether contexts can change along an edge, or be numbered in another way after it."""
+        if at in self._predicates or self._is_taken(at, {}) is not None:
+            return True
         if not self._moduli:
             return False
         nodes = self._graph.nodes
@@ -212,12 +236,27 @@ class Contexts:
         parts = (each for number in atom.operands for each in _needed(number, wanted))
         return bool(atom.operands) and all(map(self._is_followed, parts))
 
+    def _is_taken(self, at: int, context: Context) -> bool | None:
+        """None if a node's branch may go either way."""
+        if not (test := self._values.comparison(at)):
+            return None
+        difference = self.value(test.difference, context) if context else None
+        low, high = bounds(test.difference) if difference is None else (difference, difference)
+        if difference is None and any(atom.op is Op.MODULO for atom in atoms(test.difference)):
+            low = -math.inf  # the test may be there to catch a negative remainder
+        possible = (
+            sign for sign, can in ((-1, low < 0), (0, low <= 0 <= high), (1, high > 0)) if can
+        )
+        if len(outcomes := {sign in test.signs for sign in possible}) == 1:
+            return outcomes.pop()
+        predicate = self._predicates.get(at)
+        truth = self.value(predicate.truth, context) if predicate else None
+        return None if truth is None or not predicate else truth == predicate.is_taken_if
+
     def _cross(self, at: int, to: int, context: Context) -> list[_Key]:
-        test = self._values.comparison(at)
-        if test and (difference := self.value(test.difference, context)) is not None:
-            is_taken = (difference > 0) - (difference < 0) in test.signs
-            if to != self._graph.nodes[at].successors[is_taken]:
-                return []
+        is_taken = self._is_taken(at, context)
+        if is_taken is not None and to != self._graph.nodes[at].successors[is_taken]:
+            return []
         kept = {a: known for a, known in context.items() if a.home < to <= self._last_use[a]}
         return self._with_new_atoms(at, to, context, kept)
 
@@ -241,6 +280,10 @@ class Contexts:
             return [passes % modulus] if modulus else range(passes, min(passes, int(high)) + 1)
         if modulus:
             return range(modulus)
+        if (test := _first_pass_test(atom.number)) and atom.home == test[0].home:
+            _, step, first = test
+            if at < atom.home or (first + step < 0) == (step < 0):
+                return [int(first + step * (at >= atom.home) < 0)]
         if atom.op is Op.MERGED:
             known = self.value(self._values.incoming(atom, at), before)
             if known is not None:
@@ -251,6 +294,36 @@ class Contexts:
         if high - low > MOST_SLOTS:
             raise _TooManyError(atom)
         return range(int(low), int(high) + 1)
+
+
+class _Predicate(NamedTuple):
+    truth: Number  # 1 or 0
+    is_taken_if: int
+
+
+def _predicate(test: Comparison | None) -> _Predicate | None:
+    """A test as `number < 0`, so that equal tests are seen to be."""
+    if not test or isinstance(test.difference, int):
+        return None
+    difference, signs = test.difference, set(test.signs)
+    if signs in ({-1}, {0, 1}):
+        truth, is_taken_if = apply(Op.LESS, difference, 0), -1 in signs
+    elif signs in ({1}, {-1, 0}) or bounds(difference)[0] >= 0:
+        truth, is_taken_if = apply(Op.LESS, -difference, 0), 1 in signs
+    else:
+        return None
+    return _Predicate(truth, int(is_taken_if))
+
+
+def _first_pass_test(truth: Number) -> tuple[Atom, int, int] | None:
+    """If it is `passes * step + first < 0`, those three."""
+    atom = next(atoms(truth), None)
+    if not atom or atom.op is not Op.LESS or atom.operands[1] != 0:
+        return None
+    match [*terms_of(atom.operands[0]).items()]:
+        case [((passes,), step)] if passes.op is Op.PASSES:
+            return passes, step, constant_of(atom.operands[0])
+    return None
 
 
 def _operand_modulus(atom: Atom, modulus: int) -> int:

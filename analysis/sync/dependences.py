@@ -5,6 +5,7 @@ integer with a bit for each, and a *fact* holds one such set for each context, s
 """
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -152,7 +153,16 @@ class Dependences:
             for loop in self.graph.loops_around(at) if names else ():
                 pipes[loop.head].add(row.pipe)
         counted |= {head for head, used in pipes.items() if len(used) > 1}
-        return Contexts(self.graph, self.values, uses, counted)
+        return Contexts(self.graph, self.values, uses, counted, self._branches_over_flags())
+
+    def _branches_over_flags(self) -> list[int]:
+        flags = [at for at, encoded in self.last.items() if encoded.row.form == "flag"]
+        forks = enumerate(node.successors for node in self.graph.nodes if flags)
+        return [
+            at
+            for at, onward in forks
+            if len(onward) == 2 and bisect_left(flags, at) < bisect_left(flags, max(onward))
+        ]
 
     def _is_read_only(self, address: Number) -> bool:
         constant = address if isinstance(address, int) else address.constant

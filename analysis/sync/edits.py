@@ -117,8 +117,9 @@ def repair_of(study: Study, plan: Plan) -> Repair:
     spelled = list(_spelled(study, plan))
     spots: dict[str, list[str]] = defaultdict(list)
     primes, drains = [], []
+    spans_loop = not all(_is_outside_loop(study, each) for each in spelled)
     for each in sorted(spelled, key=lambda each: plan[study.graph.nodes[each.at].place][0].rank):
-        if not _is_outside_loop(study, each):
+        if not (spans_loop and _is_outside_loop(study, each)):
             spots[each.spot].append(_quoted(each.lines[len(each.lines) // 2]))  # not its `.if`
         elif each.sync.action is Action.SET:
             primes.append(each.spot)

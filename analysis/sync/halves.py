@@ -70,7 +70,7 @@ def _insertions(study: Study, pipes: tuple[Pipe, Pipe], removed: frozenset[int])
             syncs = [Sync(action, *pipes, event) for action in (Action.SET, Action.WAIT)]
             if not event.register or all(
                 study.places.register_name(graph.nodes[at].pc, event.register)
-                and balance.events_of(at, syncs[0], is_own=False)
+                and len(balance.events_of(at, syncs[0], is_own=False) or ()) > 1
                 for at in twins
             ):
                 yield from (Trial(place, sync, removed) for sync in syncs)

@@ -42,7 +42,7 @@ class Repairer:
         for earlier, later in sorted({*seen, *reverse}, key=lambda p: (p[1] <= p[0], p[1], -p[0])):
             for at in study.steps_at(later):
                 step, made = study.dependences.steps[at], study.made_by(earlier)
-                if (earlier, later) in seen and not step.awaited & made:
+                if (earlier, later) in seen and not study.unordered.get(at, 0) & made:
                     step.awaited |= made  # the run knows better than the planner's assumptions
                 loop = self._loop_from(earlier, at)
                 is_real = (earlier, later) in seen or (loop and study.unordered.get(at, 0) & made)

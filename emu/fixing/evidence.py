@@ -74,7 +74,7 @@ def _probes(
 ) -> Iterator[tuple[Mapping[str, object], RunOptions]]:
     """A few of the launches that a sweep would make, whatever tensors and dims were given."""
     rows = (encoded.row for encoded in first.index.instructions.values())
-    needs_data = first.has_scalar_loads or any(row.indirect for row in rows)
+    needs_data = first.scalar_unit_reads_data or any(row.indirect for row in rows)
     options = options | RunOptions(
         random=True, timing_only=not needs_data, max_cycles=_MOST_PROBE_CYCLES, blocks=None
     )

@@ -18,7 +18,7 @@ from .evidence import Evidence, Witness
 from .text import Deletion, edited
 
 _MOST_STEPS = 40
-_MOST_HALVES_RUN = 24
+_MOST_HALVES, _MOST_HALVES_RUN = 12, 16
 
 
 class Version:
@@ -76,10 +76,18 @@ def mend(version: Version) -> Version:
 
 
 def _balanced(version: Version) -> Version | None:
-    """With one set or wait more or fewer. Several may be missing, so it may only come closer."""
+    """With its missing sets and waits, if they can all be found."""
+    closer: Version | None = version if version.evidence.unbalanced else None
+    for _ in range(_MOST_HALVES):
+        closer = closer and _closer_to_balance(closer)
+        if not closer or not closer.evidence.unbalanced:
+            return closer
+    return None
+
+
+def _closer_to_balance(version: Version) -> Version | None:
+    """With one set or wait more or fewer."""
     launches, study = version.evidence.unbalanced, version.study
-    if not launches:
-        return None
     halves = [
         (half.problems - count_problems(study, pipes), half)
         for pipes in dict.fromkeys(each.flag[:2] for each in study.balance.problems())
@@ -95,6 +103,8 @@ def _balanced(version: Version) -> Version | None:
             return candidate
         if change < 0 and not closer and {*candidate.evidence.unbalanced} <= {*launches}:
             closer = candidate
+            if not half.problems:
+                break  # these two pipes are in balance, so the rest of the trouble lies elsewhere
     return closer
 
 

@@ -41,7 +41,10 @@ def inserted_totals(run: Recording) -> list[Json]:
         if pc in inserted and run.index.instruction(pc).row.cost is not Cost.BRANCH:
             place = run.place(pc)
             what = {"instruction": run.index.mnemonic(pc), "why": run.index.why_inserted(pc)}
-            stall = {"stalled_cycles": round(stalled_cycles(run, row)), "advice": inserted[pc].advice}
+            stall = {
+                "stalled_cycles": round(stalled_cycles(run, row)),
+                "advice": inserted[pc].advice,
+            }
             rows.append({"file": place.file, "line": place.line} | what | stall)
     return rows
 

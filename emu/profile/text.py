@@ -147,7 +147,11 @@ def _inserted(run: Recording, inserted: list[Json]) -> Iterator[str]:
     if shown := [each for each in longest if each["stalled_cycles"] >= NOTICEABLE * run.cycles]:
         yield "The longest stalls at what .sync auto inserted, per core (--json has all)"
         rows = (
-            [_place(run, each), f"{each['stalled_cycles']:,}", f"{each['instruction']}, which {each['why']}"]
+            [
+                _place(run, each),
+                f"{each['stalled_cycles']:,}",
+                f"{each['instruction']}, which {each['why']}",
+            ]
             for each in shown
         )
         yield from _table(["line", "stalled", ""], rows)
