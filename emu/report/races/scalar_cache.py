@@ -20,7 +20,8 @@ def describe_cache(raws: list[RawFinding], races: RaceContext) -> Finding:
     if not errors:
         return races.finding(late[0], *_flushed_late(late, races), severity="warning")
     message, notes, fix = word[errors[0].reason](errors, races)
-    return races.finding(errors[0], message, notes, _flushed_late(late, races)[2] if late else fix)
+    repair = _flushed_late(late, races)[2] if late else fix
+    return races.finding(errors[0], message, notes, repair, severity="error")
 
 
 def _flushed_late(raws: list[RawFinding], races: RaceContext) -> Wording:
