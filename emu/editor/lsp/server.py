@@ -126,7 +126,7 @@ class Server(LanguageServer):
         except TimeoutError:
             return f"npu-emu fix did not finish in {fixing.SECONDS} s."
         if not edits:
-            return "npu-emu fix found no change that cures this."
+            return "npu-emu fix changed nothing; in a terminal, it says why."
         is_open = uri in self.project.open_uris
         if not is_open or self.project.unit(uri).analysis.sources != unit.analysis.sources:
             return "The file has changed since npu-emu fix began."
