@@ -63,14 +63,12 @@ static void create_core(Machine *machine, Core *core, uint32_t index) {
   const NpuChip *chip = &machine->chip;
   const Code *code = &machine->code;
   Arena *arena = &machine->arena;
-  const uint8_t vector_pipes = 1 << PIPE_V,
-                cube_pipes = 1 << PIPE_M | 1 << PIPE_MTE1 | 1 << PIPE_FIX;
   core->index = index;
   core->kind = core_kind(machine, index);
   core->sub_block = max_i64(0, (int64_t)(index % machine->cores_per_block) - 1);
-  core->pipe_mask = 1 << PIPE_S | 1 << PIPE_MTE2 | 1 << PIPE_MTE3 |
-                    (core->kind == CORE_CUBE ? 0 : vector_pipes) |
-                    (core->kind == CORE_VECTOR ? 0 : cube_pipes);
+  core->pipe_mask = (1 << PIPES) - 1;
+  if (core->kind == CORE_CUBE) core->pipe_mask &= ~VECTOR_PIPES;
+  if (core->kind == CORE_VECTOR) core->pipe_mask &= ~CUBE_PIPES;
   core->random = machine->options.shuffle_seed * 4099 + index;
   memset(core->wake, 0xFF, sizeof core->wake);
   for (int pipe = PIPE_V; pipe < PIPES; pipe++)
