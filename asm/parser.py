@@ -14,7 +14,7 @@ from .grammar import Grammar, Unexpected
 from .lexer import Lexer, Token
 from .limits import MAX_STATEMENT_TOKENS, MAX_STATEMENTS
 from .line_forms import LineForms
-from .nesting import nest
+from .nesting import USAGE, nest
 from .syntax import LABEL, Name, Named, Node, Statement
 
 _HEADS = ("NAME", "DIRECTIVE", "MACRO")
@@ -157,7 +157,9 @@ def _explain(tokens: list[Token], token: Token | None) -> SourceError:
     if not position:
         return SourceError.at(span, "a line starts with a label, an instruction or a directive")
     if token.type in _VALUES and before in (*_VALUES, ")", "]"):
-        return SourceError.at(span, "a comma or an operator is missing before this")
+        head = tokens[0].value.text.lower()
+        fix = f"write {head} {USAGE[head]}" if head in USAGE else ""
+        return SourceError.at(span, "a comma or an operator is missing before this", fix)
     fix = ""
     if token.type == "[" or (token.type, before) == ("(", "NUMBER"):
         fix = foreign_syntax.MEMORY_OPERAND

@@ -53,7 +53,7 @@ def unwritten(raw: RawFinding, context: Context) -> Finding:
     size, total = tensor.element.size, context.addresses.size(tensor)
     if raw.missing_bytes == total:
         message = f"nothing was written to {tensor.name}"
-        fix = f"store the result through a register that `ldarg` has pointed at {tensor.name}"
+        fix = f"copy the result out to {tensor.name}, and check that the copy is reached"
     else:
         gap = context.addresses.name_bytes(raw.address, raw.length)
         missed = f"{-(-raw.missing_bytes // size):,} of the {total // size:,} elements"
