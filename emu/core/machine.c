@@ -149,7 +149,7 @@ NpuMachine *npu_create(const NpuChip *chip, const NpuLaunch *launch, const NpuOp
   if (!machine) return NULL;
   machine->chip = *chip, machine->launch = *launch, machine->options = *options;
   machine->options.max_cycles = min_u64(options->max_cycles, LAST_CYCLE);
-  machine->options.simd = min_u64(options->simd, npu_best_simd());
+  machine->kernels = choose_host_kernels(options->simd);
   if (launch->code_cached && chip->dcache.warm_miss_cycles)
     machine->chip.dcache.miss_cycles = chip->dcache.warm_miss_cycles;
   if (options->timing_only)

@@ -7,6 +7,7 @@
 #include "memory/space.h"
 #include "npu_replay.h"
 #include "timing/timing.h"
+#include "units/host.h"
 
 #include <pthread.h>
 
@@ -150,6 +151,7 @@ struct Machine {
   NpuChip chip;
   NpuLaunch launch;
   NpuOptions options;
+  HostKernels kernels;
   Code code;
   Arena arena;
   State *state;

@@ -91,7 +91,14 @@ typedef struct {
   bool is_first;    // the first launch of a process, which pays for starting the cores
 } NpuLaunch;
 
-typedef enum { NPU_SIMD_PORTABLE, NPU_SIMD_AVX2, NPU_SIMD_AVX512 } NpuSimd;
+// Sets of host instructions, narrowest first. A host may lack one and still have a wider one.
+typedef enum {
+  NPU_SIMD_PORTABLE,
+  NPU_SIMD_DOTPROD,
+  NPU_SIMD_AVX2,
+  NPU_SIMD_AVX_VNNI,
+  NPU_SIMD_AVX512
+} NpuSimd;
 
 typedef struct {
   uint32_t checks; // bit k enables the check of NpuKind k
@@ -100,10 +107,10 @@ typedef struct {
   uint64_t shuffle_seed;
   uint64_t max_cycles;
   uint32_t threads;
-  NpuSimd simd; // at most npu_best_simd()
+  NpuSimd simd; // the widest to use, if the host has it
 } NpuOptions;
 
-NpuSimd npu_best_simd(void);
+bool npu_has_simd(NpuSimd simd);
 
 // NULL if memory runs out.
 NpuMachine *npu_create(const NpuChip *chip, const NpuLaunch *launch, const NpuOptions *options);

@@ -219,14 +219,14 @@ def with_needed_data(launch: Launch) -> Launch:
 
 @cache
 def available_simd() -> tuple[str, ...]:
-    return SIMD_PATHS[: lib.npu_best_simd() + 1]
+    return tuple(name for simd, name in enumerate(SIMD_PATHS) if lib.npu_has_simd(simd))
 
 
 def _chosen_simd() -> int:
     name = os.environ.get("NPU_EMU_SIMD") or SIMD_PATHS[-1]
     if name not in SIMD_PATHS:
         raise LaunchError.saying(f"NPU_EMU_SIMD is {name}, but must be {' or '.join(SIMD_PATHS)}")
-    return min(SIMD_PATHS.index(name), len(available_simd()) - 1)
+    return SIMD_PATHS.index(name)
 
 
 def _warmed_caches(launch: Launch) -> DeviceState:

@@ -112,6 +112,7 @@ def test_aarch64_gives_the_same_bits(tmp_path):
     cross_compile(program)
     packed = io.BytesIO()
     expected = [(launch.kernel.name, run_here(launch, packed)) for launch in launches()]
-    done = subprocess.run([qemu, program], input=packed.getvalue(), capture_output=True, check=True)
-    results = io.BytesIO(done.stdout)
-    assert [name for name, here in expected if results.read(len(here)) != here] == []
+    for cpu in ("cortex-a53", "neoverse-n1"):  # without and with the dot product
+        command = [qemu, "-cpu", cpu, program]
+        results = io.BytesIO(subprocess.check_output(command, input=packed.getvalue()))
+        assert [name for name, here in expected if results.read(len(here)) != here] == []

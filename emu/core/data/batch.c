@@ -45,7 +45,7 @@ struct Batch {
 
 static bool init_worker(Worker *worker, Machine *machine) {
   worker->machine = machine;
-  worker->host.simd = machine->options.simd;
+  worker->host.kernels = &machine->kernels;
   if (!worker->host.scratch) worker->host.scratch = pool_take(&machine->arena.pool, SCRATCH_BYTES);
   return worker->host.scratch;
 }
@@ -107,7 +107,7 @@ static void apply(Machine *machine, Core *core, const Effect *effect, HostThread
   }
   ROWS[effect->op.opcode].handler->execute(&effect->op, &data);
   if (sums_halves(&effect->op) && checks(machine, NPU_NON_FINITE))
-    look_for_overflow(machine, core, effect, host->simd);
+    look_for_overflow(machine, core, effect);
 }
 
 static void apply_all(Machine *machine, Core *core, HostThread *host) {

@@ -78,7 +78,7 @@ ALWAYS_INLINE void find_infinity(const uint8_t *bytes, size_t count, uint16_t *f
 PER_SIMD(find_infinity, (const uint8_t *bytes, size_t count, uint16_t *found),
          (bytes, count, found));
 
-void look_for_overflow(Machine *machine, Core *core, const Effect *effect, NpuSimd simd) {
+void look_for_overflow(Machine *machine, Core *core, const Effect *effect) {
   uint16_t found = is_total(&effect->op) && float_class(core->results.values[SPR_SUM - SPR_KEPT],
                                                         TYPE_F16) == FLOAT_INFINITE;
   for (uint32_t index = 0; index < effect->access_count; index++) {
@@ -87,8 +87,8 @@ void look_for_overflow(Machine *machine, Core *core, const Effect *effect, NpuSi
     const Space *space = space_of(machine, core, access);
     Span run;
     for (Runs runs = runs_of(&access->region); runs_next(&runs, &run);)
-      find_infinity_paths[simd](space->data.bytes + (run.low - space->base),
-                                (run.high - run.low) / 2, &found);
+      machine->kernels.find_infinity(space->data.bytes + (run.low - space->base),
+                                     (run.high - run.low) / 2, &found);
   }
   if (found) machine->sum_gave_infinity = true;
 }

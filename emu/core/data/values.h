@@ -16,4 +16,4 @@ void check_scale_words(Machine *machine, Core *core, const Effect *effect);
 
 // non-finite: call just after an f16 sum is applied. An inf among its results is only a hint, for
 // it may have been among the sources too; a replay decides.
-void look_for_overflow(Machine *machine, Core *core, const Effect *effect, NpuSimd simd);
+void look_for_overflow(Machine *machine, Core *core, const Effect *effect);

@@ -27,7 +27,7 @@ typedef struct {
 // False if memory runs out. Free `trial->host.scratch` afterwards.
 static bool begin_trial(const Machine *machine, uint8_t *const *planes, const Op *op,
                         Trial *trial) {
-  *trial = (Trial){.host = {machine->options.simd, aligned_alloc(64, SCRATCH_BYTES)}};
+  *trial = (Trial){.host = {&machine->kernels, aligned_alloc(64, SCRATCH_BYTES)}};
   trial->operands = (Operands){.host = &trial->host, .results = &trial->results};
   for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++)
     if (op_row(op)->memories[operand] && op->given >> operand & 1)

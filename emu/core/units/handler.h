@@ -9,6 +9,7 @@
 
 #include "../memory/region.h"
 #include "../npu.h"
+#include "host.h"
 #include "isa_generated.h" // Op, with a struct of operands for each form; OP_*, TYPE_* and keywords
 
 // The index of an operand, and whether the instruction gave it: GIVEN(op, vector, count).
@@ -29,7 +30,7 @@ enum { ON_CHIP_SLACK = 1024, SCRATCH_BYTES = 1 << 20 };
 
 // What one host thread owns.
 typedef struct {
-  NpuSimd simd;
+  const HostKernels *kernels;
   uint8_t *scratch; // 64-byte aligned; nothing in it lasts from one call to the next
 } HostThread;
 
@@ -43,7 +44,7 @@ typedef struct {
 } ResultRegisters;
 
 // Host pointers to where the address operands point, by operand.
-typedef struct {
+typedef struct Operands {
   uint8_t *at[MAX_ADDRESSES];
   HostThread *host;
   ResultRegisters *results;

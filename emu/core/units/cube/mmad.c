@@ -1,7 +1,6 @@
 // mmad: C = start + A x B.
 #include "../mte/moves.h"
 #include "../numbers.h"
-#include "../simd.h"
 #include "product.h"
 
 static Sums c_layout(const Op *op) {
@@ -52,17 +51,6 @@ static Product product_of(const Op *op, const Operands *plane) {
   return product;
 }
 
-static void multiply(const Product *product, const HostThread *host) {
-#if HAVE_X86_SIMD
-  // The few AVX-512 hosts without VNNI multiply integers just as fast with AVX2.
-  if (host->simd == NPU_SIMD_AVX512 &&
-      (!is_integer(product->type) || __builtin_cpu_supports("avx512vnni")))
-    return multiply_avx512(product, host->scratch);
-  if (host->simd != NPU_SIMD_PORTABLE) return multiply_avx2(product, host->scratch);
-#endif
-  multiply_portable(product, host->scratch);
-}
-
 static void saturate_sums(uint32_t *sums, int64_t count) {
   for (int64_t i = 0; i < count; i++)
     sums[i] = saturated_bits(sums[i], F32_INFINITY);
@@ -73,7 +61,10 @@ static void mmad_execute(const Op *op, const Operands *data) {
   Product product = product_of(op, data);
   Sums c = c_layout(op);
   Parts padding;
-  multiply(&product, data->host);
+  const HostKernels *kernels = data->host->kernels;
+  Multiply *multiply =
+      is_integer(op->src_type) ? kernels->multiply_integers : kernels->multiply_floats;
+  multiply(&product, data->host->scratch);
   if (op->mmad.saturate && !is_integer(op->src_type))
     saturate_sums((uint32_t *)product.c, c.group_rows * align_up_i64(c.columns, GROUP_COLUMNS));
   sums_padding(&c, &padding);

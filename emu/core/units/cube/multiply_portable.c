@@ -5,9 +5,11 @@
 #define SIMD NPU_SIMD_PORTABLE
 #define TARGET
 #define INTEGER_TARGET
+#define MULTIPLY_FLOATS multiply_floats_portable
+#define MULTIPLY_INTEGERS multiply_integers_portable
 typedef float Floats __attribute__((vector_size(16), aligned(4)));
 typedef int32_t Words __attribute__((vector_size(16), aligned(4)));
-enum { PANEL_GROUPS = 1 };
+enum { PANEL_GROUPS = 1, WORD_TERMS = 2, A_BIAS = 0 };
 
 #if HAVE_X86_SIMD && !defined(__FMA__)
 #define FUSED_IS_SLOW
@@ -34,13 +36,12 @@ ALWAYS_INLINE Floats fused(Floats a, Floats b, Floats sum) {
 #endif
 
 // A product of two s8 fits in 16 bits.
-ALWAYS_INLINE Words add_pairs(Words a, Words b, Words sum) {
+ALWAYS_INLINE Words add_products(Words a, Words b, Words sum) {
   typedef uint16_t Halves __attribute__((vector_size(16)));
   typedef uint32_t Pairs __attribute__((vector_size(16)));
   Pairs products = (Pairs)((Halves)a * (Halves)b);
   return sum + ((Words)(products << 16) >> 16) + ((Words)products >> 16);
 }
 
-#include "multiply.h"
-
-void multiply_portable(const Product *product, uint8_t *scratch) { multiply(product, scratch); }
+#include "multiply_floats.h"
+#include "multiply_integers.h"

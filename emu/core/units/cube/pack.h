@@ -1,20 +1,24 @@
 // Unpacks A and B from their fractals into the 32-bit *words* that the host multiplies: a float,
-// or for integers two neighbours in k as 16-bit integers. A *step* is one word along k.
+// or for integers WORD_TERMS neighbours in k. A *step* is one word along k.
 #pragma once
 
 #include "../mte/transpose.h"
 #include "product.h"
 
 static inline int64_t steps_per_datablock(unsigned type) {
-  return type == TYPE_F32 ? 8 : type == TYPE_S4 ? 32 : 16;
+  if (is_integer(type)) return (type == TYPE_S4 ? 64 : 32) / WORD_TERMS;
+  return type == TYPE_F32 ? 8 : 16;
 }
+
+// Whether the host multiplies the words of a datablock as they are.
+static inline bool is_in_words(unsigned type) { return steps_per_datablock(type) == 8; }
 
 // Whole datablocks are packed, though the steps past k are not used.
 static inline int64_t packed_steps(const Product *product) {
   return product->a_layout.datablocks * steps_per_datablock(product->type);
 }
 
-// 16 words from 16 halves, each of which is a float or a pair of s8.
+// 16 words from 16 halves, each of which is a float, two s8 or four s4.
 ALWAYS_INLINE void widen_datablock(NpuSimd simd, unsigned type, uint32_t *restrict dst,
                                    const void *restrict src) {
   if (type == TYPE_F16)
@@ -22,12 +26,17 @@ ALWAYS_INLINE void widen_datablock(NpuSimd simd, unsigned type, uint32_t *restri
   else if (type == TYPE_BF16)
     for (int i = 0; i < PIECE; i++)
       dst[i] = (uint32_t)((const uint16_t *)src)[i] << 16;
+  else if (type == TYPE_S4)
+    VECTORISED for (int i = 0; i < DATABLOCK_BYTES; i++) {
+      uint8_t pair = ((const uint8_t *)src)[i];
+      ((uint16_t *)dst)[i] = (uint8_t)low_s4(pair) | (uint8_t)high_s4(pair) << 8;
+    }
   else
     for (int i = 0; i < 2 * PIECE; i++)
       ((int16_t *)dst)[i] = ((const int8_t *)src)[i];
 }
 
-// The word of a byte of s4.
+// The word of a byte of s4, where a word holds two.
 ALWAYS_INLINE uint32_t widen_nibbles(uint8_t pair) {
   return (uint16_t)low_s4(pair) | (uint32_t)(uint16_t)high_s4(pair) << 16;
 }
@@ -53,6 +62,13 @@ ALWAYS_INLINE void round_to_hf32(unsigned mode, uint32_t *words, int64_t count) 
   }
 }
 
+// The terms of the last word that lie past k must not count.
+ALWAYS_INLINE void finish_integers(uint32_t *words, int64_t k, int64_t steps) {
+  if (k % WORD_TERMS) words[k / WORD_TERMS] &= (1u << k % WORD_TERMS * (32 / WORD_TERMS)) - 1;
+  for (int64_t step = 0; A_BIAS && step < steps; step++)
+    words[step] ^= A_BIAS * 0x01010101u;
+}
+
 // Rows of A, `pitch` words apart.
 ALWAYS_INLINE void pack_a(NpuSimd simd, unsigned type, const Product *product, int64_t first_row,
                           int64_t rows, uint32_t *dst, int64_t pitch) {
@@ -60,17 +76,16 @@ ALWAYS_INLINE void pack_a(NpuSimd simd, unsigned type, const Product *product, i
   for (int64_t row = first_row; row < first_row + rows; row++, dst += pitch) {
     const uint8_t *src = product->a + fractals_offset(&layout, row, 0);
     for (int64_t datablock = 0; datablock < layout.datablocks; datablock++)
-      if (type == TYPE_F32)
+      if (is_in_words(type))
         copy_datablocks(dst + datablock * steps_per_datablock(type),
                         src + datablock * layout.depth_stride, 1);
-      else if (type == TYPE_S4)
+      else if (type == TYPE_S4 && WORD_TERMS == 2)
         widen_s4_datablock(dst + datablock * DATABLOCK_BYTES,
                            src + datablock * layout.depth_stride);
       else
         widen_datablock(simd, type, dst + datablock * PIECE, src + datablock * layout.depth_stride);
     if (type == TYPE_F32 && product->hf32) round_to_hf32(product->hf32, dst, product->k);
-    // An odd k leaves half a word that must not count.
-    if (is_integer(type) && product->k % 2) ((int16_t *)dst)[product->k] = 0;
+    if (is_integer(type)) finish_integers(dst, product->k, packed_steps(product));
   }
 }
 
@@ -85,13 +100,13 @@ ALWAYS_INLINE void pack_b(NpuSimd simd, unsigned type, const Product *product, i
       const uint8_t *src =
           product->b + fractals_offset(&layout, (first_group + group) * GROUP_COLUMNS, datablock);
       uint32_t *to = dst + datablock * steps * pitch + group * GROUP_COLUMNS;
-      if (type == TYPE_F32) {
+      if (is_in_words(type)) {
         transpose_16x8_words(simd, to, pitch, src);
         continue;
       }
       transpose_square(simd, 2, turned, src);
       for (int64_t row = 0; row < FRACTAL_ROWS; row++)
-        if (type == TYPE_S4)
+        if (type == TYPE_S4 && WORD_TERMS == 2)
           widen_s4_steps(to + 2 * row * pitch, pitch, (uint16_t *)(turned + row * DATABLOCK_BYTES));
         else
           widen_datablock(simd, type, to + row * pitch, turned + row * DATABLOCK_BYTES);

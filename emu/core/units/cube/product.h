@@ -6,7 +6,7 @@
 static inline bool is_integer(unsigned type) { return type == TYPE_S8 || type == TYPE_S4; }
 
 // C = start + A x B. Columns past n in C's last group get stray values.
-typedef struct {
+typedef struct Product {
   unsigned type;
   unsigned hf32; // HF32_*
   int64_t k;
@@ -19,6 +19,6 @@ typedef struct {
   int64_t start_row_stride, start_group_stride;
 } Product;
 
-void multiply_portable(const Product *product, uint8_t *scratch);
-void multiply_avx2(const Product *product, uint8_t *scratch);
-void multiply_avx512(const Product *product, uint8_t *scratch);
+Multiply multiply_floats_portable, multiply_floats_avx2, multiply_floats_avx512;
+Multiply multiply_integers_portable, multiply_integers_dotprod, multiply_integers_avx2,
+    multiply_integers_avx_vnni, multiply_integers_avx512;

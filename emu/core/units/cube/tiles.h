@@ -1,8 +1,8 @@
-// Multiplies a panel, tile by tile. multiply.h includes this once for each kind of sum, with
+// Multiplies a panel, tile by tile. It is included once for each kind of sum, with
 //
 //   PANEL_FUNCTION, PANEL_TARGET  the function to define, and its attributes
 //   Sum                           the vector type of A, B and the sums
-//   FIRST(start)                  a sum before the first step
+//   FIRST(start, offset)          a sum before the first step
 //   STEP(a, b, sum)               and after one more
 //   RESULT(start, sum)            what goes to C
 //   FINISH(tile, rows, vectors, total)  what is left to do, given the total of all results
@@ -16,7 +16,8 @@
 PANEL_TARGET ALWAYS_INLINE void ONE_TILE(Tile *tile, Floats *total, const int rows,
                                          const int vectors) {
   Sum sums[TILE_ROWS][TILE_VECTORS];
-  EACH(v, vectors) EACH(i, rows) sums[i][v] = FIRST(*(const Sum *)start_at(tile, i, v));
+  EACH(v, vectors)
+  EACH(i, rows) sums[i][v] = FIRST(*(const Sum *)start_at(tile, i, v), tile->offsets[v]);
   EACH(v, vectors / GROUP_VECTORS)
   EACH(i, rows) __builtin_prefetch(c_at(tile, rows + i, v * GROUP_VECTORS));
   const Sum *b = (const Sum *)tile->b;

@@ -63,6 +63,7 @@ ALWAYS_INLINE int32_t combined(unsigned atomic, int32_t held, int32_t added) {
   return (atomic == ATOMIC_MAX) == (added > held) ? added : held;
 }
 
+// dst[i] = atomic(dst[i], src[i]), for elements of `op`'s destination type at any alignment.
 ALWAYS_INLINE void combine(NpuSimd simd, const Op *op, Atomic atomic, uint8_t *restrict dst,
                            const uint8_t *restrict src, int64_t bytes) {
   switch (op->dst_type) {
@@ -89,11 +90,6 @@ ALWAYS_INLINE void combine(NpuSimd simd, const Op *op, Atomic atomic, uint8_t *r
 }
 PER_SIMD(combine, (const Op *op, Atomic atomic, uint8_t *dst, const uint8_t *src, int64_t bytes),
          (simd, op, atomic, dst, src, bytes));
-
-void combine_values(NpuSimd simd, const Op *op, Atomic atomic, uint8_t *dst, const uint8_t *src,
-                    int64_t bytes) {
-  combine_paths[simd](op, atomic, dst, src, bytes);
-}
 
 void combine_tags(const Op *op, Tag *dst, const Tag *src, int64_t bytes) {
   for (int64_t at = 0, size = op->dst_size; at < bytes; at += size) {

@@ -70,7 +70,7 @@ ALWAYS_INLINE void copy_bursts(const Op *op, const Operands *plane, bool tags) {
     if (atomic && tags)
       combine_tags(op, dst, src, len);
     else if (atomic)
-      combine_values(plane->host->simd, op, (Atomic){atomic, op->copy.saturate}, dst, src, len);
+      plane->host->kernels->combine(op, (Atomic){atomic, op->copy.saturate}, dst, src, len);
     else if (widens(op))
       widen_biases((uint32_t *)dst, (const uint16_t *)src, len / 2, tags);
     else

@@ -84,7 +84,7 @@ static const uint8_t *convert(const Store *store, int64_t rows, int64_t width) {
   if (!store->tags) {
     Conversion conversion = {scratch->sums, rows, width / GROUP_COLUMNS,
                              store->scales ? scratch->quantisers : NULL};
-    return convert_sums(store->host->simd, store->op, &conversion, scratch->results);
+    return convert_sums(store->host, store->op, &conversion, scratch->results);
   }
   for (int64_t i = 0; i < rows * width; i++) {
     // Storing a whole word is quickest; the next element overwrites the excess.
@@ -102,8 +102,8 @@ static void store_run(const Store *store, uint8_t *dst, const uint8_t *results, 
   else if (store->tags)
     combine_tags(store->op, dst, results, bytes);
   else
-    combine_values(store->host->simd, store->op, (Atomic){atomic, store->op->fixpipe.saturate}, dst,
-                   results, bytes);
+    store->host->kernels->combine(store->op, (Atomic){atomic, store->op->fixpipe.saturate}, dst,
+                                  results, bytes);
 }
 
 // All m rows of some columns of the matrix at `src`; `stride` counts elements.
@@ -117,9 +117,9 @@ static void store_rows(const Store *store, uint8_t *dst, const uint8_t *src, int
   int64_t size = op->dst_size, width = align_up_i64(columns, GROUP_COLUMNS);
   for (int64_t top = 0, band = BAND_SUMS / width; top < op->fixpipe.m; top += band) {
     int64_t rows = min_i64(band, op->fixpipe.m - top);
-    gather_rows_paths[store->host->simd](sums, src + top * GROUP_ROW_BYTES, rows,
-                                         width / GROUP_COLUMNS,
-                                         op->fixpipe.src_rows * GROUP_ROW_BYTES);
+    store->host->kernels->gather_rows(sums, src + top * GROUP_ROW_BYTES, rows,
+                                      width / GROUP_COLUMNS,
+                                      op->fixpipe.src_rows * GROUP_ROW_BYTES);
     const uint8_t *results = convert(store, rows, width);
     if (columns == width && stride == width)
       store_run(store, dst + top * stride * size, results, rows * width * size);

@@ -75,13 +75,13 @@ ALWAYS_INLINE void load_fractals(NpuSimd simd, const Op *op, const Operands *pla
 PER_SIMD(load_fractals, (const Op *op, const Operands *plane, bool tags), (simd, op, plane, tags));
 
 static void load2d_execute(const Op *op, const Operands *data) {
-  load_fractals_paths[data->host->simd](op, data, false);
+  data->host->kernels->load_fractals(op, data, false);
 }
 
 static void load2d_propagate(const Op *op, const Operands *tags, const Operands *data,
                              TagTable *table) {
   (void)table;
-  load_fractals_paths[data->host->simd](op, tags, true);
+  data->host->kernels->load_fractals(op, tags, true);
 }
 
 const Handler load2d_handler = {

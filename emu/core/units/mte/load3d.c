@@ -141,7 +141,7 @@ static void load3d_execute(const Op *op, const Operands *data) {
   Parts padding;
   uint64_t pad_value = op->load3d.pad_value;
   if (op->src_type == TYPE_S4) pad_value = (pad_value & 0xF) * 0x11;
-  load_tile_paths[data->host->simd](op, data, pad_value);
+  data->host->kernels->load_tile(op, data, pad_value);
   fractals_padding(&matrix, &padding);
   fill_padding(data->at[OPERAND(load3d, dst)], &padding);
 }
@@ -149,7 +149,7 @@ static void load3d_execute(const Op *op, const Operands *data) {
 static void load3d_propagate(const Op *op, const Operands *tags, const Operands *data,
                              TagTable *table) {
   (void)table;
-  load_tile_paths[data->host->simd](op, tags, 0);
+  data->host->kernels->load_tile(op, tags, 0);
 }
 
 const Handler load3d_handler = {

@@ -30,12 +30,10 @@ static inline void fill_repeated(uint8_t *dst, uint64_t pattern, int64_t bytes) 
 void add_store(Footprint *footprint, const Op *op, unsigned operand, unsigned atomic,
                Region region);
 
-typedef struct {
+typedef struct Atomic {
   unsigned operation; // ATOMIC_*
   bool saturates;
 } Atomic;
 
-// dst[i] = atomic(dst[i], src[i]), for elements of `op`'s destination type at any alignment.
-void combine_values(NpuSimd simd, const Op *op, Atomic atomic, uint8_t *dst, const uint8_t *src,
-                    int64_t bytes);
+// The tags of what the host kernel `combine` gives.
 void combine_tags(const Op *op, Tag *dst, const Tag *src, int64_t bytes);

@@ -6,7 +6,7 @@
 enum { CACHE_LINE = 64, PREFETCH_BYTES = 4096, BAND = 4 };
 
 // The operands, with every length and stride in bytes.
-typedef struct {
+typedef struct Matrices {
   int64_t rows, row_bytes;
   int64_t src_stride, src_batch_stride;
   int64_t dst_stride, group_stride, dst_batch_stride;
@@ -73,7 +73,7 @@ PER_SIMD(scatter_rows, (const Matrices *m, uint8_t *dst, const uint8_t *src), (*
 static void nd_to_nz_execute(const Op *op, const Operands *data) {
   Matrices m = matrices_of(op);
   for (int64_t matrix = 0; matrix < op->nd_to_nz.batch && m.row_bytes; matrix++)
-    scatter_rows_paths[data->host->simd](
+    data->host->kernels->scatter_rows(
         &m, data->at[OPERAND(nd_to_nz, dst)] + matrix * m.dst_batch_stride,
         data->at[OPERAND(nd_to_nz, src)] + matrix * m.src_batch_stride);
 }

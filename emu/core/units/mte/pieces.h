@@ -2,13 +2,14 @@
 // PER_SIMD compiles their callers once for each instruction set.
 #pragma once
 
+#include "../host.h"
 #include "../numbers.h"
 #include "../simd.h"
 
-// Defines the table `name##_paths`, indexed by NpuSimd, from an ALWAYS_INLINE function `name`.
-// The arguments may use `simd`, which is a constant in each copy.
+// Defines the copies of a host kernel (see host.h) from an ALWAYS_INLINE function `name`. The
+// arguments may use `simd`, which is a constant in each copy.
 #define SIMD_COPY(target, level, name, parameters, arguments)                                      \
-  target static void name##_##level parameters {                                                   \
+  target void name##_##level parameters {                                                          \
     const NpuSimd simd __attribute__((unused)) = NPU_SIMD_##level;                                 \
     name arguments;                                                                                \
   }
@@ -17,11 +18,10 @@
   SIMD_COPY(, PORTABLE, name, parameters, arguments)                                               \
   SIMD_COPY(TARGET_AVX2, AVX2, name, parameters, arguments)                                        \
   SIMD_COPY(TARGET_AVX512, AVX512, name, parameters, arguments)                                    \
-  static void(*const name##_paths[]) parameters = {name##_PORTABLE, name##_AVX2, name##_AVX512}
+  void name##_PORTABLE parameters
 #else
 #define PER_SIMD(name, parameters, arguments)                                                      \
-  SIMD_COPY(, PORTABLE, name, parameters, arguments)                                               \
-  static void(*const name##_paths[]) parameters = {name##_PORTABLE}
+  SIMD_COPY(, PORTABLE, name, parameters, arguments) void name##_PORTABLE parameters
 #endif
 
 // Unroll a loop completely, or leave it whole: clang does not vectorise these once unrolled.
@@ -71,8 +71,13 @@ ALWAYS_INLINE void widen_f16(NpuSimd simd, float *dst, const uint16_t *src) {
   if (simd == NPU_SIMD_AVX2) return widen_f16_avx2(dst, (const __m128i *)src);
 #endif
   (void)simd;
+#if defined(__aarch64__)
+  for (int i = 0; i < PIECE; i += 4)
+    vst1q_f32(dst + i, vcvt_f32_f16((float16x4_t)vld1_u16(src + i)));
+#else
   for (int i = 0; i < PIECE; i++)
     dst[i] = f16_to_f32(src[i]);
+#endif
 }
 
 // A NaN in `src` must be F32_NAN, or the paths would differ.
@@ -82,8 +87,13 @@ ALWAYS_INLINE void narrow_f16(NpuSimd simd, uint16_t *dst, const float *src) {
   if (simd == NPU_SIMD_AVX2) return narrow_f16_avx2((__m128i *)dst, src);
 #endif
   (void)simd;
+#if defined(__aarch64__)
+  for (int i = 0; i < PIECE; i += 4)
+    vst1_u16(dst + i, (uint16x4_t)vcvt_f16_f32(vld1q_f32(src + i)));
+#else
   for (int i = 0; i < PIECE; i++)
     dst[i] = f32_to_f16(src[i]);
+#endif
 }
 
 // Compilers turn a memcpy of one datablock into narrow moves, and a longer one into a slow string

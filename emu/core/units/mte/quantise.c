@@ -69,7 +69,8 @@ ALWAYS_INLINE void narrow_to_bytes(const Op *op, const float *restrict values,
     bytes[i] = quantise(values[i], offset, low);
 }
 
-ALWAYS_INLINE void convert(NpuSimd simd, const Op *op, const Conversion *rows, uint8_t *results) {
+ALWAYS_INLINE void convert_rows(NpuSimd simd, const Op *op, const Conversion *rows,
+                                uint8_t *results) {
   int32_t *sums = rows->sums;
   float *values = (float *)sums;
   int64_t count = rows->rows * rows->groups * QUANTISER_COLUMNS;
@@ -90,10 +91,11 @@ ALWAYS_INLINE void convert(NpuSimd simd, const Op *op, const Conversion *rows, u
   else if (!rows->quantisers)
     narrow_to_bytes(op, values, results, count);
 }
-PER_SIMD(convert, (const Op *op, const Conversion *rows, uint8_t *results),
+PER_SIMD(convert_rows, (const Op *op, const Conversion *rows, uint8_t *results),
          (simd, op, rows, results));
 
-const uint8_t *convert_sums(NpuSimd simd, const Op *op, const Conversion *rows, uint8_t *results) {
-  convert_paths[simd](op, rows, results);
+const uint8_t *convert_sums(const HostThread *host, const Op *op, const Conversion *rows,
+                            uint8_t *results) {
+  host->kernels->convert_rows(op, rows, results);
   return op->dst_type == op->src_type ? (const uint8_t *)rows->sums : results;
 }

@@ -177,7 +177,7 @@ static void compress_execute(const Op *op, const Operands *data) {
   uint64_t kept = count_kept(op, data), bytes = kept * op->src_size;
   set_result(data, SPR_KEPT, kept, true);
   if (!kept) return;
-  compress_paths[data->host->simd](op, data, data->at[BITS], kept);
+  data->host->kernels->compress(op, data, data->at[BITS], kept);
   memset(data->at[DST] + bytes, PADDING_BYTE, -bytes % DATABLOCK_BYTES);
 }
 
@@ -201,7 +201,7 @@ static void compress_propagate(const Op *op, const Operands *tags, const Operand
                                TagTable *table) {
   uint64_t kept = count_kept(op, data), certain;
   Tag tag = op->indirect ? first_undefined_bit(op, tags, data, table, &certain) : 0;
-  compress_paths[data->host->simd](op, tags, data->at[BITS], kept);
+  data->host->kernels->compress(op, tags, data->at[BITS], kept);
   if (!tag) return;
   memset(tags->at[DST] + certain * op->src_size, tag, (kept - certain) * op->src_size);
   spoil_results(op, data);

@@ -39,7 +39,7 @@ ALWAYS_INLINE void dequantise(const Job *job) {
 PER_SIMD(dequantise, (const Job *job), (job));
 
 static void execute(const Op *op, const Operands *data) {
-  walk(op, data, dequantise_paths[data->host->simd]);
+  walk(op, data, data->host->kernels->dequantise);
 }
 
 static void propagate(const Op *op, const Operands *tags, const Operands *data, TagTable *table) {

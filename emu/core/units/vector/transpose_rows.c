@@ -131,12 +131,12 @@ PER_SIMD(transpose_rows, (const Op *op, const Operands *plane, const Operands *d
          (simd, op, plane, data));
 
 static void execute(const Op *op, const Operands *data) {
-  transpose_rows_paths[data->host->simd](op, data, data);
+  data->host->kernels->transpose_rows(op, data, data);
 }
 
 static void propagate(const Op *op, const Operands *tags, const Operands *data, TagTable *table) {
   (void)table;
-  transpose_rows_paths[data->host->simd](op, tags, data);
+  data->host->kernels->transpose_rows(op, tags, data);
 }
 
 const Handler transpose_rows_handler = {.footprint = rows_footprint,

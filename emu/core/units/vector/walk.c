@@ -115,9 +115,9 @@ static void run_buffered(Walk *walk, const Part *part, int64_t batch, bool copie
     job->dst = dense(buffers->results, &plan->dst);
     walk->kernel(job);
     if (walk->saturates)
-      saturate_halves_paths[walk->operands->host->simd]((uint16_t *)buffers->results,
-                                                        job->part.repeats * plan->lanes,
-                                                        job->op->dst_type == TYPE_BF16);
+      walk->operands->host->kernels->saturate_halves((uint16_t *)buffers->results,
+                                                     job->part.repeats * plan->lanes,
+                                                     job->op->dst_type == TYPE_BF16);
     if (walk->collect)
       walk->collect(job, walk->total);
     else

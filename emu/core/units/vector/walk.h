@@ -26,7 +26,7 @@ static inline Stream stream_of(const Vector *vector, const Operands *operands) {
 }
 
 // One call of a kernel. It computes disabled lanes like any other, and they are thrown away.
-typedef struct {
+typedef struct Job {
   const Op *op;
   const Plan *plan;
   Stream dst;

@@ -7,19 +7,14 @@
 #include "../../simd.h"
 #include "../walk.h"
 
-typedef struct {
+typedef struct Kernels {
   Kernel *floats, *integers, *logic, *copy, *convert, *compare, *select, *reduce, *sum;
 } Kernels;
 
 extern const Kernels PORTABLE_KERNELS, AVX2_KERNELS, AVX512_KERNELS;
 
 static inline const Kernels *kernels(const Operands *operands) {
-#if HAVE_X86_SIMD
-  if (operands->host->simd == NPU_SIMD_AVX512) return &AVX512_KERNELS;
-  if (operands->host->simd == NPU_SIMD_AVX2) return &AVX2_KERNELS;
-#endif
-  (void)operands;
-  return &PORTABLE_KERNELS;
+  return operands->host->kernels->vector;
 }
 
 // A lane at a time: from and to s64, and from s32 to f32 in any rounding mode.

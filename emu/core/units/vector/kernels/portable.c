@@ -20,8 +20,6 @@ PACKED Ints extend(Halves x) { return __builtin_convertvector(x, Ints); }
 PACKED Halves shorten(Ints x) { return __builtin_convertvector(x, Halves); }
 
 #if defined(__aarch64__)
-#include <arm_neon.h>
-
 PACKED Floats from_f16(Halves x) { return (Floats)vcvt_f32_f16((float16x4_t)x); }
 PACKED Halves to_f16(Floats x) { return (Halves)vcvt_f16_f32((float32x4_t)x); }
 #else
