@@ -37,7 +37,9 @@ class Trial(NamedTuple):
 
     arguments: Mapping[str, object]
     options: RunOptions
-    may_be_slow: bool  # its size could explain a timeout, which then proves nothing
+    may_be_slow: (
+        bool  # its size or its shuffling could explain a timeout, which then proves nothing
+    )
 
 
 class Outcome(NamedTuple):
@@ -119,8 +121,11 @@ class Runner:
             growth = math.prod(max(new / max(old, 1), 1) ** 2 for new, old in pairs)
             spare = max(_SPARE_CYCLES // space.blocks(point), _LEAST_SPARE_CYCLES)
             limit = spare + _SLOWDOWN * self._default_work * growth
-            may_be_slow = limit > DEFAULT_CYCLES / min(space.blocks(point), space.capacity)
-            if not may_be_slow:
+            is_large = limit > DEFAULT_CYCLES / min(space.blocks(point), space.capacity)
+            # Shuffling stretches time by any amount, so unshuffled runs look for runaway loops.
+            is_stretched = point.shuffle != space.default.shuffle
+            may_be_slow = is_large or is_stretched
+            if not is_large:
                 options["max_cycles"] = int(float(f"{limit:.1e}"))
         return Trial({**space.sizes(point), **space.index_ranges(point)}, options, may_be_slow)
 

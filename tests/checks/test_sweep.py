@@ -74,3 +74,8 @@ def test_the_budget_ends_a_sweep_after_the_default_run():
 def test_what_cannot_start_is_status_2():
     done = cli("sweep", KERNELS / "rounded_tail.s", "C=3")
     assert (done.returncode, "C = 3" in done.stderr) == (2, True)
+
+
+def test_a_run_that_shuffling_makes_slow_is_no_failure():
+    source = PROGRAMS / "top_k.s"
+    assert npu_emu.sweep(source, {"R": 64, "C": 5000, "k": 8}).findings == []
