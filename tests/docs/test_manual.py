@@ -16,7 +16,9 @@ import pytest
 import npu_emu
 from support import PROGRAMS, ROOT, assert_findings_as_marked
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+READMES = [ROOT / "README.md", ROOT / "README.zh.md"]
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+PAGES = READMES + MANUAL
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # The debugger's transcripts have a test of their own, and the README's set-up commands are CI's.
 NOT_RUN = {"text", "sh", "json", "c", "debug"}
@@ -95,5 +97,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    readme = READMES[0].read_text(encoding="utf-8")
+    assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
+
+
+def test_both_readmes_start_with_the_same_commands():
+    def commands(page):
+        language, text = BLOCK.findall(page.read_text(encoding="utf-8"))[0]
+        return language, [line.partition("#")[0].strip() for line in text.splitlines()]
+
+    assert commands(READMES[0]) == commands(READMES[1])
