@@ -13,7 +13,7 @@ enum { PANEL_GROUPS = 1, WORD_TERMS = 4, A_BIAS = 0 };
 
 // Compilers disagree on how to enable the intrinsic for one function.
 ALWAYS_INLINE Words add_products(Words a, Words b, Words sum) {
-  __asm__(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+  __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
   return sum;
 }
 
