@@ -180,7 +180,8 @@ class Expander:
 
     def _instruction(self, statement: Statement, scope: Scope) -> Walk | None:
         callee, suffixes = find_callee(statement.head, scope)
-        self._record_extent(statement)
+        if statement.extent:
+            self._record_extent(statement)
         if not isinstance(callee, Macro):
             draft = self._inside(statement, scope).draft
             draft.steps.append(

@@ -101,7 +101,7 @@ class FormResolver:
             needs_code |= is_computed
             if name in plan.checks.ruled and is_constant(value):
                 known[name] = value.offset
-        if plan.checks.broken_rule(known):
+        if row.rules and plan.checks.broken_rule(known):
             return None
         target = None
         if plan.label:
@@ -125,7 +125,8 @@ class FormResolver:
         if len(warnings) > count or not isinstance(value, Affine):
             del warnings[count:]
             return None
-        if is_constant(value) and plan.checks.out_of_range(operand.name, value.offset):
+        is_bounded = operand.low is not None and is_constant(value)
+        if is_bounded and plan.checks.out_of_range(operand.name, value.offset):
             return None
         if len(field.values) == _MOST_VALUES:
             field.values.clear()

@@ -20,11 +20,12 @@ from .evaluator import Evaluator, errors_at, keyword
 from .macros import own_suffixes
 from .steps import OperandValue, Resolved, Written
 from .symbols import Label, Parameter, Scope
-from .syntax import Name, Node
+from .syntax import Literal, Name, Node
 from .values import MACHINE_REGISTERS, Affine, LaunchExpr, Register, Value, View
 
 PLACEHOLDERS = ("{}", "{x}", "{f16}", "{bf16}", "{f32}")
 _NUMBER = (int, float)
+_TAKE_INTEGERS = (Kind.VALUE, Kind.INTEGER, Kind.ADDRESS)
 _X0 = MACHINE_REGISTERS["x0"]
 
 
@@ -90,6 +91,8 @@ class Resolver:
         self, operand: Operand, node: Node, scope: Scope, suffixes: Suffixes | None
     ) -> OperandValue:
         kind = operand.kind
+        if kind in _TAKE_INTEGERS and isinstance(node, Literal) and isinstance(node.value, int):
+            return Affine(node.value)
         if words := operand.keywords:
             word = keyword(node, scope, operand.name, words.words, dict(words.synonyms))
             return Affine(words.words.index(word))
@@ -98,8 +101,6 @@ class Resolver:
         if kind is Kind.ARGUMENT:
             return self._argument(node, scope)
         value = self._evaluator.value(node, scope)
-        if isinstance(value, int) and kind in (Kind.INTEGER, Kind.VALUE):
-            return Affine(value)
         if isinstance(value, Affine) and value.register and not value.base:
             return value
         if kind is Kind.RESULT:

@@ -70,7 +70,9 @@ def _packer(count: int) -> Callable[..., bytes]:
 
 def _without_hints(encoded: Encoded) -> Encoded:
     row, suffixes, operands = encoded
-    hints = not row.form and {value.buffer for value in operands.values()} - {None}
-    if not hints or row.addresses:
-        return encoded
-    return Encoded(row, suffixes, {n: v._replace(buffer=None) for n, v in operands.items()})
+    if not row.form:
+        for value in operands.values():
+            if value.buffer is not None and not row.addresses:
+                plain = {name: each._replace(buffer=None) for name, each in operands.items()}
+                return Encoded(row, suffixes, plain)
+    return encoded

@@ -1,6 +1,7 @@
 """Finishes a kernel: resolves and lowers its steps, numbers its registers and encodes its code."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, islice
 
 from ..diag.location import Location
@@ -21,6 +22,7 @@ from .symbols import Label, Parameter, Scope
 from .values import Affine, Register
 
 _MOST_CONSTANTS = 2048
+_shared_value = lru_cache(maxsize=256)(Value)  # finding one is quicker than making it
 
 
 def finish(draft: Draft, evaluator: Evaluator, diagnostics: Diagnostics) -> Kernel:
@@ -146,7 +148,7 @@ def _encoded_affine(value: Affine) -> Value:
     for register, scale in terms:
         assert isinstance(register, Register)
         if register.number:
-            return Value(offset, register.number, scale, buffer)
+            return _shared_value(offset, register.number, scale, buffer)
     return Value(offset, 0, 1, buffer)
 
 

@@ -159,11 +159,13 @@ def _bits(word: int, shift: int, width: int) -> int:
 
 
 def _short(value: Value, payload_bits: int) -> int:
-    if value.buffer is None and value.scale == 1:
-        if value.register and not value.offset:
-            return SHORT_REGISTER | value.register << 2
-        if not value.register and to_signed(value.offset, payload_bits) == value.offset:
-            return SHORT_CONSTANT | _bits(value.offset, 0, payload_bits) << 2
+    offset, register, scale, buffer = value
+    if buffer is None and scale == 1:
+        if register:
+            return SHORT_FOLLOWS if offset else SHORT_REGISTER | register << 2
+        half = 1 << payload_bits - 1
+        if -half <= offset < half:
+            return SHORT_CONSTANT | offset % (2 * half) << 2
     return SHORT_FOLLOWS
 
 
