@@ -5,9 +5,11 @@ extra. Above 1 means that the emulator is the faster.
 """
 
 import argparse
+import json
 import struct
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -56,14 +58,14 @@ RISCV_LOOP = (
     0xFFF68693,  #        addi x13, x13, -1
     0xFE0690E3,  #        bnez x13, outer
 )
-LAUNCHES = 200
-# Another interpreter runs this, and makes so many launches for each line that it is sent.
-LAUNCHER = f"""
-import sys, numpy, npu_emu
-add, x = npu_emu.load(sys.argv[1]), numpy.ones(1024, numpy.float16)
+# Another interpreter runs this, and repeats the launches for each line that it is sent.
+LAUNCHER = """
+import json, sys, npu_emu, npu_emu.launch
+program, (dims, count) = npu_emu.load(sys.argv[1]), json.loads(sys.argv[2])
+inputs = npu_emu.launch.prepare(program._binary, dims, random=True).inputs
 for _ in sys.stdin:
-    for _ in range({LAUNCHES}):
-        add.run({{"x": x, "y": x}}, threads=1)
+    for _ in range(count):
+        program.run(inputs, threads=1)
     print(flush=True)
 """
 
@@ -167,24 +169,36 @@ def start_up() -> Contest:
     return Contest("the whole process, for a small add", '`python -c "import numpy"`', ours, theirs)
 
 
-def launches(checkout: Path) -> Contest:
-    """Both sides run that checkout's add.s, each in a process of its own."""
+def against_checkout(
+    checkout: Path, work: str, name: str, dims: dict[str, int], count: int = 1
+) -> Contest:
+    """Both sides run the binary that the checkout makes of its own example, in processes apart."""
 
     def launcher(python: str | Path) -> Work:
-        command = [python, "-P", "-c", LAUNCHER, checkout / "programs/add.s"]
+        command = [python, "-P", "-c", LAUNCHER, binary, json.dumps([dims, count])]
         child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 
         def launch() -> None:
             child.stdin.write(b"\n")
             if not child.stdout.readline():
-                sys.exit(f"{python} could not run the kernel")
+                sys.exit(f"{python} could not run {name}")
 
+        launch()  # so that it has read the binary before that is deleted
         return launch
 
-    work, peer = f"{LAUNCHES} launches of an add of 1,024 elements", f"the checkout {checkout}"
-    return Contest(work, peer, launcher(sys.executable), launcher(checkout / ".venv/bin/python"))
+    with tempfile.TemporaryDirectory() as folder:
+        binary, source = Path(folder, "kernel.elf"), checkout / f"programs/{name}.s"
+        subprocess.run(
+            [checkout / "npu-emu", "asm", source, "-o", binary], check=True, capture_output=True
+        )
+        ours, theirs = launcher(sys.executable), launcher(checkout / ".venv/bin/python")
+    return Contest(work, "the other checkout", ours, theirs)
 
 
+AGAINST_CHECKOUT = {
+    "launches": ("200 launches of an add of 1,024 elements", "add", {"n": 1024}, 200),
+    "rows": ("layer norm, 30,000 rows of 64", "layer_norm", {"R": 30_000, "C": 64}),
+}
 CONTESTS: dict[str, Callable[[], Contest]] = {
     **{element: partial(matmul, element) for element in ("f16", "bf16", "f32", "s8")},
     **{f.__name__: f for f in (conv2d, attention, add, softmax, scalar, threads, timing_only)},
@@ -205,11 +219,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CONTESTS))
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument(
-        "--peer", type=Path, metavar="DIR", help="a built checkout; it adds the row `launches`"
+        "--peer", type=Path, metavar="DIR", help="another checkout; adds `launches` and `rows`"
     )
     options = parser.parse_args()
     if options.peer:
-        CONTESTS["launches"] = partial(launches, options.peer)
+        for name, arguments in AGAINST_CHECKOUT.items():
+            CONTESTS[name] = partial(against_checkout, options.peer.resolve(), *arguments)
     if unknown := set(options.names) - set(CONTESTS):
         parser.error(f"there is no benchmark {unknown.pop()}")
     with threadpoolctl.threadpool_limits(1):

@@ -71,9 +71,9 @@ static void create_core(Machine *machine, Core *core, uint32_t index) {
   if (core->kind == CORE_VECTOR) core->pipe_mask &= ~CUBE_PIPES;
   core->random = machine->options.shuffle_seed * 4099 + index;
   memset(core->wake, 0xFF, sizeof core->wake);
+  core->queued_pipes = core->pipe_mask & code->pipes & ~(1 << PIPE_S);
   for (int pipe = PIPE_V; pipe < PIPES; pipe++)
-    if ((core->pipe_mask & code->pipes) >> pipe & 1)
-      create_queue(machine, &core->queues[pipe], pipe);
+    if (core->queued_pipes >> pipe & 1) create_queue(machine, &core->queues[pipe], pipe);
   for (uint64_t memory = MEMORY_UB; memory < MEMORIES; memory++)
     core->memories[memory] = space_new(
         memory << WINDOW_SHIFT, memory_size(chip, core->kind, memory), memory, NPU_WORKSPACE);
@@ -132,7 +132,7 @@ static bool create_parts(Machine *machine) {
   launch->tensors = copy_of(pool, launch->tensors, launch->tensor_count * sizeof *launch->tensors);
   launch->arguments = copy_of(pool, launch->arguments, launch->argument_count * sizeof(int64_t));
   machine->prints = pool_take(pool, PRINT_CAPACITY * sizeof *machine->prints);
-  machine->memos = pool_take(pool, sizeof *machine->memos << MEMO_BITS);
+  machine->memos = pool_take_sparse(pool, sizeof *machine->memos);
   machine->state = arena_alloc(&machine->arena, sizeof(State));
   bool follows_data = checks(machine, NPU_UNDEFINED_DATA) || checks(machine, NPU_UNWRITTEN_OUTPUT);
   return launch->buffers && launch->needed && launch->tensors && launch->arguments &&

@@ -30,7 +30,7 @@ typedef struct Cross Cross;
 typedef struct Unit Unit;
 typedef struct CheckedRange CheckedRange;
 typedef struct Origins Origins;
-typedef struct Memo Memo;
+typedef struct Memos Memos;
 
 // An instruction from its dispatch until it completes.
 typedef struct {
@@ -42,6 +42,7 @@ typedef struct {
   bool uses_gm, uses_writable_gm;
   bool early_set; // a set_flag dispatched before the wait for the previous one
   Tag scalar_tag; // in a replay: of the register that gave its float operand
+  uint64_t memo;  // the serial of the memo that has its footprint, or 0
   Op op;
   Cost cost;
 } Entry;
@@ -114,6 +115,7 @@ typedef struct Core {
   Cycle wake[WAKES]; // retire and issue, each plus a pipe
   uint32_t index, block, sub_block;
   uint8_t kind, pipe_mask; // CORE_*; bit p for pipe p
+  uint8_t queued_pipes;    // those of them that the kernel uses, apart from S
   uint32_t blocks_done;
   Cycle now; // of its last action
   Cycle block_started, active_cycles;
@@ -167,7 +169,7 @@ struct Machine {
   Coherence *coherence;
   Origins *origins;
   Batch *batch;
-  Memo *memos;
+  Memos *memos;
   History *history;
   Debug *debug;
   Profiler *profiler;

@@ -23,7 +23,8 @@ class Memory:
                 f"out of device memory: {what} needs {describe_bytes(size)}, and "
                 f"{describe_bytes(self.capacity - self.used)} of "
                 f"{describe_bytes(self.capacity)} are free",
-                fix="free the tensors that are no longer needed, or give Device a larger memory=",
+                fix=f"free {describe_bytes(self.used + size - self.capacity)} or more, "
+                "or give Device a larger memory=",
             )
         return Lease(self, Allocation(size, self.line))
 

@@ -54,8 +54,10 @@ class DeviceTensor:
             stride //= size or 1
             if isinstance(part, slice):
                 chosen = range(size)[part]
+            elif -size <= part < size:
+                chosen = range(part % size, part % size + 1)
             else:
-                chosen = range(at := range(size)[part], at + 1)
+                raise IndexError(f"index {part} is outside axis {axis} of {self._described}")
             has_gaps |= len(chosen) > 1 and chosen.step != 1
             has_gaps |= len(chosen) < size and math.prod(shape) > 1
             offset += stride * chosen[0] if chosen else 0

@@ -278,8 +278,25 @@ static inline Use use_of(const Actor *actor, const Access *access, uint32_t inde
                .atomic = access->atomic ? access->atomic << 4 | access->atomic_type : 0};
 }
 
-static void check_accesses(Machine *machine, Core *core, const Actor *actor, const Access *accesses,
-                           uint32_t count) {
+// The quick test that most on-chip accesses pass: all its rivals have finished, or lie elsewhere.
+ALWAYS_INLINE bool has_no_rivals(const Machine *machine, const Log *log, const Actor *actor,
+                                 const Access *access) {
+  if (is_gm(access->bounds.low)) return false;
+  const SpaceLog *space_log = log_of_space(log, space_number(access->bounds.low));
+  // A pipe that runs in order is no rival to itself.
+  unsigned spared = machine->chip.in_order_pipes ? 1 << actor->strand : 0;
+  for (int writes = !(access->mode & ACCESS_WRITE); space_log && writes < 2; writes++)
+    for (unsigned strands = space_log->strands[writes] & ~spared; strands; strands &= strands - 1) {
+      unsigned strand = __builtin_ctz(strands);
+      const Reach *reach = &space_log->use_logs[writes][strand]->subtree;
+      if (reach->tick > actor->clock->ticks[strand] && spans_meet(reach->bytes, access->bounds))
+        return false;
+    }
+  return true;
+}
+
+static void search_accesses(Machine *machine, Core *core, const Actor *actor,
+                            const Access *accesses, uint32_t count) {
   Found found;
   found.count = found.latest_tick = 0;
   Search search = {machine, core, actor, .found = &found};
@@ -288,8 +305,16 @@ static void check_accesses(Machine *machine, Core *core, const Actor *actor, con
       search.access = &accesses[index], search.use = use_of(actor, search.access, index);
       search_all(&search);
     }
-  // Only now, or an instruction would find its own accesses.
+}
+
+static void check_accesses(Machine *machine, Core *core, const Actor *actor, const Access *accesses,
+                           uint32_t count) {
   Log *log = &machine->races->cores[core->index];
+  bool is_clear = true;
+  for (uint32_t index = 0; is_clear && index < count; index++)
+    is_clear = has_no_rivals(machine, log, actor, &accesses[index]);
+  if (!is_clear) search_accesses(machine, core, actor, accesses, count);
+  // Only now, or an instruction would find its own accesses.
   for (uint32_t index = 0; index < count; index++)
     if (can_race(machine, &accesses[index]))
       log_access(log, machine, use_of(actor, &accesses[index], index), actor, &accesses[index]);

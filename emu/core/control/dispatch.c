@@ -35,7 +35,7 @@ static bool check_operands(Machine *machine, const Template *template, const Ent
 }
 
 static Outcome examine(Machine *machine, Core *core, const Template *template, Entry *entry,
-                       Memo *memo) {
+                       uint16_t *bucket) {
   Op *op = &entry->op;
   NpuFinding fault;
   if (!resolve(template, core->scalar.x, op)) return bad_operand(machine, core, op);
@@ -52,17 +52,19 @@ static Outcome examine(Machine *machine, Core *core, const Template *template, E
     entry->uses_writable_gm |= machine->tensors[tensor_index(address)].may_change;
   }
   entry->cost = op_cost(&machine->chip, op, footprint);
-  if (check_operands(machine, template, entry) && memo)
-    memo_keep(memo, template, core->scalar.x, entry);
+  if (check_operands(machine, template, entry) && bucket)
+    entry->memo = memo_keep(machine->memos, bucket, template, core->scalar.x, entry, footprint);
   return DONE;
 }
 
 static Outcome prepare_data(Machine *machine, Core *core, const Insn *insn, Entry *entry) {
-  bool known;
-  Memo *memo = memo_find(machine, insn, core->scalar.x, &known);
-  if (known)
+  const int64_t *x = core->scalar.x;
+  uint16_t *bucket = memo_bucket(machine->memos, insn, x);
+  const Memo *memo = bucket ? memo_find(machine->memos, bucket, insn->template, x) : NULL;
+  entry->memo = memo ? memo->serial : 0;
+  if (memo)
     entry->op = memo->op, entry->cost = memo->cost;
-  else if (examine(machine, core, insn->template, entry, memo) != DONE)
+  else if (examine(machine, core, insn->template, entry, bucket) != DONE)
     return NOT_YET;
   unsigned reg = insn->template->float_register, type = insn->template->float_type;
   if (UNLIKELY(may_mismatch(core->scalar.stamps[reg], type)))
@@ -108,8 +110,10 @@ static Outcome enqueue(Machine *machine, Core *core, const Insn *insn) {
   Outcome outcome = entry->moves_data ? prepare_data(machine, core, insn, entry)
                                       : prepare_sync(machine, core, insn, entry);
   if (outcome != DONE) return NOT_YET;
-  count_dispatch(scalar, insn);
+  // Copying the clock right after a change to one tick would stall the host.
   entry->clock = scalar->clock;
+  count_dispatch(scalar, insn);
+  entry->clock.ticks[STRAND_LOADS] = scalar->clock.ticks[STRAND_LOADS];
   entry->tick = ++queue->dispatched - queue->block_start;
   if (UNLIKELY(machine->code.reads_results)) note_result_writer(core, entry);
   if (UNLIKELY(machine->profiler)) profile_dispatch(machine, core, template->pipe);

@@ -5,6 +5,7 @@
 #include "../data/needed.h"
 #include "../replay/replay.h"
 #include "control.h"
+#include "memo.h"
 
 // The first cycle at which the pipe could start its next entry, if no flag held it.
 static Cycle ready_cycle(const Queue *queue) {
@@ -161,9 +162,8 @@ static bool add_indirect_accesses(Machine *machine, Core *core, const Entry *ent
 }
 
 // Whether the run has right data for all that the footprint reads. It faults if not.
-static bool has_data(Machine *machine, Core *core, const Entry *entry) {
-  const Access *read =
-      machine->options.timing_only ? first_skipped_read(machine, &machine->footprint) : NULL;
+static bool has_data(Machine *machine, Core *core, const Entry *entry, const Footprint *footprint) {
+  const Access *read = machine->options.timing_only ? first_skipped_read(machine, footprint) : NULL;
   if (read)
     raise_fault(core, core->now,
                 (NpuFinding){NPU_SKIPPED_DATA, .site = entry->site, .address = read->bounds.low,
@@ -172,10 +172,11 @@ static bool has_data(Machine *machine, Core *core, const Entry *entry) {
 }
 
 // Completes the footprint of an instruction that is to be computed. False if it faults.
-static bool find_operands(Machine *machine, Core *core, const Entry *entry) {
-  if (!has_data(machine, core, entry)) return false;
+static bool find_operands(Machine *machine, Core *core, const Entry *entry,
+                          const Footprint *footprint) {
+  if (!has_data(machine, core, entry, footprint)) return false;
   if (!entry->op.indirect) return true;
-  return add_indirect_accesses(machine, core, entry) && has_data(machine, core, entry);
+  return add_indirect_accesses(machine, core, entry) && has_data(machine, core, entry, footprint);
 }
 
 static void note_writes(Machine *machine, const Entry *entry, const Footprint *footprint) {
@@ -190,12 +191,14 @@ static void note_writes(Machine *machine, const Entry *entry, const Footprint *f
 
 static void take_effect(Machine *machine, Core *core, int pipe, const Entry *entry) {
   const Op *op = &entry->op;
-  const Footprint *footprint = footprint_of(machine, op);
+  Footprint remembered;
+  const Footprint *footprint =
+      memo_footprint(machine->memos, entry, &remembered) ? &remembered : footprint_of(machine, op);
   if (!footprint->count) {
     if (op_row(op)->results) batch_apply_empty(machine, core, op);
     return;
   }
-  bool faults = computes(machine, op, footprint) && !find_operands(machine, core, entry);
+  bool faults = computes(machine, op, footprint) && !find_operands(machine, core, entry, footprint);
   Actor actor = {entry->site, &entry->clock, pipe, entry->tick, op};
   if (machine->races) races_check(machine, core, &actor, without_aliases(machine, footprint));
   if (faults) return;

@@ -13,7 +13,8 @@ static inline uint64_t action_key(const Core *core, int action) {
 static inline int next_action(const Core *core, Cycle *cycle) {
   // Two chains of minima, and no branch: which pipe is next is hard to predict.
   uint64_t retires = action_key(core, WAKE_SCALAR), issues = NEVER;
-  for (int pipe = PIPE_V; pipe < PIPES; pipe++) {
+  for (unsigned pipes = core->queued_pipes; pipes; pipes &= pipes - 1) {
+    int pipe = __builtin_ctz(pipes);
     retires = min_u64(retires, action_key(core, WAKE_RETIRE + pipe));
     issues = min_u64(issues, action_key(core, WAKE_ISSUE + pipe));
   }

@@ -12,6 +12,7 @@
 
 // The first two bound a batch; the last is the work that is worth a thread, in units of effort.
 enum { STORE_BYTES = 3 << 20, MAX_CLAIMS = 512, WORK_PER_THREAD = 150000 };
+enum { SMALL_BATCH_BYTES = 96 << 10 };
 
 // One core's effects, linked in order. An effect with no accesses is a reset.
 typedef struct {
@@ -219,7 +220,11 @@ static void claim(Machine *machine, const Core *core, const Footprint *footprint
 static bool make_room(Machine *machine, uint32_t access_count) {
   Batch *batch = machine->batch;
   size_t size = size_of_effect(access_count);
-  if (LIKELY(batch->bytes + size <= batch->capacity)) return true;
+  // Tiny instructions cost less than their records, which one thread should use while the host's
+  // cache still holds them.
+  bool is_due = batch->worker_count == 1 && batch->bytes > SMALL_BATCH_BYTES &&
+                batch->work < 2 * batch->bytes;
+  if (LIKELY(batch->bytes + size <= batch->capacity && !is_due)) return true;
   batch_flush(machine);
   if (size <= batch->capacity) return true;
   size_t capacity = max_u64(STORE_BYTES, 2 * size);

@@ -22,7 +22,7 @@ static inline Space *space_of(const Machine *machine, Core *core, const Access *
 }
 
 // Where the address operands point in the data, or in the tags.
-static inline Operands locate(const Machine *machine, Core *core, const Op *op, bool in_tags,
+ALWAYS_INLINE Operands locate(const Machine *machine, Core *core, const Op *op, bool in_tags,
                               HostThread *host) {
   Operands operands = {.host = host, .results = &core->results};
   for (unsigned operand = 0; operand < MAX_ADDRESSES; operand++) {

@@ -37,39 +37,44 @@ ALWAYS_INLINE void set_lanes(const Op *op, Plan *plan, unsigned lanes) {
   if (tail) plan->parts[plan->part_count++] = (Part){first_lanes(tail), whole, 1};
 }
 
+// These fill a Vector in place. Copying one that was just built field by field stalls the host.
+ALWAYS_INLINE void set_vector(Vector *vector, const Op *op, unsigned operand, unsigned bytes,
+                              unsigned cell_bytes, unsigned group_log2) {
+  vector->address = op->operands[operand];
+  vector->bytes = bytes;
+  vector->cell_bytes = cell_bytes;
+  vector->group_log2 = group_log2;
+  vector->operand = operand;
+  vector->halved = false;
+  vector->skipped = 0;
+}
+
 // A cell for each lane, with strides in datablocks.
-ALWAYS_INLINE Vector strided(const Op *op, const Plan *plan, unsigned operand, unsigned cell_bytes,
-                             int64_t bs, int64_t rs) {
-  return (Vector){.address = op->operands[operand],
-                  .datablock_stride = bs * DATABLOCK_BYTES,
-                  .repeat_stride = rs * DATABLOCK_BYTES,
-                  .bytes = plan->lanes * cell_bytes,
-                  .cell_bytes = cell_bytes,
-                  .operand = operand};
+ALWAYS_INLINE void strided(Vector *vector, const Op *op, const Plan *plan, unsigned operand,
+                           unsigned cell_bytes, int64_t bs, int64_t rs) {
+  set_vector(vector, op, operand, plan->lanes * cell_bytes, cell_bytes, 0);
+  vector->datablock_stride = bs * DATABLOCK_BYTES;
+  vector->repeat_stride = rs * DATABLOCK_BYTES;
 }
 
 // A cell for each `group` lanes, with the repeats back to back.
-ALWAYS_INLINE Vector packed(const Op *op, const Plan *plan, unsigned operand, unsigned cell_bytes,
-                            unsigned group) {
+ALWAYS_INLINE void packed(Vector *vector, const Op *op, const Plan *plan, unsigned operand,
+                          unsigned cell_bytes, unsigned group) {
   unsigned group_log2 = __builtin_ctz(group), bytes = (plan->lanes >> group_log2) * cell_bytes;
-  return (Vector){.address = op->operands[operand],
-                  .datablock_stride = DATABLOCK_BYTES,
-                  .repeat_stride = bytes,
-                  .bytes = bytes,
-                  .cell_bytes = cell_bytes,
-                  .group_log2 = group_log2,
-                  .operand = operand};
+  set_vector(vector, op, operand, bytes, cell_bytes, group_log2);
+  vector->datablock_stride = DATABLOCK_BYTES;
+  vector->repeat_stride = bytes;
 }
 
 ALWAYS_INLINE void plan_sources(const Op *op, Plan *plan) {
   set_lanes(op, plan, op_lanes(op));
-  plan->sources[0] = strided(op, plan, SRC0, op->src_size, op->vector.src0_bs, op->vector.src0_rs);
-  plan->sources[1] = strided(op, plan, SRC1, op->src_size, op->vector.src1_bs, op->vector.src1_rs);
+  strided(&plan->sources[0], op, plan, SRC0, op->src_size, op->vector.src0_bs, op->vector.src0_rs);
+  strided(&plan->sources[1], op, plan, SRC1, op->src_size, op->vector.src1_bs, op->vector.src1_rs);
 }
 
 ALWAYS_INLINE void plan_elementwise(const Op *op, Plan *plan) {
   plan_sources(op, plan);
-  plan->dst = strided(op, plan, DST, op->dst_size, op->vector.dst_bs, op->vector.dst_rs);
+  strided(&plan->dst, op, plan, DST, op->dst_size, op->vector.dst_bs, op->vector.dst_rs);
   plan->lanewise = true;
   if (op->dst_size == op->src_size) return;
   plan->sharing = op->dst_size < op->src_size ? SHARE_START : SHARE_NOTHING;
@@ -84,13 +89,13 @@ static void plan_dequantise(const Op *op, Plan *plan) {
   plan->dst.halved = true;
   plan->dst.skipped = op->vector.dst_half * DATABLOCK_BYTES / 2;
   plan->dst.address += plan->dst.skipped;
-  plan->sources[2] = packed(op, plan, EXTRA, QUANTISER_COLUMNS * sizeof(uint64_t), MAX_LANES);
+  packed(&plan->sources[2], op, plan, EXTRA, QUANTISER_COLUMNS * sizeof(uint64_t), MAX_LANES);
   plan->sources[2].repeat_stride = 0;
 }
 
 static void plan_compare(const Op *op, Plan *plan) {
   plan_sources(op, plan);
-  plan->dst = packed(op, plan, DST, 1, 8);
+  packed(&plan->dst, op, plan, DST, 1, 8);
   if (op_reads(op, DST)) plan->sources[2] = plan->dst;
   plan->sharing = SHARE_START;
 }
@@ -101,7 +106,7 @@ static void plan_reduction(const Op *op, Plan *plan, unsigned group) {
                           : op->vector.order == ORDER_INDEX ? sizeof(uint32_t)
                                                             : 2u * op->src_size;
   plan_sources(op, plan);
-  plan->dst = packed(op, plan, DST, result_bytes, group);
+  packed(&plan->dst, op, plan, DST, result_bytes, group);
   plan->dst.repeat_stride *= op->vector.dst_rs;
   plan->sharing = SHARE_REPEAT;
 }
@@ -109,15 +114,15 @@ static void plan_reduction(const Op *op, Plan *plan, unsigned group) {
 // A lane is a whole datablock of the destination. A dst_bs of 0 acts as 1.
 static void plan_datablocks(const Op *op, Plan *plan, unsigned datablocks) {
   set_lanes(op, plan, datablocks);
-  plan->dst =
-      strided(op, plan, DST, DATABLOCK_BYTES, max_i64(op->vector.dst_bs, 1), op->vector.dst_rs);
+  strided(&plan->dst, op, plan, DST, DATABLOCK_BYTES, max_i64(op->vector.dst_bs, 1),
+          op->vector.dst_rs);
 }
 
 static void plan_sort(const Op *op, Plan *plan) {
   set_lanes(op, plan, 32);
-  plan->dst = packed(op, plan, DST, sizeof(uint64_t), 1);
-  plan->sources[0] = packed(op, plan, SRC0, op->src_size, 1);
-  plan->sources[1] = packed(op, plan, SRC1, sizeof(uint32_t), 1);
+  packed(&plan->dst, op, plan, DST, sizeof(uint64_t), 1);
+  packed(&plan->sources[0], op, plan, SRC0, op->src_size, 1);
+  packed(&plan->sources[1], op, plan, SRC1, sizeof(uint32_t), 1);
 }
 
 void plan_of(const Op *op, Plan *plan) {
@@ -132,7 +137,7 @@ void plan_of(const Op *op, Plan *plan) {
     break;
   case SHAPE_SELECT:
     plan_elementwise(op, plan);
-    plan->sources[2] = packed(op, plan, EXTRA, 1, 8);
+    packed(&plan->sources[2], op, plan, EXTRA, 1, 8);
     if (op->vector.reuse) plan->sources[2].repeat_stride = 0;
     break;
   case SHAPE_COMPARE: plan_compare(op, plan); break;
@@ -143,21 +148,21 @@ void plan_of(const Op *op, Plan *plan) {
   case SHAPE_PER_PAIR: plan_reduction(op, plan, 2); break;
   case SHAPE_BROADCAST:
     plan_datablocks(op, plan, DATABLOCKS_PER_REPEAT);
-    plan->sources[0] = packed(op, plan, SRC0, op->src_size, 1);
+    packed(&plan->sources[0], op, plan, SRC0, op->src_size, 1);
     plan->sharing = SHARE_NOTHING;
     break;
   case SHAPE_TRANSPOSE:
     plan_datablocks(op, plan, FRACTAL_ROWS);
-    plan->sources[0] = strided(op, plan, SRC0, DATABLOCK_BYTES, 1, op->vector.src0_rs);
+    strided(&plan->sources[0], op, plan, SRC0, DATABLOCK_BYTES, 1, op->vector.src0_rs);
     break;
   case SHAPE_GATHER:
     set_lanes(op, plan, op_lanes(op));
-    plan->dst = strided(op, plan, DST, op->dst_size, 1, op->vector.dst_rs);
-    plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
+    strided(&plan->dst, op, plan, DST, op->dst_size, 1, op->vector.dst_rs);
+    packed(&plan->sources[2], op, plan, EXTRA, sizeof(uint32_t), 1);
     break;
   case SHAPE_GATHER_DATABLOCKS:
     plan_datablocks(op, plan, DATABLOCKS_PER_REPEAT);
-    plan->sources[2] = packed(op, plan, EXTRA, sizeof(uint32_t), 1);
+    packed(&plan->sources[2], op, plan, EXTRA, sizeof(uint32_t), 1);
     break;
   case SHAPE_SORT: plan_sort(op, plan); break;
   case SHAPE_TRANSPOSE_ROWS: __builtin_trap(); // its handler needs no plan
