@@ -126,6 +126,13 @@ def add_executor_arguments(parser: ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address instead")
 
 
+def search_options(args: Namespace) -> dict[str, Any]:
+    """The keywords that `tune` and `sweep` share, besides the run options."""
+    names = ("include_dirs", "encoding", "rtol", "atol", "max_mismatch", "jobs")
+    expect = pairs(args.expect, "--expect NAME=FILE")
+    return {"expect": expect, **{name: getattr(args, name) for name in names}}
+
+
 def executor_from(args: Namespace) -> "AbstractContextManager[Executor | None]":
     from ..host.cluster import dask_cluster
 

@@ -17,8 +17,8 @@ from .options import (
     arguments_from,
     defines_from,
     executor_from,
-    pairs,
     run_options,
+    search_options,
 )
 from .output import print_findings, print_json
 from .progress import ProgressBar
@@ -44,15 +44,10 @@ def run(args: Namespace) -> int:
             args.file,
             arguments_from(args),
             defines=defines_from(args),
-            include_dirs=args.include_dirs,
-            expect=pairs(args.expect, "--expect NAME=FILE"),
-            rtol=args.rtol,
-            atol=args.atol,
-            max_mismatch=args.max_mismatch,
             budget=args.budget,
-            jobs=args.jobs,
             executor=executor,
             progress=lambda done, total: bar.update(done, total, f"{done}/{total} runs"),
+            **search_options(args),
             **run_options(args),
         )
     if args.json:

@@ -22,8 +22,8 @@ from .options import (
     all_defines,
     arguments_from,
     executor_from,
-    pairs,
     run_options,
+    search_options,
 )
 from .output import print_findings, print_json
 from .progress import ProgressBar
@@ -70,15 +70,9 @@ def _search(args: Namespace, chip: Chip) -> list[Variant]:
             args.file,
             arguments_from(args),
             defines=_grid(args),
-            include_dirs=args.include_dirs,
-            encoding=args.encoding,
-            expect=pairs(args.expect, "--expect NAME=FILE"),
-            rtol=args.rtol,
-            atol=args.atol,
-            max_mismatch=args.max_mismatch,
-            jobs=args.jobs,
             executor=executor,
             progress=lambda done, total: bar.update(done, total, f"{done}/{total} variants"),
+            **search_options(args),
             **run_options(args) | {"chip": chip},
         )
 

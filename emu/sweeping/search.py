@@ -69,6 +69,7 @@ def sweep(
     *,
     defines: Defines | None = None,
     include_dirs: Iterable[PathLike] = (),
+    encoding: str | None = None,
     reference: Reference | None = None,
     expect: Mapping[str, object] | None = None,
     rtol: float = 0.0,
@@ -96,7 +97,7 @@ def sweep(
     if reference and asked["timing_only"]:
         raise LaunchError.saying("a timing-only run computes nothing to compare with the reference")
     folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else [*include_dirs]
-    binary = load_binary(path, defines, folders)
+    binary = load_binary(path, defines, folders, encoding=encoding)
     shared = asked | RunOptions(chip=open_chip(asked["chip"]), threads=asked["threads"] or 1)
     given = receive_arguments(select_kernel(binary, asked["kernel"]), arguments)
     expected = {name: receive(name, value) for name, value in expect.items()}
@@ -121,7 +122,7 @@ def sweep(
         failure = failure or next((o for o in runner.outcomes.values() if o and o.errors), None)
         failure = failure and shrink(failure, space, runner)
 
-    unvaried = asked | RunOptions(blocks=None, shuffle=None)
+    unvaried = {**asked, "blocks": None, "shuffle": None, "encoding": encoding}
     words = fixed_words(arguments or {}, defines or {}, folders, expect, tolerance, unvaried)
     return _gather(space, runner, points, failure, lambda o: command_for(os.fspath(path), words, o))
 

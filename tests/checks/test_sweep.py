@@ -38,8 +38,9 @@ def test_a_bug_at_another_size_is_found_and_shrunk(name, kind, dims, blocks):
 
 def test_the_command_repeats_what_was_given_and_given_values_stay():
     path = KERNELS / "second_tile.s"
-    done = cli("sweep", path, "-D", "TILE=64", "--chip", "910b", "--blocks", "3", "--seed", "5")
-    flags = "n=193 -D TILE=64 --chip 910b --random --seed 5 --blocks 3"
+    given = "-D TILE=64 --chip 910b --blocks 3 --seed 5 --encoding gbk"
+    done = cli("sweep", path, *given.split())
+    flags = "n=193 -D TILE=64 --chip 910b --random --seed 5 --encoding gbk --blocks 3"
     assert done.stdout.endswith(f"  npu-emu run {path} {flags}\n")
     assert npu_emu.sweep(path, {"n": 999}).status == "ok"
     assert npu_emu.sweep(path, {"x": np.zeros(999, np.float16)}).sizes == {}
