@@ -1,7 +1,8 @@
 """`.sync auto`: the instructions that make a kernel mean what it would if it ran in sequence."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ...isa.binary import Kernel
@@ -14,7 +15,7 @@ from .dependences import ORDERED_FRACTALS, Assumptions, Dependences
 from .event_ids import EventIds
 from .extents import FRACTAL_ROWS
 from .graph import Graph, Place
-from .ordering import Action, Ordering, Sync
+from .ordering import Action, Ordering
 from .planner import Planner
 from .symbolic import bounds
 
@@ -57,37 +58,41 @@ def plan_insertions(
     dependences = Dependences(kernel, graph, assumptions)
     balance = Balance(dependences)
     ordering = Ordering(dependences, ignored=balance.unproven)
-    found = {}
+    found: dict[Spot, list[Insertion]] = {}
+    spelled = cache(_instruction_of)
     for spot, syncs in Planner(dependences, ordering, EventIds(balance.used)).plan().items():
         assert isinstance(spot, Spot)
-        found[spot] = [each for sync in syncs for each in _insertions(sync, spot, dependences)]
+        found[spot] = insertions = []
+        for action, src, dst, event, cause, _ in syncs:
+            assert cause
+            why = (
+                graph.nodes[cause.earlier].code[-1],
+                graph.nodes[cause.later].code[-1],
+                cause.advice,
+            )
+            if action is Action.SMALL_MMAD_BARRIER:
+                tests = _skip_if_large(dependences, graph.at_place[spot])
+                insertions += (Insertion(test, *why) for test in tests)
+            insertions.append(Insertion(spelled(action, src, dst, event), *why))
     return found
 
 
-def _insertions(sync: Sync, spot: Spot, dependences: Dependences) -> Iterator[Insertion]:
-    assert sync.cause
-    earlier, later = (dependences.graph.nodes[at].code[-1] for at in sync.cause[:2])
-    code = [instruction_of(sync)]
-    if sync.action is Action.SMALL_MMAD_BARRIER:
-        code = [*skip_if_large(dependences, dependences.graph.at_place[spot]), *code]
-    return (Insertion(encoded, earlier, later, sync.cause.advice) for encoded in code)
-
-
-def instruction_of(sync: Sync) -> Encoded:
-    if sync.action is Action.FLUSH:
+def _instruction_of(action: Action, src: Pipe, dst: Pipe, event: Value) -> Encoded:
+    if action is Action.FLUSH:
         return _instruction("dcci")
-    if sync.action in (Action.SET, Action.WAIT):
-        name = "set_flag" if sync.action is Action.SET else "wait_flag"
-        return _instruction(name, src=Value(sync.src), dst=Value(sync.dst), id=sync.id)
-    pipe = len(Pipe) if sync.action is Action.BARRIER_ALL else sync.src
-    return _instruction("pipe_barrier", pipe=Value(int(pipe)))
+    if action in (Action.SET, Action.WAIT):
+        name = "set_flag" if action is Action.SET else "wait_flag"
+        return _instruction(name, src=Value(int(src)), dst=Value(int(dst)), id=event)
+    return _instruction(
+        "pipe_barrier", pipe=Value(len(Pipe) if action is Action.BARRIER_ALL else int(src))
+    )
 
 
 def _instruction(name: str, **operands: Value) -> Encoded:
     return Encoded(BY_NAME[name], (), operands)
 
 
-def skip_if_large(dependences: Dependences, mmads: Sequence[int]) -> list[Encoded]:
+def _skip_if_large(dependences: Dependences, mmads: Sequence[int]) -> list[Encoded]:
     """Branches that jump over one instruction if the cube orders this mmad by itself.
 
     They need no register: they try each shape of C that is just large enough, the flattest first.

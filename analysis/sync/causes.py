@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
+from operator import attrgetter
 
 from ...isa.machine import Pipe, tensor_index
 from ..dataflow import Loop
@@ -12,15 +13,16 @@ from .ordering import Cause
 from .regions import Doubt
 
 _MOST_CLASSES_TRIED = 16
+_NODE = attrgetter("at")
 
 
 def latest(dependences: Dependences, classes: int, at: int, loop: Loop | None) -> Iterator[Touch]:
     """For each class, its last access before `at`; round `loop`, if it has none before."""
     for bit in islice(bits(classes & ~1), _MOST_CLASSES_TRIED):
         touches = dependences.classes.members[bit]
-        index = bisect_left(touches, at, key=lambda touch: touch.at)
+        index = bisect_left(touches, at, key=_NODE)
         if loop and not (index and loop.holds(touches[index - 1].at)):
-            index = bisect_left(touches, loop.latch + 1, key=lambda touch: touch.at)
+            index = bisect_left(touches, loop.latch + 1, key=_NODE)
         yield touches[index - 1]
 
 
@@ -43,6 +45,9 @@ def cause_of(dependences: Dependences, at: int, fact: int, loop: Loop | None) ->
 
 
 def _advices(dependences: Dependences, earlier: int, later: int, classes: int) -> Iterator[str]:
+    touches = *dependences.steps[earlier].touches, *dependences.steps[later].touches
+    if all(touch.footprint.doubt is Doubt.NONE for touch in touches):
+        return
     for source in dependences.steps[earlier].touches:
         for sink in dependences.steps[later].touches:
             if sink.any_awaited & source.any_made & classes:

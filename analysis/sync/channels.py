@@ -15,7 +15,7 @@ from .dependences import Dependences
 from .ordering import Action, Ordering
 
 # How many nodes a set may stand ahead of its wait. Queues are short, so farther gains nothing.
-FAR, NEAR = 150, 24
+FAR, NEAR = 100, 24
 
 
 class Gate(NamedTuple):
@@ -49,7 +49,9 @@ class Router:
         `sinks` gives the fact that each must wait for. None if no place lies after the sources.
         """
         first, nodes = min(sinks), self._nodes
-        gate = self._walk_to({first: sinks[first]}, lambda at: nodes[at].place is not None)
+        gate: Gate | None = Gate({first: sinks[first]})
+        if nodes[first].place is None:
+            gate = self._walk_to({first: sinks[first]}, lambda at: nodes[at].place is not None)
         if gate is None:
             return None
         if len(gate.waits) > 1:
@@ -144,6 +146,9 @@ class Router:
 
     def apart(self, gate: Gate, src: Pipe, dst: Pipe, reach: int) -> Layout | None:
         """With the sets ahead of all of `src`'s work that the gate need not wait for."""
+        behind = (each for at, fact in gate.waits.items() for each in self._behind(at, fact))
+        if all(self._is_source(*each) for each in behind):
+            return None
         scope = Scope(self._dependences, gate.first)
         if not all(map(scope.has_place, gate.waits)):
             return None
@@ -202,7 +207,9 @@ class Router:
                 waiting += () if at in gate.waits else self._behind(at, dangers[at])
         # A set belongs after a loop, and not in each of its passes.
         loops = {loop for at in blocked for loop in self._foreign_loops(at, gate.first)}
-        clear = {at for at in dangers.keys() - blocked if not any(o.holds(at) for o in loops)}
+        clear = dangers.keys() - blocked
+        for head, latch in loops:
+            clear = {at for at in clear if not head <= at <= latch}
 
         def backward(at: int) -> Iterator[int]:
             return (before for before in self._nodes[at].predecessors if before in clear)
@@ -223,9 +230,12 @@ class Router:
             return False
         if at in self._steps and self._steps[at].pipe is pipe:
             return True
-        added = self._ordering.added.get(self._nodes[at].place, ())
-        syncs = (*added, *filter(None, [self._ordering.own.get(at)]))
-        return any(sync.action is Action.WAIT and sync.dst is pipe for sync in syncs)
+        syncs = self._ordering.added.get(self._nodes[at].place, [])
+        if at in self._ordering.own:
+            syncs = [*syncs, self._ordering.own[at]]
+        return bool(syncs) and any(
+            sync.action is Action.WAIT and sync.dst is pipe for sync in syncs
+        )
 
     def lingering(
         self, leaks: Collection[int], ends: Collection[int], dst: Pipe, danger: int, scope: "Scope"
@@ -276,10 +286,9 @@ class Scope:
 
     def may_hold(self, at: int) -> bool:
         """Whether the flag may be up at a node: not as its kernel or subroutine starts or ends."""
-        frame = self._nodes[at].frame
-        if not at or frame[: len(self._frame)] != self._frame:
+        if at in self._graph.ends:
             return False
-        return self._graph.last_name(at) != "halt"
+        return not self._frame or self._nodes[at].frame[: len(self._frame)] == self._frame
 
     def tied_before(self, at: int) -> list[int]:
         """The predecessors from which no place parts a node."""

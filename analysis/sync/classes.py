@@ -51,6 +51,13 @@ class Touch:
     any_made: int = 0
     any_awaited: int = 0
 
+    def moved_to(self, at: int) -> "Touch":
+        """The same access at another node. `replace` would take five times as long."""
+        return Touch(
+            at, self.pipe, self.writes, self.footprint, self.address, self.home, self.mnemonic,
+            self.atomic, self.has_unit_flag, self.motion, self.is_tile,
+        )  # fmt: skip
+
 
 @dataclass(slots=True)
 class _Class:
@@ -80,6 +87,7 @@ class Classes:
         self.members: dict[int, list[Touch]] = defaultdict(list)  # by the number of a bit
         self.regions: dict[int, Region] = {}
         self._classes: dict[Hashable, _Class] = {}
+        self._alike: dict[Hashable, list[list[_Class]]] = {}  # by footprint
         self._spaces: dict[Number, list[_Class]] = defaultdict(list)
         self._apart: dict[tuple[int, int], bool] = {}
         _confine_constant_slots(touches, buffers)
@@ -92,15 +100,20 @@ class Classes:
             self._fill(touch, contexts)
 
     def _classify(self, touch: Touch) -> list[list[_Class]]:
-        footprint, loop = touch.footprint, self._own_loop(touch)
+        footprint = touch.footprint
+        loop = self._own_loop(touch) if touch.motion or touch.is_tile else None
         is_alone = (loop or touch.is_tile) and self._followed < _MOST_FOLLOWED
         if is_alone:
             self._followed += 1
         else:
             touch.motion, touch.is_tile, loop = None, False, None
-        kind = touch.pipe, touch.writes, touch.atomic, touch.has_unit_flag, footprint.doubt
+        kind = touch.pipe, touch.writes, touch.atomic, touch.has_unit_flag
         key = (kind, id(touch)) if is_alone else kind
-        found = []
+        if found := self._alike.get((key, id(footprint)), []):
+            for each in chain(*found):
+                self._join(each, touch)
+            return found
+        self._alike[key, id(footprint)] = found
         for regions, start in zip(footprint.regions, footprint.starts, strict=True):
             found.append([self._class(key, 0, region, touch, loop) for region in regions])
             if touch.writes and touch.pipe in COPYING_PIPES and footprint.rest != 0:
@@ -139,10 +152,13 @@ class Classes:
                 self.ended_at[home_of(base)] |= bits
             if touch.pipe is Pipe.S and touch.writes and region.low >= _FIRST_GM:
                 self.scalar_stores |= bits
-        members = self.members[found.bit]
+        self._join(found, touch)
+        return found
+
+    def _join(self, kind: _Class, touch: Touch) -> None:
+        members = self.members[kind.bit]
         if not members or members[-1] is not touch:
             members.append(touch)
-        return found
 
     def _find_conflicts(self, classes: list[_Class], is_relative: bool) -> None:
         open_classes: list[_Class] = []

@@ -24,7 +24,7 @@ _MOST_CONTEXTS = 72
 _MOST_MODULUS = 24
 _MOST_NESTING = 40
 # A counter is followed for some nodes past its last use, where a set that names it may go.
-_GRACE = 4
+_GRACE = 8
 
 
 class _TooManyError(Exception):
@@ -68,9 +68,11 @@ class Contexts:
                 if not error.is_endless:
                     self.crowded |= {atom for atom, finite in self._finite.items() if finite}
         numbered = {keys: sorted(keys, key=_order) for keys in set(reached.values())}
-        shared = {keys: [*map(dict, ordered)] for keys, ordered in numbered.items()}
+        shared: dict[frozenset[_Key], list[Context]] = {
+            keys: [*map(dict, ordered)] for keys, ordered in numbered.items()
+        }
         self.at: list[list[Context]] = [
-            list(shared[reached[at]]) if at in reached else [] for at in range(len(graph.nodes))
+            shared[reached[at]] if at in reached else [] for at in range(len(graph.nodes))
         ]
         # For each edge that changes them, which context leads to which.
         self.moves: dict[tuple[int, int], list[tuple[int, int]]] = {}
@@ -177,10 +179,11 @@ class Contexts:
 
     def _keep_until(self, atom: Atom, at: int) -> None:
         for loop in self._graph.loops_around(at):
-            at = max(at, loop.latch)
-            if loop.holds(atom.home):
-                break
-        self._last_use[atom] = max(at + _GRACE, self._last_use.get(atom, 0))
+            if not loop.holds(atom.home) or (loop.head == atom.home and atom.op is Op.PASSES):
+                at = max(at, loop.latch)
+        heads = (loop.head for loop in self._graph.loops if loop.head > at)
+        last = min(at + _GRACE, next(heads, math.inf) - 1)
+        self._last_use[atom] = max(int(last), self._last_use.get(atom, 0))
 
     # ---- Exploring
 
@@ -349,10 +352,12 @@ def _order(key: _Key) -> list[tuple[int, int]]:
 
 
 def _most_varied(keys: Iterable[_Key]) -> Atom:
-    """A slot counter is the last to be chosen."""
+    """A branch's test is the first to be chosen, and a slot counter the last."""
     seen: dict[Atom, set[int]] = {}
     for key in keys:
         for atom, known in key:
             seen.setdefault(atom, set()).add(known)
     varied = (atom for atom in seen if len(seen[atom]) > 1)
-    return max(varied, key=lambda atom: (atom.op is not Op.MERGED, len(seen[atom]), atom.serial))
+    return max(
+        varied, key=lambda a: (a.op is Op.LESS, a.op is not Op.MERGED, len(seen[a]), a.serial)
+    )

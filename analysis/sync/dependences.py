@@ -29,7 +29,11 @@ from .values import Values
 ORDERED_FRACTALS = 10
 
 _RESULT_PIPES = {name: row.pipe for row in ROWS for name in row.results}
-_SIZING = (Kind.INTEGER, Kind.KEYWORD)
+_SIZING = {
+    row.opcode: {o.name for o in row.operands if o.kind in (Kind.INTEGER, Kind.KEYWORD)}
+    for row in ROWS
+}
+_ADDRESSES = {row.opcode: [o.name for o in row.addresses if o.access] for row in ROWS}
 
 
 @dataclass(slots=True)
@@ -68,6 +72,7 @@ class Dependences:
         self.contexts = self._find_contexts()
         self._locator = Locator(kernel, graph, self.values, self.contexts)
         self._spans: dict[Hashable, dict[str, Span | None]] = {}
+        self._models: dict[Hashable, Touch | None] = {}
         self.steps: dict[int, Step] = {}
         for at, encoded in self.last.items():
             if self.contexts.at[at] and (step := self._step(at, encoded)):
@@ -142,7 +147,7 @@ class Dependences:
     def _find_contexts(self) -> Contexts:
         uses, pipes, counted = [], defaultdict(set), set()
         for at, (row, _, operands) in self.last.items():
-            names = ["id"] if row.form == "flag" else [o.name for o in row.addresses]
+            names = ["id"] if row.form == "flag" else _ADDRESSES[row.opcode]
             for value in (operands.get(name) for name in names):
                 if value and value.register:
                     number = self.values.operand(at, value)
@@ -178,7 +183,7 @@ class Dependences:
         if row.name == "getspr":
             names = SPECIAL_REGISTERS.words[operands["name"].offset :][:1]
             touches += [self._special(at, name, Pipe.S) for name in names if name in _RESULT_PIPES]
-        if any(operand.access for operand in row.addresses):
+        if _ADDRESSES[row.opcode]:
             return Step(row.pipe, [*touches, *self._touches(at, encoded)])
         return Step(row.pipe, touches) if touches else None
 
@@ -190,41 +195,50 @@ class Dependences:
         return Touch(at, pipe, pipe is not Pipe.S, footprint, address)
 
     def _touches(self, at: int, encoded: Encoded) -> Iterator[Touch]:
+        """Unrolled code does the same things over and over, so each is worked out once."""
         row, suffixes, operands = encoded
-        sizes = {
-            operand.name: self.values.operand(at, operands[operand.name])
-            for operand in row.operands
-            if operand.kind in _SIZING and operand.name in operands
-        }
-        key = row.opcode, suffixes, tuple(operands), *sizes.values()
-        if key not in self._spans:
-            self._spans[key] = spans_of(encoded, sizes)
-        for name, span in self._spans[key].items():
-            operand, value = row.operand(name), operands[name]
-            address = self.values.operand(at, value)
-            homes = self._locator.homes(operand, value.buffer, address)
-            homes = [home for home in homes if self._is_shared(home)]
-            if not homes:
+        operand_at, sizing = self.values.operand, _SIZING[row.opcode]
+        sizes = {name: operand_at(at, value) for name, value in operands.items() if name in sizing}
+        key = row.opcode, suffixes, *operands, *sizes.values()
+        if (spans := self._spans.get(key)) is None:
+            spans = self._spans[key] = spans_of(encoded, sizes)
+        setting = id(spans), id(self.contexts.at[at]), self.graph.nodes[at].loop
+        for name, span in spans.items():
+            address = operand_at(at, operands[name])
+            if isinstance(address, int) and self._is_read_only(address):
                 continue
-            address += lead_of(encoded, name, sizes)
-            footprint = self._locator.footprint(at, address, span, homes, value.buffer is not None)
-            touch = Touch(at, row.pipe, Access.WRITE in operand.access, footprint, address)
-            touch.home = homes[0]
-            touch.mnemonic = row.name, name
-            if operand.memories == (Memory.L0C,):
-                touch.has_unit_flag = bounds(sizes.get("unit_flag", 0))[0] > 0
-            if memory_of(homes[-1][0]) is not Memory.GM:
-                touch.motion = motion_of(footprint, address, self.graph.loops_around(at))
-            elif row.pipe is Pipe.S:
-                touch.footprint = self._whole_tensors(footprint, homes)
-            else:
-                touch.atomic = (sizes["atomic"], suffixes[:1]) if sizes.get("atomic") else None
-                first, end = homes[0][0], homes[-1][1]
-                is_declared = tensor_index(first) in self._disjoint
-                touch.is_tile = is_declared and tensor_index(first) == tensor_index(end - 1)
-                if self._assumptions.writes_may_meet and not touch.is_tile:
-                    touch.motion = motion_of(footprint, address, self.graph.loops_around(at))
-            yield touch
+            alike = setting, name, address, operands[name].buffer
+            if alike not in self._models:
+                self._models[alike] = self._touch(at, name, address, span, sizes)
+            if model := self._models[alike]:
+                yield model.moved_to(at)
+
+    def _touch(
+        self, at: int, name: str, address: Number, span: Span | None, sizes: dict[str, Number]
+    ) -> Touch | None:
+        row, suffixes, operands = encoded = self.last[at]
+        operand, named = row.operand(name), operands[name].buffer
+        homes = [
+            each for each in self._locator.homes(operand, named, address) if self._is_shared(each)
+        ]
+        if not homes:
+            return None
+        address += lead_of(encoded, name, sizes)
+        footprint = self._locator.footprint(at, address, span, homes, named is not None)
+        touch = Touch(at, row.pipe, Access.WRITE in operand.access, footprint, address)
+        touch.home, touch.mnemonic = homes[0], (row.name, name)
+        if operand.memories == (Memory.L0C,):
+            touch.has_unit_flag = bounds(sizes.get("unit_flag", 0))[0] > 0
+        first, last = tensor_index(homes[0][0]), tensor_index(homes[-1][1] - 1)
+        if last >= 0 and row.pipe is Pipe.S:
+            touch.footprint = self._whole_tensors(footprint, homes)
+        elif first == last and first in self._disjoint:
+            touch.is_tile = True
+        elif last < 0 or self._assumptions.writes_may_meet:
+            touch.motion = motion_of(footprint, address, self.graph.loops_around(at))
+        if sizes.get("atomic"):
+            touch.atomic = sizes["atomic"], suffixes[:1]
+        return touch
 
     def _is_shared(self, home: Range) -> bool:
         """Whether it is more than the stack, or a tensor that nothing writes."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 from itertools import count
 
 from ...isa.machine import EVENT_IDS, Pipe
@@ -24,7 +25,7 @@ class EventIds:
         for src, dst, event in reserved:
             self._reserved[src, dst] |= 1 << event if 0 <= event < EVENT_IDS else 0
         self._busy: dict[Pipes, dict[Place, int]] = defaultdict(dict)
-        self._last_taken: dict[FlagKey, int] = {}
+        self._last_taken: dict[Pipes, list[int]] = defaultdict(lambda: [0] * EVENT_IDS)
         self._clock = count(1)
 
     def take(self, pipes: Pipes, places: Collection[Place], wanted: int = 1) -> int | None:
@@ -47,26 +48,27 @@ class EventIds:
         busy, taken = self._busy[pipes], self._reserved[pipes]
         for place in places:
             taken |= busy.get(place, 0)
-        free = [event for event in _ADVISED if not taken >> event & 1]
-        if last_resort:
-            free = free or [event for event in range(EVENT_IDS) if not taken >> event & 1]
-        elif len(free) <= wanted:
-            return None
-        starts = [first for first in free if all(first + n in free for n in range(wanted))]
+        starts = _starts(taken, wanted, last_resort)
         if not starts:
             return None
-
-        def last_use(first: int) -> int:
-            return max(self._last_taken.get((*pipes, first + n), 0) for n in range(wanted))
-
         # A set stalls until the id's last wait has run, so the id that has rested longest is best.
-        first, now = min(starts, key=last_use), next(self._clock)
-        for event in range(first, first + wanted):
-            self._last_taken[*pipes, event] = now
+        last_taken = self._last_taken[pipes]
+        first = min(starts, key=last_taken.__getitem__)
+        last_taken[first : first + wanted] = [next(self._clock)] * wanted
         for place in places:
             busy[place] = busy.get(place, 0) | (1 << wanted) - 1 << first
         return first
 
     def give_back(self, pipes: Pipes, place: Place, event: int) -> None:
         self._busy[pipes][place] = self._busy[pipes].get(place, 0) & ~(1 << event)
-        self._last_taken[*pipes, event] = 0
+        self._last_taken[pipes][event] = 0
+
+
+@cache
+def _starts(taken: int, wanted: int, last_resort: bool) -> list[int]:
+    """The ids from which `wanted` in a row are not among the bits of `taken`."""
+    free = [event for event in _ADVISED if not taken >> event & 1]
+    if last_resort:
+        return free or [event for event in range(EVENT_IDS) if not taken >> event & 1]
+    runs = (first for first in free if all(first + more in free for more in range(wanted)))
+    return list(runs) if len(free) > wanted else []

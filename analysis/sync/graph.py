@@ -83,6 +83,7 @@ class Graph:
         self.at_place: dict[Place, list[int]] = defaultdict(list)
         self.frame_heads: dict[Frame, int] = {}
         self._find_scopes()
+        self.ends = {0, *(at for at in range(len(self.nodes)) if self.last_name(at) == "halt")}
 
     # ---- Questions
 

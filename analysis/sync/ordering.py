@@ -63,7 +63,8 @@ class Ordering:
     ) -> None:
         self._dependences, self._nodes = dependences, dependences.graph.nodes
         self._steps, self._shifts = dependences.steps, dependences.shifts
-        self._trusting = trusting
+        self._shifted = {to for _, to in self._shifts}
+        self._trusting, self._contexts = trusting, dependences.contexts.at
         self._skipping: set[tuple[int, int]] = set()  # the edges that are not followed
         for loop in dependences.graph.loops if trusting else ():
             if (guard := dependences.values.guard_of(loop)) is not None:
@@ -81,6 +82,7 @@ class Ordering:
             self._start[CACHE] = 0
             waits = (at for at, e in dependences.last.items() if e.row.name == "cross_wait_flag")
             self._hears_of_others = set(waits)
+        self._active = {*self._steps, *self.own, *self._hears_of_others}
         self._leaving: list[State | None] = [None] * len(self._nodes)
         self.unordered: dict[int, int] = {}  # by node, the fact of what it should but may not await
         self.unflushed: dict[int, int] = {}
@@ -92,6 +94,10 @@ class Ordering:
 
     def settle(self, first: int, last: int) -> None:
         """Works out a range of nodes afresh, round its loops too."""
+        if not any(node.loop for node in self._nodes[first : last + 1]):
+            for at in range(first, last + 1):
+                self.advance(at)
+            return
         for loop in self._dependences.graph.loops_around(first):
             first = loop.head if any(first <= p <= last for p in self._back_edges(loop)) else first
         self._leaving[first : last + 1] = [None] * (last + 1 - first)
@@ -108,8 +114,13 @@ class Ordering:
             while at < last and nodes[at].successors == [at + 1]:
                 if len(nodes[at + 1].predecessors) > 1:
                     break
-                state = self._pass(at + 1, self._cross(at, at + 1, state))
+                if at + 1 in self._shifted:
+                    state = self._cross(at, at + 1, state)
                 at += 1
+                if at in self._active or nodes[at].place in self.added:
+                    state = self._pass(at, state)
+                else:
+                    self._leaving[at] = state
             for to in nodes[at].successors:
                 if first <= to <= last and self._is_followed(at, to):
                     yield to, self._cross(at, to, state)
@@ -137,7 +148,7 @@ class Ordering:
         return self.unordered
 
     def _is_followed(self, at: int, to: int) -> bool:
-        return bool(self._dependences.contexts.at[to]) and (at, to) not in self._skipping
+        return bool(self._contexts[to]) and (at, to) not in self._skipping
 
     def _back_edges(self, loop: tuple[int, int]) -> Iterator[int]:
         return (at for at in self._nodes[loop[0]].predecessors if at >= loop[0])
@@ -152,7 +163,7 @@ class Ordering:
         return merged
 
     def _cross(self, at: int, to: int, state: State) -> State:
-        if (shifts := self._shifts.get((at, to))) is None:
+        if to not in self._shifted or (shifts := self._shifts.get((at, to))) is None:
             return state
         carried = self._dependences.carried
         return {key: fact and carried(fact, shifts) for key, fact in state.items()}
@@ -170,6 +181,8 @@ class Ordering:
                 self.unordered.pop(at, None)
             if step.flushed and (unflushed := state[CACHE] & step.flushed):
                 self.unflushed[at] = unflushed
+            elif step.flushed:
+                self.unflushed.pop(at, None)
             if made := step.made:
                 state = {key: fact | made for key, fact in state.items()}
         elif at in self.own:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...isa.binary import Buffer, Kernel
@@ -99,6 +100,8 @@ class Locator:
 
     def homes(self, operand: Operand, named: int | None, address: Number) -> list[Range]:
         """The buffers or tensors that an address was taken from, or else its whole memories."""
+        if named is None and isinstance(address, int) and address >= tensor_address(0):
+            return [_window_of(address)]
         found = self._origins_of(address) if named is None else {self._buffer_range(named)}
         if found and _ANYWHERE not in found:
             return sorted(found)
@@ -109,6 +112,12 @@ class Locator:
     def footprint(
         self, at: int, address: Number, span: Span | None, homes: list[Range], is_named: bool
     ) -> Footprint:
+        if isinstance(address, int) and len(homes) == 1 and (size := _constant_size(span)):
+            (first, end), (reach, period, width) = homes[0], size
+            if first <= address < address + reach <= end:
+                count = len(self._contexts.at[at])
+                region = Region(address, address + reach, True, True, period, width)
+                return Footprint([[region]] * count, [address] * count, 0, 0, span, Doubt.NONE)
         starts, slot, rest = self._split(at, address)
         (least, most), reach = bounds(rest), reach_of(span)
         is_exact = least == most
@@ -233,8 +242,8 @@ def _window(memory: Memory) -> Range:
 
 def _window_of(address: int) -> Range:
     """The tensor or the memory that holds an address."""
-    memory = memory_of(address)
-    if memory is not Memory.GM:
+    if address < _TENSOR_REACH:
+        memory = memory_of(address)
         return _window(memory) if memory else _ANYWHERE
     first = tensor_address(tensor_index(address))
     return first, first + _TENSOR_REACH
@@ -248,6 +257,12 @@ def _numbers(span: Span) -> Iterator[Number]:
 
 def _is_constant(span: Span | None) -> bool:
     return span is not None and all(isinstance(each, int) for each in _numbers(span))
+
+
+@lru_cache(maxsize=256)
+def _constant_size(span: Span | None) -> tuple[int, int, int] | None:
+    """The reach, period and width, for the commonest case in long kernels."""
+    return (int(reach_of(span)), *pattern_of(span)) if _is_constant(span) else None
 
 
 def _varies_with(span: Span | None, slot: Number) -> bool:

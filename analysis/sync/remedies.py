@@ -121,7 +121,8 @@ class Remedies:
                 break
             if (event := self._ids.take((src, dst), self._places(*layout))) is not None:
                 return self._add_layout(layout, (src, dst), Value(event), cause)
-        self._handoffs.append((gate, src, cause))
+        if self._nodes[gate.first].loop:
+            self._handoffs.append((gate, src, cause))
         return self._add(dict.fromkeys(gate.waits, self._handoff(gate, (src, dst), cause)))
 
     def use_slot_ids(self) -> None:
@@ -132,7 +133,7 @@ class Remedies:
     def _use_slot_ids(self, gate: Gate, src: Pipe, cause: Cause) -> None:
         node, pipes = self._nodes[gate.first], (src, self._steps[cause.later].pipe)
         slot = self._rings.slot_of(cause.later, self._dependences.classes.of_pipe[src])
-        if not slot or len(gate.waits) > 1 or not node.loop:
+        if not slot or len(gate.waits) > 1:
             return
         event = self._rings.id_at(gate.first, slot.number)
         taken = self._dependences.by_value(gate.first, slot.number) or {}
@@ -148,9 +149,10 @@ class Remedies:
         event = self._ids.take_briefly(pipes, self._places((), gate.waits))
         if event is None:
             return [Sync(Action.BARRIER_ALL, *pipes, cause=cause, rank=_BARRIER)]
-        return _ranked(
-            Sync(each, *pipes, Value(event), cause) for each in (Action.SET, Action.WAIT)
-        )
+        return [
+            Sync(Action.SET, *pipes, Value(event), cause, _LEADING_SET),
+            Sync(Action.WAIT, *pipes, Value(event), cause, _TRAILING_WAIT),
+        ]
 
     def _add_layout(
         self, layout: Layout, pipes: tuple[Pipe, Pipe], event: Value, cause: Cause
@@ -214,6 +216,13 @@ def _from(first: int, event: Value) -> Value:
 def _ranked(syncs: Iterable[Sync]) -> list[Sync]:
     """One flag's sets and waits at one place, with ranks that keep them in this order."""
     ordered = list(syncs)
+    if len(ordered) == 1:
+        return [
+            Sync(
+                *ordered[0][:-1],
+                _LEADING_SET if ordered[0].action is Action.SET else _TRAILING_WAIT,
+            )
+        ]
     kinds = [sync.action for sync in ordered]
     ranks = [
         _LEADING_SET if Action.WAIT not in kinds[: index + 1]
