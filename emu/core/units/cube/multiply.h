@@ -2,7 +2,7 @@
 //
 //   SIMD, TARGET   the path, and the attributes of its code
 //   Floats, Words  its vectors, of float and of int32_t
-//   PANEL_GROUPS   the column groups that its registers hold for six rows
+//   PANEL_GROUPS   the column groups that its registers hold for a tile
 //   WORD_TERMS     the integers that it multiplies in a word: two of 16 bits, or four of 8
 //   A_BIAS         128 if the four of A must be unsigned, or else 0
 //
@@ -15,7 +15,11 @@
 
 enum {
   GROUP_VECTORS = GROUP_ROW_BYTES / sizeof(Words),
+#if defined(__aarch64__)
+  TILE_ROWS = 5, // a step's values of A stay in registers too
+#else
   TILE_ROWS = 6,
+#endif
   TILE_VECTORS = PANEL_GROUPS * GROUP_VECTORS,
   PACKED_BYTES = SCRATCH_BYTES / 2, // for each of A and B
 };

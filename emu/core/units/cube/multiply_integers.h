@@ -25,7 +25,7 @@ TARGET ALWAYS_INLINE Words add_saturating(Words a, Words b) {
 
 // Each sum starts as far below zero as A_BIAS will add to it.
 INTEGER_TARGET static void integer_panel(const Tile *first, int64_t rows, int64_t groups) {
-  Words offsets[TILE_VECTORS], biases = (Words){0} + (int32_t)(A_BIAS * 0x01010101u);
+  Words offsets[TILE_VECTORS], biases = (Words){0} + (int32_t)BIAS_WORD;
   int64_t vectors = groups * GROUP_VECTORS;
   for (int64_t v = 0; A_BIAS && v < vectors; v++) {
     Words sum = {0};

@@ -1,4 +1,4 @@
-// The product for any host: tiles of 6 x 16 in 128-bit vectors.
+// The product for any host: tiles of 16 columns, in 128-bit vectors.
 #include "../simd.h"
 #include "product.h"
 

@@ -5,6 +5,8 @@
 #include "../mte/transpose.h"
 #include "product.h"
 
+static const uint32_t BIAS_WORD = A_BIAS * 0x01010101u;
+
 static inline int64_t steps_per_datablock(unsigned type) {
   if (is_integer(type)) return (type == TYPE_S4 ? 64 : 32) / WORD_TERMS;
   return type == TYPE_F32 ? 8 : 16;
@@ -63,29 +65,42 @@ ALWAYS_INLINE void round_to_hf32(unsigned mode, uint32_t *words, int64_t count) 
 }
 
 // The terms of the last word that lie past k must not count.
-ALWAYS_INLINE void finish_integers(uint32_t *words, int64_t k, int64_t steps) {
-  if (k % WORD_TERMS) words[k / WORD_TERMS] &= (1u << k % WORD_TERMS * (32 / WORD_TERMS)) - 1;
-  for (int64_t step = 0; A_BIAS && step < steps; step++)
-    words[step] ^= A_BIAS * 0x01010101u;
+ALWAYS_INLINE void end_integers(uint32_t *words, int64_t k) {
+  if (k % WORD_TERMS == 0) return;
+  uint32_t used = (1u << k % WORD_TERMS * (32 / WORD_TERMS)) - 1, *last = &words[k / WORD_TERMS];
+  *last = (*last & used) | (BIAS_WORD & ~used);
 }
 
-// Rows of A, `pitch` words apart.
+ALWAYS_INLINE void pack_datablock(NpuSimd simd, unsigned type, uint32_t *restrict dst,
+                                  const uint8_t *restrict src) {
+  if (is_in_words(type))
+    copy_datablocks(dst, src, 1);
+  else if (type == TYPE_S4 && WORD_TERMS == 2)
+    widen_s4_datablock(dst, src);
+  else
+    widen_datablock(simd, type, dst, src);
+  if (A_BIAS && is_integer(type))
+    VECTORISED for (int64_t step = 0; step < steps_per_datablock(type); step++) dst[step] ^=
+        BIAS_WORD;
+}
+
+// Rows of A, `pitch` words apart. The fractals are read in the order of their bytes.
 ALWAYS_INLINE void pack_a(NpuSimd simd, unsigned type, const Product *product, int64_t first_row,
                           int64_t rows, uint32_t *dst, int64_t pitch) {
   const Fractals layout = product->a_layout;
-  for (int64_t row = first_row; row < first_row + rows; row++, dst += pitch) {
-    const uint8_t *src = product->a + fractals_offset(&layout, row, 0);
-    for (int64_t datablock = 0; datablock < layout.datablocks; datablock++)
-      if (is_in_words(type))
-        copy_datablocks(dst + datablock * steps_per_datablock(type),
-                        src + datablock * layout.depth_stride, 1);
-      else if (type == TYPE_S4 && WORD_TERMS == 2)
-        widen_s4_datablock(dst + datablock * DATABLOCK_BYTES,
-                           src + datablock * layout.depth_stride);
-      else
-        widen_datablock(simd, type, dst + datablock * PIECE, src + datablock * layout.depth_stride);
-    if (type == TYPE_F32 && product->hf32) round_to_hf32(product->hf32, dst, product->k);
-    if (is_integer(type)) finish_integers(dst, product->k, packed_steps(product));
+  for (int64_t top = 0, band; top < rows; top += band) {
+    band = min_i64(rows - top, FRACTAL_ROWS - (first_row + top) % FRACTAL_ROWS);
+    for (int64_t datablock = 0; datablock < layout.datablocks; datablock++) {
+      const uint8_t *src = product->a + fractals_offset(&layout, first_row + top, datablock);
+      uint32_t *to = dst + top * pitch + datablock * steps_per_datablock(type);
+      for (int64_t row = 0; row < band; row++)
+        pack_datablock(simd, type, to + row * pitch, src + row * DATABLOCK_BYTES);
+    }
+  }
+  for (int64_t row = 0; row < rows; row++) {
+    if (type == TYPE_F32 && product->hf32)
+      round_to_hf32(product->hf32, dst + row * pitch, product->k);
+    if (is_integer(type)) end_integers(dst + row * pitch, product->k);
   }
 }
 

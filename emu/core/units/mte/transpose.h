@@ -55,7 +55,8 @@ DEFINE_TURN(turn_words, 4, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32)
 // 32 x 32 bytes, 16 x 16 halves or 8 x 8 words.
 ALWAYS_INLINE void transpose_square(NpuSimd simd, unsigned size, uint8_t *dst, const void *src) {
 #if HAVE_X86_SIMD
-  if (simd == NPU_SIMD_AVX2 && size == 1) return turn_bytes(dst, DATABLOCK_BYTES, src);
+  // AVX-512 has no quick shuffle of bytes across a register either.
+  if (simd != NPU_SIMD_PORTABLE && size == 1) return turn_bytes(dst, DATABLOCK_BYTES, src);
   if (simd == NPU_SIMD_AVX2 && size == 2) return turn_halves(dst, DATABLOCK_BYTES, src);
   if (simd == NPU_SIMD_AVX2) return turn_words(dst, DATABLOCK_BYTES, src);
 #endif
