@@ -27,6 +27,15 @@ static uint64_t memory_size(const NpuChip *chip, int kind, int memory) {
   return kind == (memory == MEMORY_UB ? CORE_CUBE : CORE_VECTOR) ? 0 : sizes[memory];
 }
 
+// Few kernels use much of L1. For those that do, small pages cost more than clearing large ones.
+static bool fills_much_of(const NpuLaunch *launch, const Space *space) {
+  uint64_t declared = 0;
+  for (uint32_t index = 0; index < launch->buffer_count; index++)
+    if (launch->buffers[index].address - space->base < space->size)
+      declared += launch->buffers[index].size;
+  return declared > space->size / 4;
+}
+
 static bool create_memories(Machine *machine) {
   for (Core *core = machine->cores; core < machine->cores + machine->core_count; core++)
     for (int memory = MEMORY_UB; memory < MEMORIES; memory++) {
@@ -34,9 +43,8 @@ static bool create_memories(Machine *machine) {
       size_t size = space->size + ON_CHIP_SLACK;
       if (!space->size || !(machine->code.memories >> memory & 1) || !keeps_data(machine, memory))
         continue;
-      // Few kernels use much of L1.
-      void *bytes =
-          (memory == MEMORY_L1 ? pool_take_sparse : pool_take)(&machine->arena.pool, size);
+      bool is_sparse = memory == MEMORY_L1 && !fills_much_of(&machine->launch, space);
+      void *bytes = (is_sparse ? pool_take_sparse : pool_take)(&machine->arena.pool, size);
       if (!paged_init(&space->data, bytes, size) || !create_shadow(machine, space)) return false;
     }
   return true;
