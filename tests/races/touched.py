@@ -132,7 +132,22 @@ def _rest_of_buffer(address, buffers):
     return Touch(address, _runs(max(ends) - address), False)
 
 
+def _transposed_rows(v, given, buffers):
+    for side in ("src", "dst"):
+        if f"{side}_list" in given:
+            yield Touch(v[f"{side}_list"], _runs(128), False)
+            yield _rest_of_buffer(v[side], buffers)._replace(writes=side == "dst")
+            continue
+        rows = _runs(16 if v["src_size"] == 1 else 32, 16, 32 * v[f"{side}_stride"])
+        for repeat in range(v["repeat"]):
+            start = v[side] + 32 * repeat * v[f"{side}_rs"] + 16 * v[f"{side}_half"]
+            yield Touch(start, rows, side == "dst")
+
+
 def _vector(name, v, given, buffers):
+    if name == "vtranspose_rows":
+        yield from _transposed_rows(v, given, buffers)
+        return
     handler, repeats, size = BY_NAME[name].handler, _enabled_lanes(v, given), v["src_size"]
     count, all_lanes = len(repeats), len(repeats) * v["lanes"]
     if handler == "transpose":
