@@ -81,7 +81,7 @@ def install_extra(name: str) -> None:
 def pip_install(*what: str | Path) -> None:
     import subprocess
 
-    command = [PYTHON, "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    command = [str(PYTHON), "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     # A setting meant for installs outside any environment would send the files elsewhere.
     environment = os.environ | {"PIP_USER": "0"}
     if subprocess.call(
