@@ -57,7 +57,8 @@ def every_vector_form():
             continue
         operands = row.example.split(" ", 1)[1].split(", count")[0].split(", repeat")[0]
         for suffixes in row.variants:
-            line = f"{row.spelled(suffixes)} {operands.replace('.0', '')}, repeat=32"
+            repeat = 1 if row.name == "vcmp_masked" else 32
+            line = f"{row.spelled(suffixes)} {operands.replace('.0', '')}, repeat={repeat}"
             yield line.replace(", lt", ", eq").replace(", ge", ", eq")
 
 
