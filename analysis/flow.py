@@ -1,7 +1,7 @@
 """A kernel's control-flow graph. It takes every branch to go both ways."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,8 +11,6 @@ from ..isa.machine import Pipe
 from .dataflow import Loop, find_loops, reachable
 
 START = -1  # the node before each entry point
-
-Edge = tuple[int, int]
 
 
 class Flag(NamedTuple):
@@ -84,18 +82,6 @@ class Flow:
         branches = (pc for pc in self.instructions if self.name(pc) != "call")
         edges = ((pc, to) for pc in branches if (to := self.target(pc)) in self.instructions)
         return find_loops((pc, to) for pc, to in edges if to is not None)
-
-    def may_alternate(self, first: int, second: int) -> bool:
-        """Whether a loop or a subroutine could run each of the two after the other."""
-        shared = any(loop.holds(first) and loop.holds(second) for loop in self.loops)
-        return shared or bool(self._by_name["call"])
-
-    def exits(self, loop: Loop) -> Iterator[Edge]:
-        pc = loop.head
-        while pc <= loop.latch:
-            if self.name(pc) != "call":
-                yield from ((pc, to) for to in self.successors[pc] if not loop.holds(to))
-            pc = self.following.get(pc, loop.latch + 1)
 
     @cached_property
     def flags(self) -> dict[int, Flag]:

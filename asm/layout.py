@@ -34,13 +34,20 @@ def lay_out(instructions: Iterable[Placed]) -> Layout:
     code: list[bytes] = []
     locations = []
     branches: dict[int, tuple[Encoded, int]] = {}
+    flags: dict[object, bytes] = {}  # a long kernel has thousands, but few that differ
     for at, (encoded, target, location) in enumerate(instructions):
+        locations.append(location)
+        if encoded.row.form == "flag":
+            key = encoded.row.opcode, *encoded.operands.items()
+            if key not in flags:
+                flags[key] = _packed(encode(encoded))
+            code.append(flags[key])
+            continue
         encoded = _without_hints(encoded)
         if target is not None:
             encoded.operands["label"] = Value()
             branches[at] = encoded, target
         code.append(_packed(encode(encoded)))
-        locations.append(location)
     far: set[int] = set()
     for attempt in count():
         if attempt == _EXACT_PASSES:  # each growth is causing another, so all grow at once

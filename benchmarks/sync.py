@@ -61,7 +61,7 @@ def _unrolled(tiles: int, flags: bool) -> str:
 
 def _time_row(name: str, before: str, after: str) -> list[str]:
     times: list[list[float]] = [[], []]
-    for _ in range(5):
+    for _ in range(3):
         for text, each in zip((before, after), times, strict=True):
             start = time.process_time()
             npu_emu.assemble(text)

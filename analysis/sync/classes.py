@@ -206,7 +206,7 @@ class Classes:
         for classes in contexts:
             made = awaited = 0
             for each in classes:
-                made |= is_awaitable << each.bit
+                made |= 1 << each.bit if is_awaitable else 0
                 awaited |= each.awaited
             touch.made.append(made)
             touch.awaited.append(awaited)

@@ -98,6 +98,8 @@ class Dependences:
 
     def gathered(self, fact: int) -> int:
         """The classes that a fact has in any context."""
+        if fact.bit_length() <= self.width:
+            return fact
         classes = 0
         while fact:
             classes |= self.in_context(fact, 0)

@@ -189,6 +189,8 @@ class Remedies:
         yield at
         classes, pipe = self._dependences.classes.of_pipe[src], self._steps[at].pipe
         start = bisect_left(self._order, at) + 1
+        if start >= len(self._order) or self._stage[self._order[start]] != self._stage.get(at):
+            return
         mine = self._awaited_classes(at) & classes
         for other in self._order[start : start + _MOST_COMPANIONS]:
             if self._stage[other] != self._stage.get(at):
