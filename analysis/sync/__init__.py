@@ -4,6 +4,7 @@ What a kernel's instructions depend on:
 
     graph                     its control flow, with the places where code can go
     symbolic, values          what registers hold, as polynomials
+    operations                what scalar instructions do to those
     contexts                  the values that slot counters have together
     extents, regions          the bytes that an operand may touch
     classes, dependences      which earlier accesses each instruction must wait for

@@ -62,7 +62,7 @@ def plan_insertions(
     spelled = cache(_instruction_of)
     for spot, syncs in Planner(dependences, ordering, EventIds(balance.used)).plan().items():
         assert isinstance(spot, Spot)
-        found[spot] = insertions = []
+        insertions = found.setdefault(spot, [])
         for action, src, dst, event, cause, _ in syncs:
             assert cause
             why = (

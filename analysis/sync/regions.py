@@ -113,10 +113,10 @@ class Locator:
         self, at: int, address: Number, span: Span | None, homes: list[Range], is_named: bool
     ) -> Footprint:
         if isinstance(address, int) and len(homes) == 1 and (size := _constant_size(span)):
-            (first, end), (reach, period, width) = homes[0], size
-            if first <= address < address + reach <= end:
+            (first, end), (length, period, width) = homes[0], size
+            if first <= address < address + length <= end:
                 count = len(self._contexts.at[at])
-                region = Region(address, address + reach, True, True, period, width)
+                region = Region(address, address + length, True, True, period, width)
                 return Footprint([[region]] * count, [address] * count, 0, 0, span, Doubt.NONE)
         starts, slot, rest = self._split(at, address)
         (least, most), reach = bounds(rest), reach_of(span)

@@ -1,30 +1,27 @@
 """What each register holds at each node, in terms of the launch and of the passes of loops."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import reduce
 from typing import NamedTuple
 
 from ...isa.binary import Kernel
 from ...isa.encoding import Encoded, Value
-from ...isa.expression import Expression
 from ...isa.instruction import Kind
-from ...isa.machine import REGISTERS, STACK_BYTES, Memory, tensor_address
+from ...isa.machine import REGISTERS, STACK_BYTES, Memory
 from ...isa.table import ROWS
-from ...isa.table.scalar import SPECIAL_REGISTERS
 from ..dataflow import Loop
 from .graph import Graph
+from .operations import BINARY, TRUTHS, LaunchValues, hull
 from .symbolic import (
     NATURAL,
     UNBOUNDED,
     Atom,
-    Bounds,
     Number,
     Op,
     apply,
     atoms,
     bounds,
-    ceil_div,
     home_of,
     tamed,
     terms_of,
@@ -35,7 +32,6 @@ Registers = tuple[Number, ...]
 _RESULTS = {r.opcode: o.name for r in ROWS for o in r.operands if o.kind is Kind.RESULT}
 _STACK_POINTER = 2
 _MOST_NESTING = 60  # of definitions that are being worked out, well within Python's own limit
-_SPECIAL_BOUNDS = {"block_idx": NATURAL, "block_num": (1, math.inf), "sub_block_idx": NATURAL}
 
 
 class Comparison(NamedTuple):
@@ -55,57 +51,6 @@ _SIGNS = {
 }
 
 
-def _operation(op: Op) -> Callable[[Number, Number], Number]:
-    return lambda a, b: apply(op, a, b)
-
-
-def _shift(a: Number, b: Number, right: bool) -> Number | None:
-    if not isinstance(b, int):
-        return None
-    return a // (1 << (b & 63)) if right else a * (1 << (b & 63))
-
-
-def _is_natural(number: Number) -> bool:
-    low, high = bounds(number)
-    return low >= 0 and high < 2**63
-
-
-def _remainder(a: Number, b: Number) -> Number:
-    """What picks a slot is never negative, so an unknown dividend is taken not to be."""
-    if bounds(a)[1] < 0 or bounds(b)[0] < 0:
-        return a - apply(Op.TRUNCATE, a, b) * b
-    return apply(Op.MODULO, a, b)
-
-
-def _ceil_div(a: Number, b: Number) -> Number | None:
-    if isinstance(b, int):
-        return ceil_div(a, b) if b > 0 else None
-    return -apply(Op.FLOOR, -a, b) if bounds(a)[0] < 0 else apply(Op.FLOOR, a + b - 1, b)
-
-
-# By a row's `operation`, and by the operator of a launch expression. None is an unknown.
-_BINARY: dict[str, Callable[[Number, Number], Number | None]] = {
-    **dict.fromkeys(("add", "+"), lambda a, b: a + b),
-    **dict.fromkeys(("sub", "-"), lambda a, b: a - b),
-    **dict.fromkeys(("mul", "*"), lambda a, b: a * b),
-    **dict.fromkeys(("div", "/"), _operation(Op.TRUNCATE)),
-    **dict.fromkeys(("rem", "%"), _remainder),
-    **dict.fromkeys(("bit_and", "&"), _operation(Op.AND)),
-    **dict.fromkeys(("bit_or", "|"), _operation(Op.OR)),
-    **dict.fromkeys(("bit_xor", "^"), _operation(Op.XOR)),
-    **dict.fromkeys(("sll", "<<"), lambda a, b: _shift(a, b, right=False)),
-    **dict.fromkeys(("sra", ">>"), lambda a, b: _shift(a, b, right=True)),
-    "srl": lambda a, b: _shift(a, b, right=True) if _is_natural(a) else None,
-    "remu": lambda a, b: _remainder(a, b) if bounds(a)[1] >= 0 and _is_natural(b) else None,
-    "slt": _operation(Op.LESS),
-    "min": _operation(Op.MIN),
-    "max": _operation(Op.MAX),
-    "ceil_div": _ceil_div,
-    "align_up": lambda a, b: None if (count := _ceil_div(a, b)) is None else count * b,
-}
-_TRUTHS = ("sltu", "flt", "fle", "feq", "<", "<=", ">", ">=", "==", "!=", "&&", "||", "!")
-
-
 class Values:
     """Registers are evaluated once, with a phi function wherever paths bring different values.
 
@@ -115,7 +60,7 @@ class Values:
 
     def __init__(self, graph: Graph, kernel: Kernel, raw_memories: Collection[Memory]) -> None:
         self._graph, self._kernel, self._raw_memories = graph, kernel, raw_memories
-        self._launch = _LaunchValues(kernel)
+        self._launch = LaunchValues(kernel)
         self._markers: dict[int, Number] = {}
         self.buffer_of: dict[Atom, int] = {}
         self._register_of: dict[Atom, int] = {}
@@ -220,7 +165,7 @@ class Values:
         merged = list(states[0])
         for register, choices in enumerate(zip(*states, strict=True)):
             if register in changing or choices.count(choices[0]) < len(choices):
-                limits = UNBOUNDED if register in changing else _hull([*map(bounds, choices)])
+                limits = UNBOUNDED if register in changing else hull([*map(bounds, choices)])
                 atom = Atom(Op.MERGED, at, limits)
                 self._register_of[atom] = register
                 merged[register] = atom.number
@@ -257,10 +202,10 @@ class Values:
             result = read("value")
         elif row.operation == "madd":
             result = read("a") * read("b") + read("c")
-        elif row.operation in _BINARY:
-            result = _BINARY[row.operation](read("a"), read("b"))
+        elif row.operation in BINARY:
+            result = BINARY[row.operation](read("a"), read("b"))
         if result is None:
-            return Atom(Op.UNKNOWN, at, (0, 1) if row.operation in _TRUTHS else UNBOUNDED).number
+            return Atom(Op.UNKNOWN, at, (0, 1) if row.operation in TRUTHS else UNBOUNDED).number
         return tamed(result)
 
     def _buffer_of(self, value: Value) -> int | None:
@@ -297,7 +242,7 @@ class Values:
             elif atom in self._register_of:
                 edges = self._graph.nodes[atom.home].predecessors
                 register = self._register_of[atom]
-                atom.bounds = _hull([bounds(self._leaving[each][register]) for each in edges])
+                atom.bounds = hull([bounds(self._leaving[each][register]) for each in edges])
             self._nesting -= 1
         return self._resolved[atom]
 
@@ -373,69 +318,3 @@ def _written(encoded: Encoded) -> int:
     if name := _RESULTS.get(encoded.row.opcode):
         return encoded.operands[name].register
     return 1 if encoded.row.name == "call" else 0
-
-
-def _hull(choices: list[Bounds]) -> Bounds:
-    return min(low for low, _ in choices), max(high for _, high in choices)
-
-
-class _LaunchValues:
-    """What stays the same while a block runs."""
-
-    def __init__(self, kernel: Kernel) -> None:
-        self._known: dict[Expression, Number] = {
-            tensor.name: tensor_address(index) for index, tensor in enumerate(kernel.tensors)
-        }
-        self._integers = {name: Atom(Op.UNKNOWN, 0, (1, math.inf)) for name in ("BLOCKS", "CORES")}
-        self._integers |= {dim.name: Atom(Op.UNKNOWN, 0, NATURAL) for dim in kernel.dims}
-        self._floats = {each.name for each in kernel.scalars if each.element.kind == "float"}
-        self._special = {name: Atom(Op.UNKNOWN, 0, to) for name, to in _SPECIAL_BOUNDS.items()}
-        for requirement in kernel.requirements:
-            self._assume(requirement.condition)
-
-    def special(self, index: int) -> Number | None:
-        words = SPECIAL_REGISTERS.words
-        atom = self._special.get(words[index]) if index < len(words) else None
-        return atom.number if atom else None
-
-    def of(self, tree: Expression) -> Number:
-        if isinstance(tree, int):
-            return tree
-        if tree not in self._known:
-            number = None if self._has_floats(tree) else self._compute(tree)
-            if number is None:
-                is_truth = isinstance(tree, tuple) and tree[0] in _TRUTHS
-                number = Atom(Op.UNKNOWN, 0, (0, 1) if is_truth else UNBOUNDED).number
-            self._known[tree] = tamed(number)
-        return self._known[tree]
-
-    def _has_floats(self, tree: Expression) -> bool:
-        if isinstance(tree, tuple):
-            return tree[0] == "sqrt" or any(map(self._has_floats, tree[1:]))
-        return isinstance(tree, float) or tree in self._floats
-
-    def _compute(self, tree: Expression) -> Number | None:
-        match tree:
-            case str() if tree in self._integers:
-                return self._integers[tree].number
-            case ("-", operand):
-                return -self.of(operand)
-            case ("?:", _, then, otherwise):
-                limits = _hull([bounds(self.of(then)), bounds(self.of(otherwise))])
-                return Atom(Op.UNKNOWN, 0, limits).number
-            case (str(name), left, right) if name in _BINARY:
-                return _BINARY[name](self.of(left), self.of(right))
-        return None
-
-    def _assume(self, condition: Expression) -> None:
-        match condition:
-            case ("&&", left, right):
-                self._assume(left)
-                self._assume(right)
-            case ("<" | "<=" | ">" | ">=" as test, str(name), int(limit)) if name in self._integers:
-                atom = self._integers[name]
-                low, high = atom.bounds
-                if test in ("<", "<="):
-                    atom.bounds = low, min(high, limit - (test == "<"))
-                else:
-                    atom.bounds = max(low, limit + (test == ">")), high
