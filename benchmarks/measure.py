@@ -7,6 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 Work = Callable[[], object]
 
 
+class OwnTime(float):
+    """The seconds that a work returns if it has timed itself, as one in another process does."""
+
+
+def _own_time(returned: object) -> float | None:
+    return returned if isinstance(returned, OwnTime) else None
+
+
 def medians(
     *works: Work, rounds: int = 9, clock: Callable[[], float] = time.perf_counter
 ) -> list[float]:
@@ -15,8 +23,8 @@ def medians(
     for _ in range(rounds + 1):
         for work, taken in zip(works, times, strict=True):
             start = clock()
-            work()
-            taken.append(clock() - start)
+            own_time = _own_time(work())
+            taken.append(own_time or clock() - start)
     return [statistics.median(taken[1:]) for taken in times]
 
 

@@ -22,7 +22,7 @@ import unicorn
 import npu_emu
 from npu_emu.programs import EXAMPLES
 
-from .measure import Work, medians, print_table
+from .measure import OwnTime, Work, medians, print_table
 
 SIDE = 2048
 WORDS, PASSES = 1024, 4000
@@ -60,13 +60,14 @@ RISCV_LOOP = (
 )
 # Another interpreter runs this, and repeats the launches for each line that it is sent.
 LAUNCHER = """
-import json, sys, npu_emu, npu_emu.launch
+import json, sys, time, npu_emu, npu_emu.launch
 program, (dims, count) = npu_emu.load(sys.argv[1]), json.loads(sys.argv[2])
 inputs = npu_emu.launch.prepare(program._binary, dims, random=True).inputs
 for _ in sys.stdin:
+    start = time.process_time()
     for _ in range(count):
         program.run(inputs, threads=1)
-    print(flush=True)
+    print(time.process_time() - start, flush=True)
 """
 
 
@@ -172,16 +173,17 @@ def start_up() -> Contest:
 def against_checkout(
     checkout: Path, work: str, name: str, dims: dict[str, int], count: int = 1
 ) -> Contest:
-    """Both sides run the binary that the checkout makes of its own example, in processes apart."""
+    """Both sides run the binary that the checkout makes of its own example, for CPU time."""
 
     def launcher(python: str | Path) -> Work:
         command = [python, "-P", "-c", LAUNCHER, binary, json.dumps([dims, count])]
         child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 
-        def launch() -> None:
+        def launch() -> OwnTime:
             child.stdin.write(b"\n")
-            if not child.stdout.readline():
+            if not (seconds := child.stdout.readline()):
                 sys.exit(f"{python} could not run {name}")
+            return OwnTime(seconds)
 
         launch()  # so that it has read the binary before that is deleted
         return launch

@@ -39,16 +39,8 @@ def _program(kernel: str, defines: tuple[tuple[str, int], ...]) -> npu_emu.Progr
 
 def _run(case: Case, chip: Chip, **more: int) -> npu_emu.Result:
     program = _program(case.kernel, (*case.defines.items(), *more.items()))
-    computes = case.kernel == "norm" or "SCALAR_LOOP" in case.defines
-    return program.run(
-        chip=chip,
-        blocks=case.blocks,
-        launch=case.launch,
-        check=False,
-        timing_only=not computes,
-        random=computes,
-        threads=1,
-    )
+    options = {"blocks": case.blocks, "launch": case.launch, "check": False, "threads": 1}
+    return program.run(chip=chip, timing_only=True, **options)
 
 
 def measure(case: Case, chip: str = "910b", figures: Figures | None = None) -> Outcome:

@@ -140,7 +140,7 @@ static bool create_parts(Machine *machine) {
   launch->tensors = copy_of(pool, launch->tensors, launch->tensor_count * sizeof *launch->tensors);
   launch->arguments = copy_of(pool, launch->arguments, launch->argument_count * sizeof(int64_t));
   machine->prints = pool_take(pool, PRINT_CAPACITY * sizeof *machine->prints);
-  machine->memos = pool_take_sparse(pool, sizeof *machine->memos);
+  machine->memos = memos_create(pool);
   machine->state = arena_alloc(&machine->arena, sizeof(State));
   bool follows_data = checks(machine, NPU_UNDEFINED_DATA) || checks(machine, NPU_UNWRITTEN_OUTPUT);
   return launch->buffers && launch->needed && launch->tensors && launch->arguments &&

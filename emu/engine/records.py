@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 from .._core import lib
@@ -123,7 +124,7 @@ class Totals(NamedTuple):
 
     @classmethod
     def of(cls, raw: Any) -> Self:
-        return cls(*(getattr(raw, name) for name in cls._fields))
+        return cls._make(attrgetter(*cls._fields)(raw))
 
 
 class Site(NamedTuple):

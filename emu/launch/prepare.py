@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from .limits import integer_in, optional_integer_in
 from .options import Options, RunOptions, checked_options, with_defaults
 from .placement import Placement, Use, check_all_run_at_once, place, survey
 from .random_inputs import RandomRange, random_tensor
-from .tensors import Array, Given, Shape, check_shape, check_type, conform, size_of
+from .tensors import Array, Given, Shape, as_row_major, check_shape, check_type, size_of
 from .values import (
     DimBinder,
     Values,
@@ -118,8 +118,8 @@ def _prepare(
     binary: Binary, arguments: Mapping[str, object] | None, resident: Resident, asked: RunOptions
 ) -> Launch:
     kernel, chip = select_kernel(binary, asked["kernel"]), open_chip(asked["chip"])
-    uses, placement = _admit(_index_of(binary, kernel), chip)
-    capacity = placement.capacity(chip)
+    admitted = _admit(_index_of(binary, kernel), chip)
+    placement, capacity = admitted.placement, admitted.placement.capacity(chip)
 
     arguments = receive_arguments(kernel, arguments)
     given = {name: value for name, value in arguments.items() if isinstance(value, Given)}
@@ -135,30 +135,27 @@ def _prepare(
     scalars = bind_scalars(kernel, arguments)
     binder = DimBinder(kernel, scalars | {"CORES": capacity})
     values = binder.bind(arguments, shaped) | scalars
-    check_requirements(kernel, values | {"CORES": capacity})  # .blocks may rely on them
-    blocks = block_count(kernel, asked["blocks"], values | {"CORES": capacity})
-    scope = values | {"CORES": capacity, "BLOCKS": blocks}
-    check_requirements(kernel, scope)
-    check_all_run_at_once(uses, blocks, capacity, chip)
-    shapes = {tensor.name: shape_of(tensor, scope) for tensor in kernel.tensors}
+    scope, shapes, words = admitted.geometry(kernel, chip, values, asked["blocks"])
+    blocks = int(scope["BLOCKS"])
 
     at_once = min(blocks, capacity)
     options = checked_options(asked, cores=at_once * placement.cores_per_block(chip))
-    words = argument_words(kernel, scope)
     for tensor in kernel.tensors:
-        if tensor.name in shaped:
-            check_shape(tensor, shapes[tensor.name], shaped[tensor.name], binder.explain(tensor))
+        data = shaped.get(tensor.name)
+        if data and (data.raw or data.array.shape != shapes[tensor.name]):
+            check_shape(tensor, shapes[tensor.name], data, binder.explain(tensor))
     inputs = {
-        t.name: conform(t, shapes[t.name], given[t.name]) for t in kernel.tensors if t.name in given
+        t.name: as_row_major(t, shapes[t.name], given[t.name])
+        for t in kernel.tensors
+        if t.name in given
     }
-    scalar_unit_reads_data = any(use.row.name == "ld" or use.row.results for use in uses)
     ranges = {
         name: value.with_dims(name, values)
         for name, value in arguments.items()
         if isinstance(value, RandomRange)
     }
     # Without the data path, only the scalar unit can see an input.
-    if options.timing_only and not scalar_unit_reads_data:
+    if options.timing_only and not admitted.scalar_unit_reads_data:
         inputs = {}
     elif asked["random"] or ranges:
         wanted = {t.name: ranges.get(t.name) for t in absent if asked["random"] or t.name in ranges}
@@ -175,7 +172,7 @@ def _prepare(
         inputs,
         words,
         options,
-        scalar_unit_reads_data,
+        admitted.scalar_unit_reads_data,
         range_warnings(kernel, arguments, scope),
     )
 
@@ -190,12 +187,44 @@ def _index_of(binary: Binary, kernel: Kernel) -> KernelIndex:
     return _indexes(binary).get(id(kernel)) or KernelIndex(kernel, binary.sources)
 
 
+class _Geometry(NamedTuple):
+    scope: Values  # the dims and scalars, with CORES and BLOCKS
+    shapes: dict[str, Shape]
+    words: tuple[int, ...]  # at Para_base
+
+
+class _Admitted:
+    """What all launches of a kernel on a chip share. It refers to neither, for the cache's sake."""
+
+    def __init__(self, uses: list[Use], placement: Placement):
+        self.uses, self.placement = uses, placement
+        self.scalar_unit_reads_data = any(use.row.name == "ld" or use.row.results for use in uses)
+        self._last: tuple[str, _Geometry] | None = None
+
+    def geometry(self, kernel: Kernel, chip: Chip, values: Values, blocks: int | None) -> _Geometry:
+        """Works out the launch expressions, unless the last launch had the same values."""
+        blocks = optional_integer_in("blocks", blocks, 1, limits.MAX_BLOCKS)
+        key, last = repr((values, blocks)), self._last  # as text, in which 0.0 is not -0.0
+        if last and last[0] == key:
+            return last[1]
+        capacity = self.placement.capacity(chip)
+        scope = values | {"CORES": capacity}
+        check_requirements(kernel, scope)  # .blocks may rely on them
+        scope["BLOCKS"] = count = block_count(kernel, blocks, scope)
+        check_requirements(kernel, scope)
+        check_all_run_at_once(self.uses, count, capacity, chip)
+        shapes = {tensor.name: shape_of(tensor, scope) for tensor in kernel.tensors}
+        geometry = _Geometry(scope, shapes, argument_words(kernel, scope))
+        self._last = key, geometry
+        return geometry
+
+
 @cached_by_identity
-def _admit(index: KernelIndex, chip: Chip) -> tuple[list[Use], Placement]:
-    """What a kernel uses and where it runs. Raises LaunchError if the chip cannot run it."""
+def _admit(index: KernelIndex, chip: Chip) -> _Admitted:
+    """Raises LaunchError if the chip cannot run the kernel."""
     check_features(index, chip)
     uses = survey(index)
-    return uses, place(index.kernel, uses, chip)
+    return _Admitted(uses, place(index.kernel, uses, chip))
 
 
 def select_kernel(binary: Binary, name: str | None) -> Kernel:

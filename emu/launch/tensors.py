@@ -78,9 +78,13 @@ def check_type(tensor: Tensor, given: Given) -> None:
 
 
 def conform(tensor: Tensor, shape: Shape, given: Given) -> Array:
-    """A read-only, row-major, little-endian view of the data, or a copy if it is not so already."""
     check_type(tensor, given)
     check_shape(tensor, shape, given)
+    return as_row_major(tensor, shape, given)
+
+
+def as_row_major(tensor: Tensor, shape: Shape, given: Given) -> Array:
+    """A read-only, row-major, little-endian view of checked data, or a copy if it must be."""
     array, dtype = given.array, dtype_of(tensor.element)
     if given.raw:
         array = array.view(dtype).reshape(shape)

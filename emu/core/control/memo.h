@@ -24,8 +24,15 @@ struct Memos {
   uint64_t count;
   uint32_t expected;                       // the place after that of the last memo found
   uint16_t buckets[1 << MEMO_BUCKET_BITS]; // places in the ring
-  Memo ring[MEMO_RING];
+  Memo *ring; // MEMO_RING long, on sparse pages: most kernels use little of it
 };
+
+// NULL if memory runs out.
+static inline Memos *memos_create(Pool *pool) {
+  Memos *memos = pool_take(pool, sizeof *memos);
+  if (memos) memos->ring = pool_take_sparse(pool, MEMO_RING * sizeof(Memo));
+  return memos && memos->ring ? memos : NULL;
+}
 
 // The bucket of the instruction, with the registers as they are. NULL if it cannot be remembered:
 // what an access to GM costs depends on when it is made.

@@ -38,8 +38,9 @@ bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch)
   if (!l2->capacity) return true;
   l2->fills = max_u64(launch->l2.fills, l2->capacity); // so that a stamp of zero is too old
   l2->next_place = (l2->fills + 1) % l2->capacity;
+  size_t recent = sizeof(Recent) << RECENT_BITS; // a short launch touches little of it
   return map(arena, &l2->dirty, launch->l2.dirty, l2->capacity) &&
-         map(arena, &l2->recent, NULL, sizeof(Recent) << RECENT_BITS);
+         paged_init(&l2->recent, pool_take_sparse(&arena->pool, recent), recent);
 }
 
 static inline Backing *backing_of(const L2 *l2, const Region *region) {
