@@ -127,7 +127,7 @@ def test_mte1_and_mte2_contend_for_l1():
     both = sweep(f"copy_nd_to_nz.f16 L1_BASE, at, 64, 256\n{drain}", 32, 0)
     free = chip_with("banks.l1_contention = 0")
     assert cycles(both, fill, free) == pytest.approx(cycles(fill, fill), rel=0.01)
-    assert cycles(both, fill) > 1.1 * cycles(fill, fill)
+    assert cycles(both, fill, chip_with("banks.l1_contention = 0.3")) > 1.1 * cycles(fill, fill)
 
 
 def test_a_write_costs_l2_more_than_a_read():

@@ -10,7 +10,7 @@ typedef struct {
   uint64_t requests, bytes;
 } Recent;
 
-enum { RECENT_BITS = 15, RECENT_MIN_LINES = 16 };
+enum { FEWEST_RECENT_BITS = 6, MOST_RECENT_BITS = 15, RECENT_MIN_LINES = 16 };
 
 static bool map(Arena *arena, Paged *array, void *given, size_t size) {
   return paged_init(array, given ? given : pool_take(&arena->pool, size), size);
@@ -22,6 +22,17 @@ static bool init_backing(const L2 *l2, Arena *arena, Backing *backing, const Npu
   backing->offset = tensor->offset;
   size_t lines = (allocation.size >> l2->line_shift) + 1;
   return map(arena, &backing->stamps, allocation.l2_stamps, lines * sizeof(uint64_t));
+}
+
+// A launch on small tensors gets a small table, which is quicker to set up.
+static uint32_t recent_bits_for(const L2 *l2, const NpuLaunch *launch) {
+  uint64_t lines = 0;
+  for (uint32_t i = 0; i < launch->tensor_count; i++)
+    lines += launch->tensors[i].size >> l2->line_shift;
+  uint32_t bits = FEWEST_RECENT_BITS;
+  while (bits < MOST_RECENT_BITS && lines >> bits)
+    bits++;
+  return bits;
 }
 
 bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch) {
@@ -36,11 +47,11 @@ bool l2_init(L2 *l2, Arena *arena, const NpuChip *chip, const NpuLaunch *launch)
                       i < launch->tensor_count ? &launch->tensors[i] : &arguments))
       return false;
   if (!l2->capacity) return true;
+  l2->recent_bits = recent_bits_for(l2, launch);
   l2->fills = max_u64(launch->l2.fills, l2->capacity); // so that a stamp of zero is too old
   l2->next_place = (l2->fills + 1) % l2->capacity;
-  size_t recent = sizeof(Recent) << RECENT_BITS; // a short launch touches little of it
   return map(arena, &l2->dirty, launch->l2.dirty, l2->capacity) &&
-         paged_init(&l2->recent, pool_take_sparse(&arena->pool, recent), recent);
+         map(arena, &l2->recent, NULL, sizeof(Recent) << l2->recent_bits);
 }
 
 static inline Backing *backing_of(const L2 *l2, const Region *region) {
@@ -127,7 +138,7 @@ void l2_read(L2 *l2, History *history, const Region *region, Requests *requests)
     read_lines(l2, history, region, requests);
     return;
   }
-  size_t index = hash_address(region->base, RECENT_BITS);
+  size_t index = hash_address(region->base, l2->recent_bits);
   Recent *recent = (Recent *)l2->recent.bytes + index;
   if (recent->base == region->base && recent->length == region->length &&
       recent->stride == region->inner_stride && recent->bursts == region->inner &&

@@ -25,7 +25,7 @@ typedef struct {
   Paged recent; // regions that are known to be resident
   uint64_t capacity, fills;
   uint32_t next_place; // (fills + 1) % capacity
-  uint32_t line_shift, min_piece;
+  uint32_t line_shift, min_piece, recent_bits;
 } L2;
 
 // False if memory runs out.
