@@ -11,9 +11,8 @@ from ...isa.machine import Pipe
 from ...isa.table import BY_NAME
 from ..flow import Flow
 from .balance import Balance
-from .dependences import ORDERED_FRACTALS, Assumptions, Dependences
+from .dependences import ORDERED_SHAPES, Assumptions, Dependences
 from .event_ids import EventIds
-from .extents import FRACTAL_ROWS
 from .graph import Graph, Place
 from .ordering import Action, Ordering
 from .planner import Planner
@@ -101,10 +100,8 @@ def _skip_if_large(dependences: Dependences, mmads: Sequence[int]) -> list[Encod
     sizes = {name: [bounds(dependences.mmad_size(at, name)) for at in mmads] for name in "mn"}
     least = {name: min(low for low, _ in sizes[name]) for name in "mn"}
     most = {name: max(high for _, high in sizes[name]) for name in "mn"}
-    shapes = {-(-ORDERED_FRACTALS // rows): rows for rows in range(ORDERED_FRACTALS, 0, -1)}
     tests: list[tuple[str, str, int]] = []
-    for columns, rows in reversed(shapes.items()):
-        m, n = rows * FRACTAL_ROWS, columns * FRACTAL_ROWS
+    for m, n in ORDERED_SHAPES:
         if m <= most["m"] and n <= most["n"]:
             tests += [("blt", "m", m)] if m > least["m"] else []
             tests += [("bge", "n", n)] if n > least["n"] else [("j", "", 0)]

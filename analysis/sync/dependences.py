@@ -27,6 +27,8 @@ from .values import Values
 
 # The cube orders an mmad after the one before from this many fractals of C up, on shipped chips.
 ORDERED_FRACTALS = 10
+# The least m and n that make so many, the flattest first.
+ORDERED_SHAPES = ((16, 160), (32, 80), (48, 64), (64, 48), (80, 32), (160, 16))
 
 _RESULT_PIPES = {name: row.pipe for row in ROWS for name in row.results}
 _SIZING = {

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from ...diag.findings import Edit
 from ...diag.spelling import listed
 from ...isa.encoding import Value
-from .dependences import ORDERED_FRACTALS
+from ...isa.machine import REGISTERS
+from .dependences import ORDERED_FRACTALS, ORDERED_SHAPES
+from .extents import FRACTAL_ROWS
 from .ordering import Action, Sync
 from .places import SourcePlace
 from .study import Plan, Study
@@ -96,20 +98,22 @@ def _operand(study: Study, at: int, value: Value) -> str | None:
 
 def _is_small(study: Study, at: int) -> str | None:
     """The test that the next mmad needs a barrier, unless it always does or cannot be written."""
-    dependences, factors, most = study.dependences, [], 1.0
+    dependences, texts, most = study.dependences, [], 1.0
     for name in "mn":
         value, size = dependences.last[at].operands[name], dependences.mmad_size(at, name)
         held = dependences.values.at_place(at, value.register) * value.scale + value.offset
         if held != size or not (text := _operand(study, at, value)):
             return None
-        factors.append(f"({text} >> 4)")
-        most *= min(bounds(size)[1], 1 << 16) // 16
-    is_shared = len(study.graph.at_place[study.graph.nodes[at].place]) > 1
-    return (
-        None
-        if is_shared or most < ORDERED_FRACTALS
-        else f"{' * '.join(factors)} < {ORDERED_FRACTALS}"
-    )
+        texts.append(text)
+        most *= min(bounds(size)[1], 1 << 16) // FRACTAL_ROWS
+    if most < ORDERED_FRACTALS or len(study.graph.at_place[study.graph.nodes[at].place]) > 1:
+        return None
+    (m, n), code = texts, study.index.instructions.values()
+    used = {value.register for each in code for value in each.operands.values()}
+    if len({*range(3, REGISTERS)} - used) >= 2:
+        return f"({m} >> 4) * ({n} >> 4) < {ORDERED_FRACTALS}"
+    # Comparisons with constants need no register.
+    return " && ".join(f"({m} < {rows} || {n} < {columns})" for rows, columns in ORDERED_SHAPES)
 
 
 def repair_of(study: Study, plan: Plan) -> Repair:

@@ -10,7 +10,7 @@ from ...isa.machine import Pipe
 from ..kernel import KernelIndex
 from .balance import Balance
 from .causes import bits
-from .classes import Touch
+from .classes import COPYING_PIPES, Touch
 from .dependences import Assumptions, Dependences
 from .graph import Graph, Place
 from .ordering import Ordering, Sync
@@ -109,10 +109,12 @@ class Study:
         return any(self._visibly_meet(source, classes.regions[bit], sink) for sink in sinks)
 
     def _overlaps(self, at: int) -> bool:
-        """Whether an instruction is sure to overlap the one before, on a chip that lets it."""
+        """Whether an instruction may overlap the one before, on a chip that lets it."""
         pipe = self.dependences.steps[at].pipe
         if pipe is Pipe.M:
-            return all(isinstance(self.dependences.mmad_size(at, name), int) for name in "mn")
+            # A barrier of the author's may stand behind a test of the sizes, which only runs show.
+            is_fixed = all(isinstance(self.dependences.mmad_size(at, name), int) for name in "mn")
+            return is_fixed or Pipe.M not in self.index.flow.barriers.values()
         return pipe in (Pipe.V, Pipe.MTE2, Pipe.MTE3)
 
     def _visibly_meet(self, source: Touch, region: Region, sink: Touch) -> bool:
@@ -122,7 +124,7 @@ class Study:
         nodes = self.graph.nodes
         if source.pipe is sink.pipe and doubts != {Doubt.NONE}:
             is_in_one_loop = nodes[source.at].loop == nodes[sink.at].loop
-            if sink.pipe is not Pipe.V or (is_in_one_loop and sink.footprint.rest != 0):
+            if sink.pipe in COPYING_PIPES or (is_in_one_loop and sink.footprint.rest != 0):
                 return False
         elif source.footprint.slot != 0 and sink.footprint.slot != 0:
             return True

@@ -136,6 +136,19 @@ def test_edits_fit_any_source_that_assembles(layout):
     assert findings and run_source(edited(source, findings), random=True).findings == []
 
 
+@pytest.mark.parametrize("taken", [0, 27])
+def test_a_small_mmads_barrier_spares_large_ones_even_with_no_register_free(taken):
+    names = "".join(f"li x{5 + number}, 0\n" for number in range(taken))
+    buffers = (
+        ".buffer a, l0a, f16[64, 16]\n.buffer b, l0b, f16[16, 64]\n.buffer c, l0c, f32[64, 64]"
+    )
+    mmads = "".join(f"mmad.f16 c, a, b, x3, 16, x4, acc={acc}\n" for acc in (0, 1))
+    source = f".kernel k\n.dim m, 64\n{buffers}\n{names}ldarg x3, m\nldarg x4, m\n{mmads}halt\n.end"
+    mended = fix(source, allow=["lost-result"]).text
+    assert ".if (x3" in mended
+    assert run_source(mended, {"m": 16}, chip="910b", allow=["lost-result"]).findings == []
+
+
 def test_a_binary_of_the_first_release_gets_advice_without_edits():
     program = npu_emu.assemble(body("copy_gm_to_ub xs, x, 256\nvabs.f32 ys, xs"))
     program._binary.kernels[0].extents = None
