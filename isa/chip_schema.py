@@ -172,7 +172,7 @@ KEYS = (
             default=(1.0, 1.0))
         for name in VECTOR_OPCODES
     ),
-    _power_of_two("banks.groups", "bank groups of UB, interleaved by 32-byte block", 1, 64),
+    _power_of_two("banks.groups", "bank groups of UB, interleaved by datablock", 1, 64),
     _power_of_two("banks.span", "bytes of UB after which each group's next bank starts",
                   1024, MAX_MEMORY_BYTES),
     Key("banks.read_write_cycles", float, "cycles lost when a repeat reads and writes one bank",

@@ -15,7 +15,7 @@
 .equ    TILE_N, 128                     ; filters
 .equ    TILE_K, 64
 .equ    HALF, TILE_M * TILE_N * 4 / 2   ; bytes of L0C
-.equ    PATCH_BLOCKS, 3072              ; a slot of L1, in 32-byte blocks of 16 channels
+.equ    PATCH_BLOCKS, 3072              ; a slot of L1, in datablocks of 16 channels
 .equ    WEIGHT_BLOCKS, 5120
 
 ; The input pixels along one axis that `count` outputs from `first` look at. `size` of them are in
