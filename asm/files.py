@@ -37,7 +37,7 @@ class Files:
             raise LimitExceeded(
                 SourceError(Location(name, 0), 0, f"a file is limited to {MAX_LINES:,} lines")
             )
-        statements = self._by_real_path[_real_path(name)] = self._parser.parse(name, text)
+        statements = self._by_real_path[real_path(name)] = self._parser.parse(name, text)
         self.statements_of[name] = statements
         return statements
 
@@ -46,7 +46,7 @@ class Files:
         key = (node.span.file, name)
         if key not in self._found:
             path = self._search(name, node, scope)
-            statements = self._by_real_path.get(_real_path(str(path)))
+            statements = self._by_real_path.get(real_path(str(path)))
             if statements is None:
                 try:
                     statements = self.add(str(path), self._read(path))
@@ -78,7 +78,7 @@ class Files:
         raise scope.error(node, f'cannot find "{name}"', fix)
 
 
-def _real_path(name: str) -> str:
+def real_path(name: str) -> str:
     try:
         return os.path.realpath(name)
     except ValueError:  # the name given to some text need not be a path

@@ -4,6 +4,7 @@ and that a divisor or a loop's step is not zero, so that it needs no check."""
 from collections.abc import Mapping, Sequence
 from itertools import product
 
+from ..isa.integers import ceil_div
 from .values import ANY, Affine, Atom, Computed, Range, Register
 
 TRUTH_VALUED = ("!", "<", "<=", ">", ">=", "==", "!=", "&&", "||")
@@ -59,7 +60,7 @@ def result_range(operator: str, operands: Sequence[Range]) -> Range:
             return Range(0, a.high)
         case "/" | "ceil_div" if a.low >= 0 and b.low >= 0:
             low = 1 if operator == "ceil_div" and a.low > 0 else 0
-            return Range(low, -(-a.high // max(b.low, 1)))
+            return Range(low, ceil_div(a.high, max(b.low, 1)))
         case "align_up" if a.low >= 0 and b.low >= 0:
             return _unless_wrapped(a.low, a.high + b.high)
     return ANY

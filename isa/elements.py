@@ -4,6 +4,8 @@ import math
 import struct
 from typing import Literal, NamedTuple
 
+from .integers import ceil_div
+
 
 class ElementType(NamedTuple):
     name: str
@@ -19,10 +21,10 @@ class ElementType(NamedTuple):
         return 8 * self.size // self.per_byte
 
     def bytes_of(self, count: int) -> int:
-        return -(-count * self.bits // 8)
+        return ceil_div(count * self.bits, 8)
 
     @property
-    def per_block(self) -> int:
+    def per_datablock(self) -> int:
         """Elements in a 32-byte datablock; the vendor calls this C0."""
         return 256 // self.bits
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 from .elements import TYPES, ElementType, to_bits, to_signed
+from .integers import align_up, ceil_div
 
 # A number, a name, or an operator or function followed by its operands: ("+", "n", 1).
 Expression: TypeAlias = "int | float | str | tuple[Expression, ...]"
@@ -69,8 +70,8 @@ _ON_INTEGERS: dict[tuple[str, int], Callable[..., float]] = {
     ("^", 2): operator.xor,
     ("<<", 2): lambda a, b: a << _shift_count(b),
     (">>", 2): lambda a, b: a >> _shift_count(b),
-    ("ceil_div", 2): lambda a, b: -(-a // b),
-    ("align_up", 2): lambda a, b: -(-a // b) * b,
+    ("ceil_div", 2): ceil_div,
+    ("align_up", 2): align_up,
 }
 
 

@@ -18,6 +18,7 @@ from types import CodeType
 from typing import Any
 
 from .instruction import Formula
+from .integers import align_up
 
 _C_OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "+",
@@ -38,7 +39,7 @@ _FUNCTIONS = {
     "__builtins__": {},
     "min": min,
     "max": max,
-    "align_up": lambda value, step: -(-value // step) * step,
+    "align_up": align_up,
 }
 
 

@@ -23,7 +23,7 @@ class Kind(Enum):
     KEYWORD = auto()  # one of `keywords.words`, encoded as its index
     LABEL = auto()  # words from the start of this instruction
     STRING = auto()  # an index into the kernel's strings
-    ARGUMENT = auto()  # an index into the kernel's argument block
+    ARGUMENT = auto()  # an index into the kernel's argument area
 
 
 class Access(Flag):

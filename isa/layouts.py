@@ -24,8 +24,8 @@ def fractal_shape(
 ) -> tuple[int, int]:
     """The rows and columns of one fractal."""
     if layout == "zn":
-        return element.per_block, 16
-    return 16, 16 if layout == "nz" and memory == Memory.L0C else element.per_block
+        return element.per_datablock, 16
+    return 16, 16 if layout == "nz" and memory == Memory.L0C else element.per_datablock
 
 
 def padded_shape(

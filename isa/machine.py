@@ -69,7 +69,7 @@ def flag_name(src: int, dst: int, event: int) -> str:
 
 
 def tensor_address(index: int) -> int:
-    """Where a kernel's `index`-th tensor starts. The argument block follows the last one."""
+    """Where a kernel's `index`-th tensor starts. The argument area follows the last one."""
     return (index + 1) << TENSOR_SHIFT
 
 

@@ -47,7 +47,7 @@ class Product:
             raise DebuggerError(f"the mmad on {line} would fault; `preview` shows what it touches")
         if 0 in (self.m, self.k, self.n):
             raise DebuggerError(f"the mmad on {line} has a size of 0, and does nothing")
-        self.depth = element.per_block  # of a fractal, along k
+        self.depth = element.per_datablock  # of a fractal, along k
         if values["gemv"]:
             self.a = Selection.row_major("A", values["a"], element, (1, self.k))
         else:

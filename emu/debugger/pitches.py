@@ -31,7 +31,7 @@ def pitch_in(instruction: Resolved, address: int) -> Pitch | None:
     """
     form, values = instruction.row.form, instruction.values
     name = next((o.name for o in instruction.addresses if values[o.name] == address), "")
-    depth = instruction.suffixes[0].per_block if instruction.suffixes else 0
+    depth = instruction.suffixes[0].per_datablock if instruction.suffixes else 0
     match form, name:
         case "nd_to_nz", "dst":
             size, is_pitched = values["dst_rows"], values["cols"] > depth
@@ -57,7 +57,7 @@ def pitch_in(instruction: Resolved, address: int) -> Pitch | None:
 def columns_of_a(mmad: Resolved) -> int:
     """With their padding."""
     return _whole_fractals(
-        mmad.values["k"], max(mmad.suffixes[0].per_block, mmad.values["k_align"])
+        mmad.values["k"], max(mmad.suffixes[0].per_datablock, mmad.values["k_align"])
     )
 
 

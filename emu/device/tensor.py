@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..errors import LaunchError
 from ..isa.elements import TYPES
+from ..isa.integers import ceil_div
 from ..launch import Array, dtype_of
 from ..launch.gm import Extent
 from ..launch.inputs import receive
@@ -103,7 +104,7 @@ class DeviceTensor:
         """A copy on the host. Unless `check` is false, undefined bytes are an error."""
         extent = self._extent()
         if check and (gap := extent.first_gap()):
-            first, end = gap.start // self.dtype.itemsize, -(-gap.stop // self.dtype.itemsize)
+            first, end = gap.start // self.dtype.itemsize, ceil_div(gap.stop, self.dtype.itemsize)
             raise LaunchError.saying(
                 f"elements {first}:{end} of {self._described} are undefined: nothing wrote them, "
                 "or a timing-only launch did",

@@ -9,6 +9,7 @@ from ..engine.machine import Machine
 from ..engine.records import FindingKind, RawFinding
 from ..errors import LaunchError
 from ..isa.binary import Binary
+from ..isa.integers import ceil_div
 from ..launch import Launch, RunOptions, prepare
 from ..report.flags import is_imbalance
 from ..report.races.ordering import ACROSS
@@ -83,6 +84,7 @@ def _probes(
         space = Space(first.binary, scalars, options, ())
         default, *others = plan(space)
         alone = [default._replace(blocks=blocks) for blocks in space.block_counts()[:1]]
-        for point in [*others[:: -(-len(others) // _PROBES) or 1], *alone, default]:
+        step = max(ceil_div(len(others), _PROBES), 1)
+        for point in [*others[::step], *alone, default]:
             arguments = {**scalars, **space.sizes(point), **space.index_ranges(point)}
             yield arguments, options | RunOptions(blocks=point.blocks)

@@ -26,7 +26,7 @@ class Target:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Target) and self._figures == other._figures
 
-    def rehearse(self, program: Program, numbers: Mapping[str, float]) -> Launch:
+    def prepare(self, program: Program, numbers: Mapping[str, float]) -> Launch:
         """The launch without its data. Raises LaunchError if the kernel or the chip refuses it."""
         return _prepared(self, program, tuple(numbers.items()))
 

@@ -48,7 +48,7 @@ class LoadedPlan:
 
     def launch(self, step: KernelStep) -> PreparedLaunch:
         if step not in self._launches:
-            shapes = self.target.rehearse(step.program, step.arguments).shapes
+            shapes = self.target.prepare(step.program, step.arguments).shapes
             views = step.reads | step.writes | step.workspaces
             tensors = {name: self._tensor(view, shapes[name]) for name, view in views.items()}
             arguments = {**step.arguments, **tensors}

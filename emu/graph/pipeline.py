@@ -166,7 +166,7 @@ def _add_workspaces(plan: Plan, target: Target) -> None:
     """Their sizes follow from the tiling."""
     for step in plan.steps:
         if isinstance(step, KernelStep):
-            launch = target.rehearse(step.program, step.arguments)
+            launch = target.prepare(step.program, step.arguments)
             for tensor in launch.kernel.tensors:
                 shape, dtype = launch.shapes[tensor.name], dtype_of(tensor.element)
                 if tensor.role == "workspace" and 0 not in shape:

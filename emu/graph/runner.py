@@ -100,7 +100,7 @@ class Runner:
 
     def _keep(self, step: KernelStep, result: Result) -> None:
         start = self._loaded.device.cycles - result.cycles
-        cores = self._loaded.target.rehearse(step.program, step.arguments).cores
+        cores = self._loaded.target.prepare(step.program, step.arguments).cores
         figures = (start, result.cycles, result.kernel, result.blocks, cores)
         self._tasks.append(Task(step.name, step.kind, list(step.op_types), "ai_core", *figures))
         self._results.append(result)

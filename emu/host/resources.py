@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from ..diag.spelling import counted
 from ..errors import LaunchError
 
 MAX_THREADS = 256
@@ -16,7 +17,7 @@ def describe_bytes(count: int) -> str:
     for unit, shift in (("TiB", 40), ("GiB", 30), ("MiB", 20)):
         if count >> shift:
             return f"{count / (1 << shift):.4g} {unit}"
-    return f"{count} bytes"
+    return counted(count, "byte")
 
 
 def host_cores() -> int:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..host.resources import allocating
 from ..isa.chip import Chip
+from ..isa.integers import ceil_div
 from .tensors import Array
 
 _SPARE_BYTES = 8  # the core reads `defined` two bytes at a time
@@ -108,7 +109,7 @@ class Extent(NamedTuple):
     def evict(self) -> None:
         """Takes its lines out of L2, as a copy from the host to HBM does."""
         line = self.allocation.line
-        self.allocation.l2_stamps[self.start // line : -(-self.stop // line)] = 0
+        self.allocation.l2_stamps[self.start // line : ceil_div(self.stop, line)] = 0
 
     def _foreign_bits(self) -> tuple[int, int]:
         """The bits of the first and of the last byte of `marks` that belong to its neighbours."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..isa.integers import ceil_div
 from .gm import L2, Allocation, DeviceState, Extent
 from .prepare import Launch
 from .tensors import Array
@@ -56,7 +57,7 @@ def read_device(archive: zipfile.ZipFile, table: dict[str, Any], launch: Launch)
     l2.fills = field(table, "l2_fills", int)
     if not 0 <= l2.fills < _MOST_FILLS:
         raise Unreadable(f"'l2_fills' in {MANIFEST} is out of range")
-    packed = _exactly(archive, _DIRTY, -(-len(l2.dirty) // 8))
+    packed = _exactly(archive, _DIRTY, ceil_div(len(l2.dirty), 8))
     l2.dirty[:] = np.unpackbits(packed, count=len(l2.dirty), bitorder="little")
     return DeviceState(l2, extents, field(table, "code_cached", bool))
 

@@ -72,7 +72,7 @@ def out_of_bounds(raw: RawFinding, context: Context) -> Finding:
         name, size = tensor.name, context.addresses.size(tensor)
         start, notes = tensor_address(tensor_index(pointer)), [context.declaration(tensor)]
     elif memory in (Memory.GM, None):
-        name, size = "the argument block", 8 * len(context.launch.arguments)
+        name, size = "the argument area", 8 * len(context.launch.arguments)
         start = tensor_address(tensor_index(pointer))
     else:
         chip = context.launch.chip
@@ -159,7 +159,7 @@ def read_only(raw: RawFinding, context: Context) -> Finding:
     start = f"{context.index.mnemonic(raw.site.pc)} writes to"
     tensor = context.addresses.tensor_at(pointer)
     if not tensor:
-        return context.describe(raw, f"{start} the argument block, which is read-only")
+        return context.describe(raw, f"{start} the argument area, which is read-only")
     register = _registers(raw, context) or "the address"
     fix = f"point {register} at an output"
     if tensor.role == "in":

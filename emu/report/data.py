@@ -2,6 +2,7 @@
 
 from ..diag.findings import Finding
 from ..engine.records import RawFinding, Reason
+from ..isa.integers import ceil_div
 from ..isa.machine import tensor_address, tensor_index
 from .context import Context
 
@@ -56,7 +57,7 @@ def unwritten(raw: RawFinding, context: Context) -> Finding:
         fix = f"copy the result out to {tensor.name}, and check that the copy is reached"
     else:
         gap = context.addresses.name_bytes(raw.address, raw.length)
-        missed = f"{-(-raw.missing_bytes // size):,} of the {total // size:,} elements"
+        missed = f"{ceil_div(raw.missing_bytes, size):,} of the {total // size:,} elements"
         message = f"{missed} of {tensor.name} were never written: {gap}"
         if raw.length < raw.missing_bytes:
             message += " and more"

@@ -5,6 +5,7 @@ A wrong element may equal the right one by chance, so a pattern need only be mos
 
 import numpy as np
 
+from ..diag.spelling import listed
 from ..launch import Array
 
 _FILLED = 0.75
@@ -43,7 +44,7 @@ def describe_indices(indices: list[int], noun: str) -> str:
     parts = [str(first) if first == last else f"{first} to {last}" for first, last in runs]
     if len(parts) > _MOST_LISTED:
         parts[_MOST_LISTED:] = ["more"]
-    return f"{noun if len(indices) == 1 else _plural(noun)} {_joined(parts)}"
+    return f"{noun if len(indices) == 1 else _plural(noun)} {listed(parts, 'and')}"
 
 
 def _along(wrong: Array, noun: str, may_list: bool = True) -> str:
@@ -106,12 +107,8 @@ def _whole_tiles(wrong: Array) -> str:
         corners = [f"[{row}, {column}]" for row, column in tiles[:_MOST_LISTED] * side]
         if len(tiles) > _MOST_LISTED:
             corners.append("more")
-        return f"in {len(tiles)} whole tiles of {side} x {side}, at {_joined(corners)}"
+        return f"in {len(tiles)} whole tiles of {side} x {side}, at {listed(corners, 'and')}"
     return ""
-
-
-def _joined(parts: list[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def _plural(noun: str) -> str:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..isa.chip import Chip
+from ..isa.integers import ceil_div
 
 DATAFLOWS = {"os": "output-stationary", "ws": "weight-stationary", "is": "input-stationary"}
 FRACTAL = 16  # each side of the cube's step, in f16
@@ -31,10 +32,6 @@ class Counts(NamedTuple):
     a_reads: int
     b_reads: int
     c_writes: int
-
-
-def ceil_div(size: int, part: int) -> int:
-    return (size + part - 1) // part
 
 
 def array_counts(problem: Problem, dataflow: str) -> Counts:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .counts import Counts, ceil_div
+from ..isa.integers import ceil_div
+from .counts import Counts
 
 Array = NDArray[Any]
 # What a register holds. Padding is a zero that fills a ragged fold, and is never read or written.

@@ -29,7 +29,7 @@ def test_offsets_and_their_inverse(layout, element):
     slot, i, j = index = np.indices(shape)
     matrix = padded_size(layout, element, shape[1:]) // element.size
     offsets = element_offset(layout, element, shape, index)
-    assert np.array_equal(offsets, slot * matrix + by_formula(layout, element.per_block, i, j))
+    assert np.array_equal(offsets, slot * matrix + by_formula(layout, element.per_datablock, i, j))
     assert np.array_equal(element_index(layout, element, shape, offsets), index)
 
 

@@ -44,7 +44,7 @@ FAULTS = [
     "remu a, b, c ; finding: bad-operand c is 0",
     ".rept 16\n cross_set_flag v, all, 3 ; finding: bad-operand counter 3\n.endr",
     "st.f32 a, px ; finding: read-only declared .in",
-    "getspr a, para_base\n st.u8 a, a ; finding: read-only argument block",
+    "getspr a, para_base\n st.u8 a, a ; finding: read-only argument area",
     "ret ; finding: bad-instruction no return address",
     "li ra, 1 << 50\n ret ; finding: bad-instruction",
     'trap "too wide" ; finding: trap too wide',

@@ -8,10 +8,11 @@ from lsprotocol import types
 from lsprotocol.types import SymbolKind
 from pygls.exceptions import JsonRpcException
 
+from ...asm.files import real_path
 from ...asm.lexer import Lexer
 from ...asm.references import declared_nodes
 from ...asm.syntax import LABEL, Literal, Span, Statement
-from .project import Place, Project, Unit, real_path
+from .project import Place, Project, Unit
 from .statement import token_at
 
 _OUTLINE_KINDS = {

@@ -13,6 +13,7 @@ from lsprotocol import types
 from pygls import uris
 
 from ...asm.analyzer import Analysis
+from ...asm.files import real_path
 from ...asm.source import UnreadableSource, read_source
 from ...asm.syntax import Span
 from ...diag.errors import FindingsError
@@ -234,10 +235,6 @@ class Project:
 def name_of(uri: str) -> str:
     """A file's path. Text that has never been saved is called by its URI."""
     return (uri.startswith("file:") and uris.to_fs_path(uri)) or uri
-
-
-def real_path(name: str) -> str:
-    return name if "\0" in name else os.path.realpath(name)
 
 
 def _source_files(folders: Iterable[Path]) -> Iterator[Path]:

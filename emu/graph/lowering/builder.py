@@ -173,7 +173,7 @@ class Builder:
         accepted, refusals = [], []
         for tiles in tilings:
             try:
-                self.target.rehearse(program, {**numbers, **tiles})
+                self.target.prepare(program, {**numbers, **tiles})
                 accepted.append(tiles)
             except LaunchError as error:
                 refusals.append(error.findings[0].message)

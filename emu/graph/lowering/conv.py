@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...isa.integers import ceil_div
 from ...launch.tensors import Array
 from ..kernels import constant
 from ..network import F32, DType, Operator
@@ -18,7 +19,6 @@ from .tiles import (
     MOST_ROWS,
     MOST_SUMS,
     align_up,
-    ceil_div,
     cube_depth,
     cube_estimate,
     even_piece,

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from ...isa.integers import ceil_div
 from ...launch.tensors import Array, Shape
 from ..network import F32, DType, Operator
 from ..plan import Numbers
@@ -17,7 +18,6 @@ from .tiles import (
     MOST_ROWS,
     MOST_SUMS,
     align_up,
-    ceil_div,
     cube_depth,
     cube_estimate,
     even_pieces,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from ...isa.integers import ceil_div
 from ..network import DType
 from ..plan import Numbers
 from ..views import View
@@ -13,11 +14,8 @@ CANDIDATES = 4
 SLOT_BYTES, MOST_SUMS, MOST_COLS, MOST_ROWS = 32768, 16384, 128, 256
 
 
-def ceil_div(count: int, step: int) -> int:
-    return -(-count // step)
-
-
 def align_up(count: int, step: int = 16) -> int:
+    """By default, to whole fractals."""
     return ceil_div(count, step) * step
 
 

@@ -57,7 +57,7 @@ def lower(builder: Builder, operator: Operator, user: UserKernel) -> None:
         axes = zip(tensor.shape, shapes[tensor.name], strict=False)
         numbers |= {axis: size for axis, size in axes if isinstance(axis, str) and axis in declared}
     builder.add_launch(user.program, reads, writes, numbers, is_users=True)
-    found = builder.target.rehearse(user.program, numbers).shapes
+    found = builder.target.prepare(user.program, numbers).shapes
     for tensor in (*ins, *outs):
         if found[tensor.name] != shapes[tensor.name]:
             raise Unsupported(

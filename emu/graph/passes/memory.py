@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 
+from ...isa.integers import align_up
 from ..plan import Plan
 from ..views import Buffer
 
@@ -30,7 +31,7 @@ def keep_apart(plan: Plan) -> None:
 
 
 def _room(buffer: Buffer) -> int:
-    return -(-buffer.nbytes // ALIGNMENT) * ALIGNMENT
+    return align_up(buffer.nbytes, ALIGNMENT)
 
 
 def _lifetimes(plan: Plan) -> dict[Buffer, range]:
