@@ -97,6 +97,10 @@ class KernelIndex:
         value = self.instruction(pc).operands.get(self.operand(pc, position).name)
         return value.buffer if value else None
 
+    def is_atomic(self, pc: int) -> bool:
+        atomic = self.instruction(pc).operands.get("atomic")
+        return bool(atomic and atomic.offset)
+
     def string(self, pc: int, operand: str) -> str | None:
         """The text of a string operand, if it is given and the binary holds it."""
         encoded = self.decode(pc)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby
 
 from ...isa.binary import Buffer
+from ...isa.integers import ceil_div
 from ...isa.machine import MAX_MEMORY_BYTES, Memory, Pipe, tensor_address
 from ..dataflow import Loop
 from .graph import Graph
@@ -268,7 +269,7 @@ def _coarsen(touches: Sequence[Touch]) -> None:
     distinct = sorted({r for touch in touches for each in touch.footprint.regions for r in each})
     if len(distinct) <= _MOST_REGIONS:
         return
-    most = -(-len(distinct) // _MOST_REGIONS)
+    most = ceil_div(len(distinct), _MOST_REGIONS)
     joined: dict[Region, Region] = {}
     for _, alike in groupby(distinct, key=lambda region: region.low // Memory.UB.base):
         regions = list(alike)

@@ -159,7 +159,10 @@ class Locator:
             return Doubt.NONE
         if all(map(self._buffer_with, homes)):
             return Doubt.OFFSET
-        in_one = all(tensor_index(first) == tensor_index(end - 1) >= 0 for first, end in homes)
+        in_one = all(
+            tensor_index(first) >= 0 and tensor_index(first) == tensor_index(end - 1)
+            for first, end in homes
+        )
         return Doubt.TENSOR if in_one else Doubt.POINTER
 
     def _split(self, at: int, address: Number) -> tuple[list[int], Number, Number]:

@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..diag.errors import AssemblyError
-from ..errors import UsageError
-from ..host.files import check_writable, is_standard_output
+from ..host.files import check_writable
 from ..isa.binary import findings_of
 from ..program import Program
 from ..result import Result
 from .files import program_files
-from .options import add_json_argument, add_source_arguments, binary_from
+from .options import add_json_argument, add_source_arguments, binary_from, claim_standard_output
 from .output import print_findings, print_json
 
 
@@ -32,8 +31,7 @@ def run(args: Namespace) -> int:
     output = args.output
     if output is None and not args.listing:
         output = f"{Path(args.file).stem}.elf"
-    if args.json + args.listing + is_standard_output(output or "") > 1:
-        raise UsageError.saying("only one of --json, --listing and -o can use standard output")
+    claim_standard_output([output], "--json, --listing and -o", args.json, args.listing)
     binary = binary_from(args)
     warnings = findings_of(warning for kernel in binary.kernels for warning in kernel.warnings)
     if warnings and args.strict:

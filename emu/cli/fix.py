@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 
 from ..diag.render import escape_controls
 from ..diag.spelling import counted
-from ..errors import UsageError
 from ..fixing import Fix, fix
-from ..host.files import check_writable, is_same_file, is_standard_output
+from ..host.files import check_writable, is_same_file
 from .files import data_files
 from .options import (
     add_json_argument,
     add_launch_arguments,
     arguments_from,
+    claim_standard_output,
     defines_from,
     run_options,
 )
@@ -31,9 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    is_piped = args.output is not None and is_standard_output(args.output)
-    if is_piped and args.json:
-        raise UsageError.saying("only one of --json and -o can use standard output")
+    piped = claim_standard_output([args.output], "--json and -o", args.json)
     check_writable([args.output], keep=data_files(args))
     result = fix(
         args.file,
@@ -51,7 +49,7 @@ def run(args: Namespace) -> int:
     if args.json:
         print_json(result.to_json())
     else:
-        print("" if is_piped else _for_output(result.diff), end="", flush=True)
+        print("" if piped else _for_output(result.diff), end="", flush=True)
         print_findings(result.findings, result.sources)
         print(escape_controls(f"{args.file}: {_summary(result, args.prune)}"), file=sys.stderr)
     return int(not result.is_clean)

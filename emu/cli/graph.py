@@ -13,7 +13,7 @@ from ..diag.render import escape_controls
 from ..diag.terminal import table
 from ..errors import LaunchError, UsageError, choices_hint
 from ..graph import load_graph, need_onnx
-from ..host.files import all_or_none, check_writable, is_standard_output
+from ..host.files import all_or_none, check_writable
 from ..launch.inputs import receive
 from ..report.compare import Comparison, Tolerance
 from .files import Saves, data_files
@@ -22,6 +22,8 @@ from .options import (
     add_json_argument,
     add_machine_arguments,
     arguments_from,
+    claim_standard_output,
+    comma_separated,
     pairs,
     whole_number,
 )
@@ -91,9 +93,7 @@ def run(args: Namespace) -> int:
     saves, options = Saves(args.out), _options(args)
     files = {flag: path for flag in _FILES if (path := getattr(args, flag)) is not None}
     paths = [*saves.names_in, *files.values(), *(options["traces"] or {}).values()]
-    piped = sum(map(is_standard_output, paths))
-    if piped + args.json > 1:
-        raise UsageError.saying("only one of --json and the files can use standard output")
+    piped = claim_standard_output(paths, "--json and the files", args.json)
 
     inputs = arguments_from(args)
     if photograph:
@@ -101,7 +101,7 @@ def run(args: Namespace) -> int:
     graph = load_graph(
         example.resnet18() if is_example else args.model,
         kernels=pairs(args.kernel, "--kernel TYPE=FILE"),
-        disable=[name for names in args.disable for name in names.split(",")],
+        disable=comma_separated(args.disable),
         dump=args.dump,
     )
     read = [args.model, *filter(None, [photograph]), *graph._files(), *data_files(args)]
@@ -139,7 +139,7 @@ def _options(args: Namespace) -> "GraphOptions":
     return {
         "chip": args.chip,
         "check": args.check,
-        "allow": [kind for kinds in args.allow for kind in kinds.split(",")],
+        "allow": comma_separated(args.allow),
         "timing_only": args.timing_only,
         "threads": args.threads,
         "random": args.random,

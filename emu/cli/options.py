@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import FileError, UsageError
+from ..host.files import PathLike, is_standard_output
 from ..isa.binary import Binary
 from ..program import load_binary
 
@@ -164,8 +165,24 @@ def run_options(args: Namespace) -> "RunOptions":
     from ..launch.options import DEFAULTS
 
     options = cast("RunOptions", {name: getattr(args, name) for name in DEFAULTS})
-    options["allow"] = [kind for kinds in args.allow for kind in kinds.split(",")]
+    options["allow"] = comma_separated(args.allow)
     return options
+
+
+def comma_separated(values: Iterable[str]) -> list[str]:
+    """The words of a flag that may be repeated, and may hold several each time."""
+    return [word for value in values for word in value.split(",")]
+
+
+def claim_standard_output(paths: Iterable[PathLike | None], flags: str, *printing: bool) -> bool:
+    """Whether one of the files is standard output. Raises UsageError if two things want it.
+
+    `printing` has the values of the flags that print there, and `flags` names all the rivals.
+    """
+    piped = sum(is_standard_output(path) for path in paths if path)
+    if piped + sum(printing) > 1:
+        raise UsageError.saying(f"only one of {flags} can use standard output")
+    return piped > 0
 
 
 def arguments_from(args: Namespace) -> dict[str, object]:

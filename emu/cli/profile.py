@@ -4,11 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 
-from ..errors import UsageError
-from ..host.files import all_or_none, check_writable, is_standard_output
+from ..host.files import all_or_none, check_writable
 from ..profile import Profile, profile_launch
 from .files import data_files, program_files
-from .options import add_json_argument, add_launch_arguments, launch_from
+from .options import add_json_argument, add_launch_arguments, claim_standard_output, launch_from
 from .output import print_findings, print_json
 from .progress import ProgressBar
 
@@ -29,10 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     paths = {flag: path for flag in _FILES if (path := getattr(args, flag)) is not None}
-    piped = sum(map(is_standard_output, paths.values()))
-    if piped + args.json > 1:
-        message = "only one of --json, --html, --perfetto and --csv can use standard output"
-        raise UsageError.saying(message)
+    piped = claim_standard_output(paths.values(), "--json, --html, --perfetto and --csv", args.json)
     launch = launch_from(args)
     check_writable(paths.values(), keep=[*program_files(args, launch.binary), *data_files(args)])
     with ProgressBar(launch.kernel.name) as progress:

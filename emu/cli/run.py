@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from ..diag.render import escape_controls
 from ..engine.machine import Machine
-from ..errors import UsageError
-from ..host.files import all_or_none, check_writable, is_standard_output
+from ..host.files import all_or_none, check_writable
 from ..launch import Launch
 from ..report.compare import Expectations, Tolerance
 from ..report.summary import summarize
@@ -19,6 +18,7 @@ from .options import (
     add_expect_arguments,
     add_json_argument,
     add_launch_arguments,
+    claim_standard_output,
     launch_from,
     pairs,
 )
@@ -44,9 +44,7 @@ def run(args: Namespace) -> int:
     saves = Saves(args.out)
     expected = pairs(args.expect, "--expect NAME=FILE")
     paths = [path for path in (*saves.names_in, args.trace) if path is not None]
-    piped = sum(map(is_standard_output, paths))
-    if piped + args.json > 1:
-        raise UsageError.saying("only one of --json, --out and --trace can use standard output")
+    piped = claim_standard_output(paths, "--json, --out and --trace", args.json)
     launch = launch_from(args)
     for name in saves.path_of:
         launch.output(name)

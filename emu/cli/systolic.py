@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 import numpy as np
 
 from ..errors import UsageError
-from ..host.files import check_writable, is_standard_output
+from ..host.files import check_writable
 from ..launch.prepare import open_chip
 from ..launch.tensor_files import split_path
 from ..result import Result
@@ -16,7 +16,7 @@ from ..systolic_array.counts import DATAFLOWS
 from ..systolic_array.inputs import problem_of
 from ..systolic_array.page import check_showable
 from ..systolic_array.text import cube_figures, report
-from .options import add_json_argument, pairs, whole_number
+from .options import add_json_argument, claim_standard_output, pairs, whole_number
 from .output import print_json
 
 
@@ -43,9 +43,7 @@ def run(args: Namespace) -> int:
     files = pairs(args.files, "a=FILE or b=FILE")
     if unknown := files.keys() - {"a", "b"}:
         raise UsageError.saying(f"there is no matrix {min(unknown)}", fix="give a=FILE or b=FILE")
-    piped = args.html is not None and is_standard_output(args.html)
-    if piped and args.json:
-        raise UsageError.saying("only one of --json and --html can use standard output")
+    piped = claim_standard_output([args.html], "--json and --html", args.json)
     if args.html is not None:
         check_showable(problem)
         check_writable([args.html], keep=[args.chip, *(split_path(f)[0] for f in files.values())])

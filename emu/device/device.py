@@ -197,7 +197,7 @@ class Device:
         if declared.role != "workspace":
             return given
         if given.nbytes < launch.sizes[name]:
-            message = f"workspace {name} needs {launch.sizes[name]} bytes"
+            message = f"workspace {name} needs {launch.sizes[name]:,} bytes"
             message += f", but the device tensor has {given.nbytes}"
             raise LaunchError.saying(message, declared.location)
         return given.view(dtype, launch.shapes[name])

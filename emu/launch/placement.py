@@ -118,11 +118,11 @@ def _oversized_buffers(kernel: Kernel, chip: Chip) -> list[Finding]:
         size, end = getattr(chip.memory, str(buffer.memory)), buffer.offset + buffer.size
         if end > size and buffer.memory not in problems:
             message = (
-                f"buffer {buffer.name} does not fit: it ends at byte {end} of "
-                f"{buffer.memory.name}, which has {size} bytes on {chip.name}"
+                f"buffer {buffer.name} does not fit: it ends at byte {end:,} of "
+                f"{buffer.memory.name}, which has {size:,} bytes on {chip.name}"
             )
             needed = max(b.offset + b.size for b in kernel.buffers if b.memory == buffer.memory)
-            fix = f"shrink the buffers in {buffer.memory.name} by {needed - size} bytes"
+            fix = f"shrink the buffers in {buffer.memory.name} by {needed - size:,} bytes"
             problems[buffer.memory] = Finding.at(buffer.location, "launch", message, fix=fix)
     return list(problems.values())
 

@@ -34,18 +34,13 @@ def undefined(raw: RawFinding, context: Context) -> Finding:
         note = f"it comes from padding that this {context.index.mnemonic(origin)} leaves undefined"
         fix = _PADDING_CURES.get(context.index.instruction(origin).row.form, fix)
     elif origin == pc:
-        if _is_atomic(pc, context):
+        if context.index.is_atomic(pc):
             fix += "; an atomic also reads its destination, so clear that first or make it .inout"
         return context.describe(raw, f"{message}: it reads bytes that nothing wrote", fix=fix)
     else:
         reader = context.index.mnemonic(origin)
         note = f"it comes from bytes that nothing wrote, first read by this {reader}"
     return context.describe(raw, message, context.note(origin, note), fix=fix)
-
-
-def _is_atomic(pc: int, context: Context) -> bool:
-    atomic = context.index.instruction(pc).operands.get("atomic")
-    return bool(atomic and atomic.offset)
 
 
 def unwritten(raw: RawFinding, context: Context) -> Finding:

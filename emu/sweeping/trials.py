@@ -37,9 +37,8 @@ class Trial(NamedTuple):
 
     arguments: Mapping[str, object]
     options: RunOptions
-    may_be_slow: (
-        bool  # its size or its shuffling could explain a timeout, which then proves nothing
-    )
+    # Its size or its shuffling could explain a timeout, which then proves nothing.
+    may_be_slow: bool
 
 
 class Outcome(NamedTuple):

@@ -36,7 +36,7 @@ def test_placement(body, chip, placement, slots, cores):
 @pytest.mark.parametrize(
     ("body", "chip", "line", "words"),
     [
-        (".buffer a, ub, u8[150000]\n.buffer b, ub, u8[50016]", "910b", 3, "196608 bytes on 910b"),
+        (".buffer a, ub, u8[150000]\n.buffer b, ub, u8[50016]", "910b", 3, "196,608 bytes on 910b"),
         (" copy_ub_to_l1 L1_BASE, UB_BASE, 32", "910b", 2, "copy_gm_to_l1 on the cube core"),
         (" set_flag v, m, 0", "910b", 2, "has no set_flag v, m"),
         (f"{CUBE}\n{VECTOR}", "910b", 3, "no .entry points"),

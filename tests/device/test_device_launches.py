@@ -102,7 +102,7 @@ def test_a_workspace_holds_stale_data_that_counts_as_undefined():
     assert finding.kind == "undefined-data"
     assert "workspace x starts undefined, whatever an earlier launch left in it" in report
     np.testing.assert_array_equal(z, X + 2)
-    with pytest.raises(LaunchError, match="workspace z needs 4000 bytes"):
+    with pytest.raises(LaunchError, match="workspace z needs 4,000 bytes"):
         device.launch(increment(target="workspace"), {"x": X, "z": left[:100]})
 
 

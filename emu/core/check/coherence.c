@@ -69,7 +69,10 @@ static void report_line(Machine *machine, NpuReason reason, const NpuSite *site,
 
 static void outdate(Line *line, const Copy *spared, const NpuSite *writer) {
   for (Copy *copy = line->copies; copy; copy = copy->next_of_line)
-    if (copy != spared && !copy->stale) copy->stale = true, copy->outdated_by = *writer;
+    if (copy != spared && !copy->stale) {
+      copy->stale = true;
+      copy->outdated_by = *writer;
+    }
 }
 
 static Copy *copy_in(const Line *line, const Core *core) {

@@ -110,7 +110,10 @@ static bool report_pair(const Search *search, const Use *logged, const Series *m
                         .pipe = later->strand % PIPES,
                         .other_pipe = earlier->strand % PIPES};
   if (!has_room) {
-    if (is_new) search->found->latest = finding, search->found->latest_tick = member->tick;
+    if (is_new) {
+      search->found->latest = finding;
+      search->found->latest_tick = member->tick;
+    }
     return overtaken;
   }
   if (is_new) report(search->machine, &finding);

@@ -143,7 +143,10 @@ static Outcome wait_until(Core *core, Cycle cycle, NpuActivity why, int src, int
   Scalar *scalar = &core->scalar;
   if (cycle <= scalar->cycle) return DONE;
   block_scalar(core, why, src, PIPE_S, id);
-  if (cycle != NEVER) scalar->state = SCALAR_RUNNING, scalar->resumes = cycle;
+  if (cycle != NEVER) {
+    scalar->state = SCALAR_RUNNING;
+    scalar->resumes = cycle;
+  }
   return NOT_YET;
 }
 

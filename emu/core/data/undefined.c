@@ -179,7 +179,10 @@ static void report_gaps(Machine *machine, const Space *space) {
   uint64_t at = space->base - space->shadow_base, end = at + space->size;
   while ((at = skip_marks(space, at, end, true)) < end) {
     uint64_t length = skip_marks(space, at, end, false) - at;
-    if (!finding.length) finding.address = space->shadow_base + at, finding.length = length;
+    if (!finding.length) {
+      finding.address = space->shadow_base + at;
+      finding.length = length;
+    }
     finding.missing_bytes += length;
     at += length;
   }

@@ -47,7 +47,10 @@ static void describe(const Insn *insn, NpuInsnProfile *totals) {
 bool npu_profile_start(NpuMachine *machine, uint32_t event_limit) {
   Profiler *profiler = calloc(1, sizeof *profiler);
   if (!profiler) return false;
-  if (!allocate(profiler, machine)) return profile_free(profiler), false;
+  if (!allocate(profiler, machine)) {
+    profile_free(profiler);
+    return false;
+  }
   lay_out_roots(profiler, machine);
   profiler->code = &machine->code;
   profiler->timeline.limit = event_limit;

@@ -26,7 +26,10 @@ static void summarise(Timeline *timeline, uint32_t track, Cycle start, Cycle end
 static bool grow(Timeline *timeline) {
   uint32_t capacity = min_u64(2ull * timeline->capacity + 4096, timeline->limit);
   NpuEvent *events = realloc(timeline->events, capacity * sizeof *events);
-  if (events) timeline->events = events, timeline->capacity = capacity;
+  if (events) {
+    timeline->events = events;
+    timeline->capacity = capacity;
+  }
   return events;
 }
 

@@ -107,10 +107,6 @@ def _intended(raw: RawFinding, races: RaceContext) -> Hazard:
     return Hazard(first, second)
 
 
-def _is_atomic(access: Access, races: RaceContext) -> bool:
-    return bool(races.flow.constant(access.pc, "atomic"))
-
-
 def _cross_fix(raw: RawFinding, races: RaceContext) -> Repair:
     first, second = hazard = _intended(raw, races)
     across_blocks = raw.reason == Reason.ACROSS_BLOCKS
@@ -122,7 +118,7 @@ def _cross_fix(raw: RawFinding, races: RaceContext) -> Repair:
             advice += "; or, to combine their values, use `atomic=add`, `max` or `min`"
         return Repair(advice)
     advice, edits = _block_barrier(hazard, races) if across_blocks else _group_flag(hazard, races)
-    if all(_is_atomic(access, races) for access in hazard):
+    if all(races.context.index.is_atomic(access.pc) for access in hazard):
         return Repair(f"use one atomic operation and type for both; or {advice}", edits)
     return Repair(f"{advice}; or, if they should not share these bytes, {own_part}", edits)
 
