@@ -89,6 +89,8 @@ def choose(operator: str, operands: Sequence[Value]) -> Value:
     conditions = 1 if operator == "?:" else 2
     truths = [as_condition(value) for value in operands[:conditions]]
     plains = [plain(value) for value in operands]
+    if operator == "&&" and plains[-1] == 0:
+        return 0
     if not any(isinstance(value, Affine) for value in plains):
         return at_launch(operator, plains)
     return at_run_time(operator, [*truths, *map(as_affine, operands[conditions:])])

@@ -32,6 +32,7 @@ from .expander import Expander, WalkObserver
 from .files import Files
 from .linker import finish
 from .parser import parse_node
+from .registers import NONE_LEFT
 from .source import read_source
 from .symbols import Scope
 from .values import Affine, LaunchExpr, Value
@@ -69,14 +70,16 @@ class Assembly:
         include_dirs: Folders,
         read: Callable[[Path], str],
         on_walk: WalkObserver | None = None,
+        few_registers: bool = False,
     ) -> None:
+        include_dirs = list(include_dirs)
         values, self.findings = _define_values(defines)
         diagnostics = Diagnostics()
         self.files = files = Files(include_dirs, read, diagnostics)
         self.kernels: list[Kernel] = []
         if self.findings:
             return
-        expander = Expander(files, values, diagnostics, on_walk)
+        expander = Expander(files, values, diagnostics, Evaluator(few_registers), on_walk)
         try:
             with _collector_paused():
                 expander.expand(files.add(name, text))
@@ -87,6 +90,10 @@ class Assembly:
             self.findings = [*unused, *diagnostics.findings(files.sources)]
         except LimitExceeded as limit:
             self.findings = [*diagnostics.findings(files.sources), limit.error.finding()]
+        if not few_registers and any(f.message.startswith(NONE_LEFT) for f in self.findings):
+            # Some of the library's macros have a slower form that needs fewer registers.
+            second = Assembly(name, text, defines, include_dirs, read, few_registers=True)
+            self.kernels, self.findings = second.kernels, second.findings
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..diag.spelling import counted, did_you_mean, listed
 from ..isa.binary import Tensor
-from ..isa.elements import ALL_TYPES, ElementType
+from ..isa.elements import ALL_TYPES, TYPES, ElementType
 from ..isa.expression import FUNCTIONS, Expression, ExpressionError, names_in
 from ..isa.machine import BUFFER_ALIGNMENT, EVENT_IDS, Memory
 from . import foreign_syntax
@@ -61,8 +61,14 @@ def errors_at(node: Node, scope: Scope, work: Callable[..., T], *arguments: obje
 
 
 class Evaluator:
-    def __init__(self) -> None:
+    def __init__(self, few_registers: bool = False) -> None:
         self._depth = 0
+        # Only the include library uses these. Its macros see the kernel's names, and a kernel may
+        # have a block_idx of its own.
+        self._library_names: dict[str, Value] = {
+            "__few_registers": int(few_registers),
+            **{f"__{special.name}": Affine.of(special) for special in _SPECIALS},
+        }
         self.raw_memories: set[Memory] = set()  # those whose base the source names
 
     def value(self, node: Node, scope: Scope) -> Value:
@@ -94,6 +100,8 @@ class Evaluator:
             self._depth -= 1
 
     def _built_in(self, name: Name, scope: Scope) -> Value:
+        if name.text in self._library_names:
+            return self._library_names[name.text]
         if name.text in _BASES:
             self.raw_memories.add(_BASES[name.text])
         return _built_in(name, scope)
@@ -183,11 +191,11 @@ class Evaluator:
 
     def element(self, node: Node, scope: Scope) -> ElementType:
         """A type, perhaps through a parameter or a constant."""
-        if isinstance(node, Name) and node.text.lower() in ALL_TYPES:
-            return ALL_TYPES[node.text.lower()]
+        if element := _named_type(node, scope):
+            return element
         written, origin = scope.written(node)
-        if isinstance(written, Name) and written.text.lower() in ALL_TYPES:
-            return ALL_TYPES[written.text.lower()]
+        if element := _named_type(written, origin):
+            return element
         if isinstance(written, Name) and not origin.find(written.text):
             meant = foreign_syntax.TYPES.get(written.text.lower())
             fix = f"did you mean {meant}?" if meant else f"the types are {listed(ALL_TYPES, 'and')}"
@@ -238,6 +246,15 @@ def keyword(
         raise origin.error(written, f"{what} {choices}")
     fix = did_you_mean(written.text, words)
     raise origin.error(written, f"{what} is {written.text}, but {choices}", fix)
+
+
+def _named_type(node: Node, scope: Scope) -> ElementType | None:
+    """A type that was added later, such as s4, gives way to the user's name for another type."""
+    if not isinstance(node, Name) or (word := node.text.lower()) not in ALL_TYPES:
+        return None
+    symbol = None if word in TYPES else scope.find(node.text)
+    own = symbol.get() if symbol and not symbol.in_progress else None
+    return own if isinstance(own, ElementType) else ALL_TYPES[word]
 
 
 def _built_in(name: Name, scope: Scope) -> Value:

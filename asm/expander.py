@@ -41,10 +41,11 @@ class Expander:
         files: Files,
         defines: Mapping[str, Value],
         diagnostics: Diagnostics,
+        evaluator: Evaluator,
         on_walk: WalkObserver | None = None,
     ):
         self._on_walk = on_walk
-        self.evaluator = Evaluator()
+        self.evaluator = evaluator
         self.scope = Scope()
         self.drafts: dict[str, Draft] = {}
         self.later: list[Callable[[], object]] = []  # as in a Draft, for what is outside kernels

@@ -44,12 +44,11 @@ def find_callee(head: Name, scope: Scope) -> tuple[Macro | Instruction, tuple[Su
     its argument carries."""
     word, has_suffixes, _ = head.text.partition(".")
     row = BY_NAME.get(word.lower())
-    if row and has_suffixes:
-        return row, ()
-    macro = scope.find_macro(word)
-    if not row and isinstance(parameter := scope.find(word), Parameter):
+    macro = None if row and has_suffixes else scope.find_macro(word)
+    # Older source may have a parameter with the name of an instruction that was added later.
+    if (not row or row.added) and isinstance(parameter := scope.find(word), Parameter):
         written, origin = parameter.origin.written(parameter.node)
-        if isinstance(written, Name) and (not macro or _is_callable(written, origin)):
+        if isinstance(written, Name) and (not (macro or row) or _is_callable(written, origin)):
             callee, passed = find_callee(written, origin)
             return callee, (*passed, *own_suffixes(written, origin))
     # A macro may take an instruction's name, so a new instruction never breaks old source.

@@ -24,6 +24,7 @@ from .symbols import Mark, Scope
 from .values import Affine, Register, Temporary
 
 FIRST_FREE = 3
+NONE_LEFT = "no register is left"
 _TEMPORARY = "a part of this line's expressions"
 
 
@@ -185,7 +186,7 @@ class Allocation:
         if numbers:
             held.append(f"by number, {listed((f'x{number}' for number in numbers), 'and')}")
         message = (
-            f"no register is left for {holder.what}: x{FIRST_FREE} to x{REGISTERS - 1} are all "
+            f"{NONE_LEFT} for {holder.what}: x{FIRST_FREE} to x{REGISTERS - 1} are all "
             "held here, by\n" + "\n".join(held)
         )
         fix = (

@@ -52,8 +52,9 @@
         li      slot, 0
         li      sum_slot, 0
 
-; The work is numbered by slice of K, then by row of tiles, then by column.
-.for work, block_idx, TILES * ceil_div(K, SLICE), BLOCKS
+; The work is numbered by slice of K, then by row of tiles, then by column. The built-in names
+; are spelled with `__` because the kernel may have a `block_idx` of its own.
+.for work, __block_idx, TILES * ceil_div(K, SLICE), __block_num
         mv      row, work % TILES / ACROSS * tile_m
         mv      col, work % ACROSS * tile_n
         mv      rows, min(M - row, tile_m)

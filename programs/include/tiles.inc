@@ -22,29 +22,40 @@
 
 ; The block's next run of at most `STEP` out of `TOTAL` items: `size` of them, from `start`.
 .macro next_span index, start, size, TOTAL, STEP, done
-        mul     start, index, STEP
-        sub     size, TOTAL, start
-        ble     size, 0, done
-        min     size, size, STEP
-        add     index, index, block_num
+.reg    t
+        ldarg   t, STEP
+        mul     start, index, t
+        ldarg   size, TOTAL
+        bge     start, size, done
+        sub     size, size, start
+        min     size, size, t
+        getspr  t, block_num
+        add     index, index, t
 .endm
 
 ; The block's next tile of a `HEIGHT` x `WIDTH` matrix: `rows` x `cols`, from (`row`, `col`).
 ; Tiles are numbered row by row, and those at the edges are smaller.
 .macro next_tile index, row, col, rows, cols, HEIGHT, WIDTH, TILE_ROWS, TILE_COLS, done
-        bge     index, ceil_div(HEIGHT, TILE_ROWS) * ceil_div(WIDTH, TILE_COLS), done
-        div     row, index, ceil_div(WIDTH, TILE_COLS)
-        rem     col, index, ceil_div(WIDTH, TILE_COLS)
+.reg    t
+        ldarg   t, ceil_div(HEIGHT, TILE_ROWS) * ceil_div(WIDTH, TILE_COLS)
+        bge     index, t, done
+        ldarg   t, ceil_div(WIDTH, TILE_COLS)
+        div     row, index, t
+        rem     col, index, t
         tile_extent row, rows, HEIGHT, TILE_ROWS
         tile_extent col, cols, WIDTH, TILE_COLS
-        add     index, index, block_num
+        getspr  t, block_num
+        add     index, index, t
 .endm
 
 ; Turns `start` from a tile's number along an axis into its first item, and gives its `size`.
 .macro tile_extent start, size, TOTAL, STEP
-        mul     start, start, STEP
-        sub     size, TOTAL, start
-        min     size, size, STEP
+.reg    t
+        ldarg   t, STEP
+        mul     start, start, t
+        ldarg   size, TOTAL
+        sub     size, size, start
+        min     size, size, t
 .endm
 
 ; rd = the address of element (`row`, `col`) of a row-major tensor that is `WIDTH` wide.

@@ -34,9 +34,10 @@
 
 ; dst[r, c] = op(src[r, c], values[r]), for a two-source instruction such as vsub.
 ; Each instruction takes 64 columns of every row, with a repeat for each row. If the rows are few and
-; long, or too far apart for a repeat stride, each takes one row instead.
+; long, or do not fit the fields of a repeat, each takes one row instead. So it does if the kernel
+; has too few registers left for the strides and the mask.
 .macro apply_per_row op, dst, src, values, rows, cols, pitch
-.if pitch < 256 * 32 && cols <= rows * 64
+.if !__few_registers && pitch >> 5 >> 8 == 0 && rows < 256 && cols <= rows * 64
 .for c, 0, cols, 64
         op.f32  dst + c * 4, src + c * 4, values, repeat=rows, mask=min(cols - c, 64),
                 dst_rs=pitch >> 5, src0_rs=pitch >> 5, src1_bs=0, src1_rs=1
@@ -51,7 +52,7 @@
 
 ; dst[r, c] = op(src[r, c], vector[c]), where `vector` is one dense row. It repeats likewise.
 .macro apply_per_column op, dst, src, vector, rows, cols, pitch
-.if pitch < 256 * 32 && cols <= rows * 64
+.if !__few_registers && pitch >> 5 >> 8 == 0 && rows < 256 && cols <= rows * 64
 .for c, 0, cols, 64
         op.f32  dst + c * 4, src + c * 4, vector + c * 4, repeat=rows, mask=min(cols - c, 64),
                 dst_rs=pitch >> 5, src0_rs=pitch >> 5, src1_rs=0
