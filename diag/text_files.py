@@ -30,8 +30,9 @@ def decode_text(data: bytes, encoding: str | None = None) -> TextFile:
     try:
         if encoding is None:
             # Code is not prose, so neither its punctuation nor its language counts against it.
+            # The padding keeps a very short file, such as `p $x5`, from passing for UTF-16.
             matches = from_bytes(
-                data,
+                data.ljust(32),
                 cp_isolation=_ENCODINGS,
                 steps=1,
                 threshold=float("inf"),

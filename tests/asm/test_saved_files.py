@@ -105,3 +105,9 @@ def test_a_stray_byte_in_a_comment_is_kept_and_does_no_harm(tmp_path):
 def test_a_wrong_encoding_is_an_error(tmp_path, encoding, expected):
     with pytest.raises(AssemblyError, match=expected):
         npu_emu.load(save(tmp_path, "结果正确", "gbk"), encoding=encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["p $x5\n", "c\r\n# !\r\n", "c # °\n", ";加\n", "c\r"])
+def test_a_very_short_file(text, encoding):
+    assert decode_text(text.encode(encoding)).text.removeprefix("\ufeff") == text
