@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 
+from ..analysis.dataflow import reachable
 from ..diag.location import Location
 from ..diag.spelling import counted, listed
 from ..isa.machine import REGISTERS
@@ -223,14 +224,12 @@ def _cores_by_instruction(draft: Draft, lowered: Lowered) -> list[Cores]:
 
 def _reachable(lowered: Lowered, starts: Iterable[Mark]) -> set[int]:
     """The instructions that can run after these marks, up to a `ret` or the end of the block."""
-    code, seen = lowered.code, set()
-    waiting = [lowered.index_of(mark) for mark in starts]
-    while waiting:
-        index = waiting.pop()
-        if index < len(code) and index not in seen:
-            seen.add(index)
-            if falls_through(code[index].row):
-                waiting.append(index + 1)
-            if target := code[index].target:
-                waiting.append(lowered.index_of(target))
-    return seen
+    code, end = lowered.code, len(lowered.code)
+
+    def successors(index: int) -> Iterator[int]:
+        if index < end and falls_through(code[index].row):
+            yield index + 1
+        if index < end and (target := code[index].target):
+            yield lowered.index_of(target)
+
+    return {index for index in reachable(map(lowered.index_of, starts), successors) if index < end}

@@ -72,7 +72,7 @@ class RegisterName(NamedTuple):
 
 
 class Argument(NamedTuple):
-    """One 8-byte slot of the block at Para_base, which `ldarg` reads.
+    """One 64-bit word of the argument area at `para_base`, which `ldarg` reads.
 
     A lone tensor name gives its address and a lone scalar name its bits.
     """

@@ -33,7 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="output-, weight- or input-stationary (default: compare the three, and the cube)",
     )
     add("--seed", type=whole_number, default=0, metavar="N", help="for the random matrices")
-    add("--chip", default="davinci", help="whose cube to compare: davinci, 910b, or a chip file")
+    add(
+        "--chip", default="davinci", help="whose cube to compare: one of `npu-emu chips`, or a file"
+    )
     add("--html", metavar="FILE", help="an offline page that plays it cycle by cycle")
     add_json_argument(parser)
 

@@ -111,7 +111,7 @@ def _cross_fix(raw: RawFinding, races: RaceContext) -> Repair:
     first, second = hazard = _intended(raw, races)
     across_blocks = raw.reason == Reason.ACROSS_BLOCKS
     who, index = ("block", "block_idx") if across_blocks else ("core", "sub_block_idx")
-    own_part = f"give each {who} a part of its own, by adding an offset from `getspr {index}`"
+    own_part = f"give each {who} a part of its own, by indexing with `{index}`"
     if first.pc == second.pc:
         advice = f"{own_part}, and check the length of the last one"
         if any(o.name == "atomic" for o in races.flow.instructions[first.pc].row.operands):
