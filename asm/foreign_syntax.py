@@ -14,6 +14,7 @@ CHARACTERS = _table({
     "'": 'strings take double quotes, "like this"',
     "{ }": "there are no braces: a body ends with .end, .endm, .endif, .endfor and so on",
     "@": "labels inside a macro are already private to each expansion",
+    "»": "if the file is UTF-8 with a few bytes that are not, give --encoding utf-8",
 })  # fmt: skip
 
 DIRECTIVES = _table({
@@ -28,6 +29,7 @@ DIRECTIVES = _table({
     ".set .define .def .eqv .equiv": "name a constant with .equ NAME, value",
     ".req .alias": "name a register with .reg name, or .reg name=x7",
     ".local": "labels inside a macro are already private to each expansion",
+    "»": "if the file is UTF-8 with a few bytes that are not, give --encoding utf-8",
     ".ifdef .ifndef": "give the name a value with .default NAME, 0 and test it with .if NAME",
     ".file .line": 'write .loc "file", line',
     ".error .err": 'write .assert 0, "message"',

@@ -111,3 +111,9 @@ def test_a_wrong_encoding_is_an_error(tmp_path, encoding, expected):
 @pytest.mark.parametrize("text", ["p $x5\n", "c\r\n# !\r\n", "c # °\n", ";加\n", "c\r"])
 def test_a_very_short_file(text, encoding):
     assert decode_text(text.encode(encoding)).text.removeprefix("\ufeff") == text
+
+
+def test_a_byte_order_mark_and_a_stray_byte_get_the_advice_that_works(tmp_path):
+    path = save(tmp_path, "结果正确", "utf-8-sig", b"; caf\xe9\n")
+    assert "--encoding utf-8" in cli("run", path).stderr
+    assert cli("run", path, "--encoding", "utf-8").stdout.startswith("结果正确\n")
