@@ -27,8 +27,11 @@ class Flow:
     def __init__(self, instructions: Mapping[int, Encoded], entries: Iterable[int]):
         self.instructions = instructions
         self._by_name: dict[str, list[int]] = defaultdict(list)
-        for pc, encoded in instructions.items():
-            self._by_name[encoded.row.name].append(pc)
+        self.targets: dict[int, int] = {}  # of each instruction with a label
+        for pc, (row, _, operands) in instructions.items():
+            self._by_name[row.name].append(pc)
+            if "label" in operands and (distance := self.constant(pc, "label")) is not None:
+                self.targets[pc] = pc + distance
         order = [START, *sorted(instructions)]
         self.following = dict(pairwise(order))
         self.preceding = {pc: before for before, pc in self.following.items()}
@@ -49,13 +52,15 @@ class Flow:
         return None if value is None or value.register else value.offset
 
     def target(self, pc: int) -> int | None:
-        distance = self.constant(pc, "label") if pc != START else None
-        return None if distance is None else pc + distance
+        return self.targets.get(pc)
 
     def _jumps(self, pc: int) -> list[int]:
         falls = self.name(pc) not in ("j", "call", "ret", "halt", "trap")
-        targets = [self.following.get(pc) if falls else None, self.target(pc)]
-        return [to for to in dict.fromkeys(targets) if to is not None and to in self.instructions]
+        onward = [self.following[pc]] if falls and pc in self.following else []
+        target = self.targets.get(pc)
+        if target is not None and target in self.instructions and target not in onward:
+            onward.append(target)
+        return onward
 
     def _link_returns(self, call: int) -> None:
         def within_routine(pc: int) -> list[int]:

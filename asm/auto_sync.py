@@ -3,13 +3,16 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..analysis.sync.auto import Insertion, Spot, plan_insertions
+from ..analysis.sync.auto import Insertion, plan_insertions
 from ..analysis.sync.dependences import Assumptions
 from ..diag.location import Location
 from ..isa.binary import Inserted, Kernel
 from ..isa.encoding import Value
 from ..isa.machine import Memory
+from ..isa.table import ROWS
 from .layout import Placed
+
+_ACCESSES = {row.opcode for row in ROWS if row.addresses}
 
 
 class Synchronised(NamedTuple):
@@ -29,6 +32,8 @@ def synchronise(
             each.encoded.operands["label"] = Value(each.target - index)
     assumptions = Assumptions(kernel.disjoint, raw_memories)
     plan = plan_insertions(kernel, [each.encoded for each in code], entries, assumptions)
+    above = {spot.pc: each for spot, each in plan.items() if not spot.below_labels}
+    below = {spot.pc: each for spot, each in plan.items() if spot.below_labels}
     jumped_to = {*entries, *(each.target for each in code)}
     new: list[Placed] = []
     starts, labels, inserted = [], [], {}
@@ -45,10 +50,12 @@ def synchronise(
     for index, each in enumerate(code):
         previous = code[index - 1].location if index and index not in entries else each.location
         starts.append(len(new))
-        insert(plan.get(Spot(index, False), []), previous, previous)
+        if index in above:
+            insert(above[index], previous, previous)
         labels.append(len(new))
-        follows = index not in jumped_to and code[index - 1].encoded.row.addresses
-        insert(plan.get(Spot(index, True), []), previous if follows else None, each.location)
+        if index in below:
+            follows = index not in jumped_to and code[index - 1].encoded.row.opcode in _ACCESSES
+            insert(below[index], previous if follows else None, each.location)
         new.append(each)
     starts.append(len(new))
     labels.append(len(new))

@@ -64,15 +64,12 @@ def plan_insertions(
         insertions = found.setdefault(spot, [])
         for action, src, dst, event, cause, _ in syncs:
             assert cause
-            why = (
-                graph.nodes[cause.earlier].code[-1],
-                graph.nodes[cause.later].code[-1],
-                cause.advice,
-            )
+            earlier, later = graph.nodes[cause.earlier].code[-1], graph.nodes[cause.later].code[-1]
             if action is Action.SMALL_MMAD_BARRIER:
                 tests = _skip_if_large(dependences, graph.at_place[spot])
-                insertions += (Insertion(test, *why) for test in tests)
-            insertions.append(Insertion(spelled(action, src, dst, event), *why))
+                insertions += (Insertion(test, earlier, later, cause.advice) for test in tests)
+            encoded = spelled(action, src, dst, event)
+            insertions.append(Insertion(encoded, earlier, later, cause.advice))
     return found
 
 

@@ -13,6 +13,7 @@ from .ordering import Cause
 from .regions import Doubt
 
 _MOST_CLASSES_TRIED = 16
+_NO_DOUBTS = Doubt.NONE, Doubt.NONE
 _NODE = attrgetter("at")
 
 
@@ -28,35 +29,33 @@ def latest(dependences: Dependences, classes: int, at: int, loop: Loop | None) -
 
 def cause_of(dependences: Dependences, at: int, fact: int, loop: Loop | None) -> tuple[Cause, Pipe]:
     """The latest source has most likely heard of the others, so it is waited for first."""
-    size = len(dependences.graph.nodes)
-
-    def distance(touch: Touch) -> int:
+    size, classes = len(dependences.graph.nodes), dependences.gathered(fact)
+    source, least = None, 0
+    for touch in latest(dependences, classes, at, loop):
+        distance = at - touch.at
         if touch.at >= at:
-            return at - touch.at + (loop.latch - loop.head + 1 if loop else size)
-        return at - touch.at + (size if loop and not loop.holds(touch.at) else 0)
-
-    sources = latest(dependences, dependences.gathered(fact), at, loop)
-    if not (source := min(sources, key=distance, default=None)):
+            distance += loop.latch - loop.head + 1 if loop else size
+        elif loop and not loop.holds(touch.at):
+            distance += size
+        if source is None or distance < least:
+            source, least = touch, distance
+    if source is None:
         return Cause(at, at), Pipe.S
-    advice = next(
-        filter(None, _advices(dependences, source.at, at, dependences.gathered(fact))), ""
-    )
-    return Cause(source.at, at, advice), source.pipe
+    return Cause(source.at, at, _first_advice(dependences, source.at, at, classes)), source.pipe
 
 
-def _advices(dependences: Dependences, earlier: int, later: int, classes: int) -> Iterator[str]:
-    touches = *dependences.steps[earlier].touches, *dependences.steps[later].touches
-    if all(touch.footprint.doubt is Doubt.NONE for touch in touches):
-        return
+def _first_advice(dependences: Dependences, earlier: int, later: int, classes: int) -> str:
     for source in dependences.steps[earlier].touches:
         for sink in dependences.steps[later].touches:
-            if sink.any_awaited & source.any_made & classes:
-                yield _advice(dependences, source, sink)
+            is_cause = sink.any_awaited & source.any_made & classes
+            if is_cause and (advice := _advice(dependences, source, sink)):
+                return advice
+    return ""
 
 
 def _advice(dependences: Dependences, source: Touch, sink: Touch) -> str:
-    doubts = {source.footprint.doubt, sink.footprint.doubt}
-    if source.address == sink.address and source.at < sink.at:
+    doubts = source.footprint.doubt, sink.footprint.doubt
+    if doubts == _NO_DOUBTS or (source.address == sink.address and source.at < sink.at):
         return ""
     if Doubt.POINTER in doubts:
         return "an address cannot be traced: write it as a buffer or a tensor plus an offset"

@@ -52,6 +52,8 @@ class Router:
         gate: Gate | None = Gate({first: sinks[first]})
         if nodes[first].place is None:
             gate = self._walk_to({first: sinks[first]}, lambda at: nodes[at].place is not None)
+        elif len(sinks) == 1 and self._enclosing_head(first) is None:
+            return gate
         if gate is None:
             return None
         if len(gate.waits) > 1:
@@ -89,7 +91,7 @@ class Router:
         heads = [node.loop.head] if node.loop else []
         if node.scope == node.frame:
             heads.append(self._graph.frame_heads[node.frame])
-        return max(heads, default=None)
+        return max(heads) if heads else None
 
     def place_above(self, top: int, sink: int) -> int | None:
         """The nearest node from `top` up with a place, in no loop or call that `sink` is not in."""
@@ -146,6 +148,31 @@ class Router:
 
     def apart(self, gate: Gate, src: Pipe, dst: Pipe, reach: int) -> Layout | None:
         """With the sets ahead of all of `src`'s work that the gate need not wait for."""
+        if (run := self._straight_run(gate, reach)) is not None:
+            for at in run:
+                if self._is_work(at, src):
+                    actions = {at: [Action.SET], run.stop: [Action.WAIT]}
+                    return Layout(set(range(at, run.stop)), actions)
+            return None
+        return self._apart_on_all_paths(gate, src, dst, reach)
+
+    def _straight_run(self, gate: Gate, reach: int) -> range | None:
+        """What `clear_before` would give, if it is one line of nodes that all have places.
+
+        That is the usual case in long kernels, and it needs no search.
+        """
+        if len(gate.waits) > 1:
+            return None
+        [(end, danger)] = gate.waits.items()
+        for at in range(end, end - reach - 1, -1):
+            node = self._nodes[at]
+            if at not in self._dependences.straight or node.place is None or node.scope is not None:
+                return None
+            if self._is_source(at - 1, danger):
+                break
+        return range(at, end)
+
+    def _apart_on_all_paths(self, gate: Gate, src: Pipe, dst: Pipe, reach: int) -> Layout | None:
         behind = (each for at, fact in gate.waits.items() for each in self._behind(at, fact))
         if all(self._is_source(*each) for each in behind):
             return None

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, groupby
 
 from ...isa.binary import Buffer
@@ -46,8 +46,8 @@ class Touch:
     has_unit_flag: bool = False
     motion: Motion | None = None
     is_tile: bool = False  # of a tensor whose tiles are declared to be disjoint
-    made: list[int] = field(default_factory=list)  # for each context
-    awaited: list[int] = field(default_factory=list)
+    made: Sequence[int] = ()  # for each context
+    awaited: Sequence[int] = ()
     flushed: int = 0
     any_made: int = 0
     any_awaited: int = 0
@@ -97,8 +97,13 @@ class Classes:
         own = [self._classify(touch) for touch in touches]
         for base, classes in self._spaces.items():
             self._find_conflicts(classes, is_relative=base != 0)
+        models: dict[int, Touch] = {}  # accesses that are alike share one list of classes
         for touch, contexts in zip(touches, own, strict=True):
-            self._fill(touch, contexts)
+            if (model := models.setdefault(id(contexts), touch)) is touch:
+                self._fill(touch, contexts)
+            else:
+                touch.made, touch.awaited, touch.flushed = model.made, model.awaited, model.flushed
+                touch.any_made, touch.any_awaited = model.any_made, model.any_awaited
 
     def _classify(self, touch: Touch) -> list[list[_Class]]:
         footprint = touch.footprint
@@ -204,15 +209,17 @@ class Classes:
     def _fill(self, touch: Touch, contexts: list[list[_Class]]) -> None:
         # Dispatch orders a scalar load before all that follows, so nothing waits for one.
         is_awaitable = touch.writes or touch.pipe is not Pipe.S
+        all_made, all_awaited = [], []
         for classes in contexts:
             made = awaited = 0
             for each in classes:
                 made |= 1 << each.bit if is_awaitable else 0
                 awaited |= each.awaited
-            touch.made.append(made)
-            touch.awaited.append(awaited)
+            all_made.append(made)
+            all_awaited.append(awaited)
             touch.any_made |= made
             touch.any_awaited |= awaited
+        touch.made, touch.awaited = all_made, all_awaited
         if touch.pipe is not Pipe.S:
             touch.flushed = touch.any_awaited & self.scalar_stores
         elif in_gm := [c for c in chain(*contexts) if c.region.low >= _FIRST_GM]:
@@ -266,12 +273,12 @@ def _within(regions: list[Region], low: int, high: int) -> Iterator[Region]:
 
 def _coarsen(touches: Sequence[Touch]) -> None:
     """Joins neighbouring regions, if there are too many."""
-    distinct = sorted({r for touch in touches for each in touch.footprint.regions for r in each})
+    distinct = {r for touch in touches for each in touch.footprint.regions for r in each}
     if len(distinct) <= _MOST_REGIONS:
         return
     most = ceil_div(len(distinct), _MOST_REGIONS)
     joined: dict[Region, Region] = {}
-    for _, alike in groupby(distinct, key=lambda region: region.low // Memory.UB.base):
+    for _, alike in groupby(sorted(distinct), key=lambda region: region.low // Memory.UB.base):
         regions = list(alike)
         size = most if len(regions) > _FEW_REGIONS else 1
         for group in (regions[index : index + size] for index in range(0, len(regions), size)):

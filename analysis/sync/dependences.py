@@ -7,8 +7,9 @@ integer with a bit for each, and a *fact* holds one such set for each context, s
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from ...isa.binary import Kernel
@@ -88,12 +89,24 @@ class Dependences:
         for at, step in self.steps.items():
             self._fill(at, step)
         self.shifts = dict(self._shifts())
+        # The nodes that get their facts unchanged from the one before, which leads nowhere else.
+        self.straight = {
+            at
+            for at, (before, node) in enumerate(pairwise(graph.nodes), 1)
+            if before.successors == [at] and len(node.predecessors) == 1 and self.contexts.at[at]
+        } - {to for _, to in self.shifts}
 
     # ---- Facts
 
     def spread(self, classes: int) -> int:
         """The fact that has these classes in every context."""
         return classes * self._everywhere
+
+    def _fact_of(self, classes: Sequence[int]) -> int:
+        """From the classes of each context."""
+        if len(classes) == 1:
+            return classes[0]
+        return sum(each << index * self.width for index, each in enumerate(classes))
 
     def in_context(self, fact: int, index: int) -> int:
         return fact >> index * self.width & (1 << self.width) - 1
@@ -152,8 +165,8 @@ class Dependences:
         uses, pipes, counted = [], defaultdict(set), set()
         for at, (row, _, operands) in self.last.items():
             names = ["id"] if row.form == "flag" else _ADDRESSES[row.opcode]
-            for value in (operands.get(name) for name in names):
-                if value and value.register:
+            for name in names:
+                if (value := operands.get(name)) and value.register:
                     number = self.values.operand(at, value)
                     if row.form == "flag":
                         counted |= {atom.home for atom in atoms(number)}
@@ -222,9 +235,7 @@ class Dependences:
     ) -> Touch | None:
         row, suffixes, operands = encoded = self.last[at]
         operand, named = row.operand(name), operands[name].buffer
-        homes = [
-            each for each in self._locator.homes(operand, named, address) if self._is_shared(each)
-        ]
+        homes = [*filter(self._is_shared, self._locator.homes(operand, named, address))]
         if not homes:
             return None
         address += lead_of(encoded, name, sizes)
@@ -248,7 +259,7 @@ class Dependences:
         """Whether it is more than the stack, or a tensor that nothing writes."""
         first, last = tensor_index(home[0]), tensor_index(home[1] - 1)
         is_input = first == last and first in self._read_only
-        return not is_input and memory_of(home[0]) is not Memory.STACK
+        return not is_input and (first >= 0 or memory_of(home[0]) is not Memory.STACK)
 
     def _whole_tensors(self, footprint: Footprint, homes: list[Range]) -> Footprint:
         """The scalar unit's cache works in lines, so even bytes nearby matter."""
@@ -259,10 +270,10 @@ class Dependences:
     def _fill(self, at: int, step: Step) -> None:
         classes, name = self.classes, self.last[at].row.name
         for touch in step.touches:
-            for index, (made, awaited) in enumerate(zip(touch.made, touch.awaited, strict=True)):
-                step.made |= made << index * self.width
-                step.awaited |= awaited << index * self.width
-            step.flushed |= self.spread(touch.flushed)
+            step.made |= self._fact_of(touch.made)
+            step.awaited |= self._fact_of(touch.awaited)
+            if touch.flushed:
+                step.flushed |= self.spread(touch.flushed)
         if name in ("halt", "cross_set_flag"):
             step.flushed = self.spread(classes.scalar_stores)
         if name == "cross_set_flag":  # only a queued pipe can signal, so it has to hear of them

@@ -71,7 +71,7 @@ def is_step(row: Instruction) -> bool:
 class Graph:
     def __init__(self, flow: Flow, places: Places) -> None:
         self.flow, self.places = flow, places
-        self._targets = {flow.target(pc) for pc in flow.instructions} | set(flow.successors[START])
+        self._targets = {*flow.targets.values(), *flow.successors[START]}
         self.nodes = [Node((), START)]
         self._link(self._order(self._discover()))
         self.loops = find_loops(
@@ -83,7 +83,8 @@ class Graph:
         self.at_place: dict[Place, list[int]] = defaultdict(list)
         self.frame_heads: dict[Frame, int] = {}
         self._find_scopes()
-        self.ends = {0, *(at for at in range(len(self.nodes)) if self.last_name(at) == "halt")}
+        last = (at for at, node in enumerate(self.nodes) if not node.successors)
+        self.ends = {0, *(at for at in last if self.last_name(at) == "halt")}
 
     # ---- Questions
 
@@ -273,8 +274,10 @@ class Graph:
                 self.at_place[node.place].append(at)
         for place, twins in self.at_place.items():
             is_shared = self.places.is_shared(place)
+            if len(twins) == 1 and not is_shared:
+                continue
             frames = {self.nodes[at].frame for at in twins}
             only_calls = len(frames) == len(twins) and all(len(frame) > 1 for frame in frames)
-            for at in twins if is_shared or len(twins) > 1 else ():
+            for at in twins:
                 # The copies of a subroutine are alike. Other twins, as of a macro, need not be.
                 self.nodes[at].scope = self.nodes[at].frame if only_calls and not is_shared else at

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from enum import Enum, auto
+from enum import IntEnum, auto
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from ...isa.encoding import Value
@@ -20,10 +21,10 @@ State = dict[Pipe | FlagKey | str, int]
 
 CACHE = "cache"
 RELAY = Pipe.MTE2  # every core has flags between this pipe and each other
-_EVERY_CONTEXT = -1
+_LOOP = attrgetter("loop")
 
 
-class Action(Enum):
+class Action(IntEnum):  # a plain Enum is slow to hash
     SET = auto()
     WAIT = auto()
     BARRIER = auto()
@@ -64,6 +65,8 @@ class Ordering:
         self._dependences, self._nodes = dependences, dependences.graph.nodes
         self._steps, self._shifts = dependences.steps, dependences.shifts
         self._shifted = {to for _, to in self._shifts}
+        self._straight = dependences.straight
+        self._of_others = {pipe: ~fact for pipe, fact in dependences.of_pipe.items()}
         self._trusting, self._contexts = trusting, dependences.contexts.at
         self._skipping: set[tuple[int, int]] = set()  # the edges that are not followed
         for loop in dependences.graph.loops if trusting else ():
@@ -89,15 +92,19 @@ class Ordering:
 
     def advance(self, at: int, looping: bool = False) -> None:
         """Works out one node from those before it; if `looping`, from those after it too."""
-        if (state := self._arriving(at, looping)) is not None:
+        state = self._leaving[at - 1] if at in self._straight else self._arriving(at, looping)
+        if state is not None:
             self._pass(at, state)
 
     def settle(self, first: int, last: int) -> None:
         """Works out a range of nodes afresh, round its loops too."""
-        if not any(node.loop for node in self._nodes[first : last + 1]):
+        if any(map(_LOOP, self._nodes[first : last + 1])):
+            self._settle_loops(first, last)
+        else:
             for at in range(first, last + 1):
                 self.advance(at)
-            return
+
+    def _settle_loops(self, first: int, last: int) -> None:
         for loop in self._dependences.graph.loops_around(first):
             first = loop.head if any(first <= p <= last for p in self._back_edges(loop)) else first
         self._leaving[first : last + 1] = [None] * (last + 1 - first)
@@ -194,34 +201,36 @@ class Ordering:
         return state
 
     def _apply(self, at: int, sync: Sync, state: State, is_own: bool) -> None:
-        action, src, dst = sync[:3]
-        of_pipe = self._dependences.of_pipe
+        action, src, dst, event, _, _ = sync
         if action is Action.SET:
-            unknown = state[src] & ~of_pipe[src]
-            for event, contexts in self._events_at(at, sync.id, is_own).items():
-                key = src, dst, event
+            unknown = state[src] & self._of_others[src]
+            if not event.register:
+                state[src, dst, event.offset] = unknown
+                return
+            for number, contexts in self._events_at(at, event, is_own).items():
+                key = src, dst, number
                 state[key] = state.get(key, 0) & ~contexts | unknown & contexts
         elif action is Action.WAIT:
-            for event, contexts in self._events_at(at, sync.id, is_own).items():
-                key = src, dst, event
-                unknown = state.get(key, 0 if self._trusting else -1) | ~contexts
-                if contexts == _EVERY_CONTEXT:
-                    state.pop(key, None)
-                # What the scalar unit knows, it passes on with each instruction that it dispatches.
-                for pipe in Pipe if dst is Pipe.S else (dst,):
-                    if pipe in state:
-                        state[pipe] &= unknown
+            unset = 0 if self._trusting else -1
+            if not event.register:
+                unknown = state.pop((src, dst, event.offset), unset)
+            else:
+                unknown = -1
+                for number, contexts in self._events_at(at, event, is_own).items():
+                    unknown &= state.get((src, dst, number), unset) | ~contexts
+            # What the scalar unit knows, it passes on with each instruction that it dispatches.
+            for pipe in Pipe if dst is Pipe.S else (dst,):
+                if pipe in state:
+                    state[pipe] &= unknown
         elif action is Action.BARRIER:
-            state[src] &= ~of_pipe[src]
+            state[src] &= self._of_others[src]
         elif action is Action.BARRIER_ALL:
             state.update((pipe, 0) for pipe in Pipe if pipe in state)
         elif action is Action.FLUSH and CACHE in state:
             state[CACHE] = 0
 
     def _events_at(self, at: int, event: Value, is_own: bool) -> dict[int, int]:
-        """For each id that a flag may have, the contexts in which it does."""
-        if not event.register:
-            return {event.offset: _EVERY_CONTEXT}
+        """For each id that a register may give, the contexts in which it does."""
         if (at, event, is_own) not in self._events:
             number = event_number(self._dependences, at, event, is_own)
             self._events[at, event, is_own] = self._dependences.by_value(at, number) or {}
@@ -246,6 +255,8 @@ def event_number(dependences: Dependences, at: int, event: Value, is_own: bool =
 def own_syncs(dependences: Dependences) -> Iterator[tuple[int, Sync]]:
     """The kernel's flags, barriers and whole-cache dccis, by node."""
     flow, nodes = dependences.graph.flow, dependences.graph.nodes
+    if not (flow.flags or flow.barriers or flow.named("dcci")):
+        return
     for at, (row, _, operands) in dependences.last.items():
         pc = nodes[at].code[-1]
         if flag := flow.flags.get(pc):

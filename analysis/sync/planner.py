@@ -47,11 +47,13 @@ class Planner:
         return ordering.added
 
     def _needs(self, at: int) -> int:
-        unflushed = 0 if at in self._remedies.unflushable else self.ordering.unflushed.get(at, 0)
-        return self._unordered(at) | unflushed
+        if at in self.ordering.unflushed and at not in self._remedies.unflushable:
+            return self._unordered(at) | self.ordering.unflushed[at]
+        return self._unordered(at)
 
     def _unordered(self, at: int) -> int:
-        return self.ordering.unordered.get(at, 0) & ~self._remedies.settled.get(at, 0)
+        fact, settled = self.ordering.unordered.get(at, 0), self._remedies.settled
+        return fact & ~settled[at] if at in settled else fact
 
     def _close(self, loop: Loop) -> None:
         """Orders each pass after those before. Flags go first, as they may spare barriers."""

@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
+from operator import attrgetter
 
 from ...isa.encoding import Value
-from ...isa.machine import Pipe
+from ...isa.machine import EVENT_IDS, Pipe
 from ..dataflow import Loop
 from .causes import cause_of, latest
 from .channels import FAR, NEAR, Gate, Layout, Router
@@ -25,6 +27,8 @@ MISSING_FLAGS = {
 # At one place, a set goes first, so that no wait holds it back.
 _FLUSH, _LEADING_SET, _MIDDLE, _TRAILING_WAIT, _BARRIER = range(5)
 _MOST_COMPANIONS = 8
+_RANK = attrgetter("rank")
+_IDS = [Value(event) for event in range(EVENT_IDS)]
 
 
 class Remedies:
@@ -56,7 +60,9 @@ class Remedies:
         of_src = dependences.of_pipe[src]
         if src is step.pipe:
             return self._barrier(at, step.awaited & of_src, cause)
-        sinks = {each: self._steps[each].awaited & of_src for each in self._companions(at, src)}
+        sinks = {at: step.awaited & of_src}
+        for each in self._companions(at, src):
+            sinks[each] = self._steps[each].awaited & of_src
         if loop and (at, src) not in self._ringed and (src, step.pipe) not in MISSING_FLAGS:
             self._ringed.add((at, src))
             if (first := self._ring(sinks, src, cause)) is not None:
@@ -99,15 +105,15 @@ class Remedies:
         pipes = src, self._steps[at].pipe
         if not ring:
             return None
-        first = self._ids.take(pipes, self._places(ring.up, ring.actions), ring.slots)
+        first = self._ids.take(pipes, self._places(*ring.up, *ring.actions), ring.slots)
         if first is None:
             return None
-        return self._add(
-            {
-                each: _ranked(Sync(a, *pipes, _from(first, event), cause) for a, event in actions)
-                for each, actions in ring.actions.items()
-            }
-        )
+        syncs: dict[int, list[Sync]] = {each: [] for each in ring.actions}
+        for each, moves in ring.actions.items():
+            ranks = _ranks(*(action for action, _ in moves))
+            for (action, event), rank in zip(moves, ranks, strict=True):
+                syncs[each].append(Sync(action, *pipes, _from(first, event), cause, rank))
+        return self._add(syncs)
 
     def _flag(self, gate: Gate, sink: int, src: Pipe, cause: Cause) -> int:
         dst = self._steps[sink].pipe
@@ -119,8 +125,10 @@ class Remedies:
             layout = self._router.apart(gate, src, dst, reach)
             if not layout:
                 break
-            if (event := self._ids.take((src, dst), self._places(*layout))) is not None:
-                return self._add_layout(layout, (src, dst), Value(event), cause)
+            if (
+                event := self._ids.take((src, dst), self._places(*layout.up, *layout.actions))
+            ) is not None:
+                return self._add_layout(layout, (src, dst), _IDS[event], cause)
         if self._nodes[gate.first].loop:
             self._handoffs.append((gate, src, cause))
         return self._add(dict.fromkeys(gate.waits, self._handoff(gate, (src, dst), cause)))
@@ -146,33 +154,36 @@ class Remedies:
                 syncs[index] = syncs[index]._replace(id=_from(first or 0, event))
 
     def _handoff(self, gate: Gate, pipes: tuple[Pipe, Pipe], cause: Cause) -> list[Sync]:
-        event = self._ids.take_briefly(pipes, self._places((), gate.waits))
+        event = self._ids.take_briefly(pipes, self._places(*gate.waits))
         if event is None:
             return [Sync(Action.BARRIER_ALL, *pipes, cause=cause, rank=_BARRIER)]
+        src, dst = pipes
         return [
-            Sync(Action.SET, *pipes, Value(event), cause, _LEADING_SET),
-            Sync(Action.WAIT, *pipes, Value(event), cause, _TRAILING_WAIT),
+            Sync(Action.SET, src, dst, _IDS[event], cause, _LEADING_SET),
+            Sync(Action.WAIT, src, dst, _IDS[event], cause, _TRAILING_WAIT),
         ]
 
     def _add_layout(
         self, layout: Layout, pipes: tuple[Pipe, Pipe], event: Value, cause: Cause
     ) -> int:
-        return self._add(
-            {
-                at: _ranked(Sync(action, *pipes, event, cause) for action in actions)
-                for at, actions in layout.actions.items()
-            }
-        )
+        syncs: dict[int, list[Sync]] = defaultdict(list)
+        for at, actions in layout.actions.items():
+            for action, rank in zip(actions, _ranks(*actions), strict=True):
+                syncs[at].append(Sync(action, *pipes, event, cause, rank))
+        return self._add(syncs)
 
-    def _places(self, up: Collection[int], borders: Collection[int]) -> set[Place]:
-        return {self._nodes[at].place for at in (*up, *borders)} - {None}
+    def _places(self, *nodes: int) -> set[Place]:
+        return {place for at in nodes if (place := self._nodes[at].place) is not None}
 
     def _add(self, syncs: Mapping[int, list[Sync]]) -> int:
         places = {self._nodes[at].place: each for at, each in syncs.items()}
+        first = len(self._nodes)
         for place, each in places.items():
-            self.ordering.added[place] += each
-            self.ordering.added[place].sort(key=lambda sync: sync.rank)
-        return min(self._graph.at_place[place][0] for place in places)
+            present = self.ordering.added[place]
+            present += each
+            present.sort(key=_RANK)
+            first = min(first, self._graph.at_place[place][0])
+        return first
 
     # ---- Buffers that travel together
 
@@ -185,12 +196,11 @@ class Remedies:
             yield at, stage
 
     def _companions(self, at: int, src: Pipe) -> Iterator[int]:
-        """A sink, and those later in its stage that may as well wait with it."""
-        yield at
-        classes, pipe = self._dependences.classes.of_pipe[src], self._steps[at].pipe
+        """The nodes later in a sink's stage that may as well wait with it."""
         start = bisect_left(self._order, at) + 1
         if start >= len(self._order) or self._stage[self._order[start]] != self._stage.get(at):
             return
+        classes, pipe = self._dependences.classes.of_pipe[src], self._steps[at].pipe
         mine = self._awaited_classes(at) & classes
         for other in self._order[start : start + _MOST_COMPANIONS]:
             if self._stage[other] != self._stage.get(at):
@@ -215,21 +225,12 @@ def _from(first: int, event: Value) -> Value:
     return event._replace(offset=event.offset + first)
 
 
-def _ranked(syncs: Iterable[Sync]) -> list[Sync]:
-    """One flag's sets and waits at one place, with ranks that keep them in this order."""
-    ordered = list(syncs)
-    if len(ordered) == 1:
-        return [
-            Sync(
-                *ordered[0][:-1],
-                _LEADING_SET if ordered[0].action is Action.SET else _TRAILING_WAIT,
-            )
-        ]
-    kinds = [sync.action for sync in ordered]
-    ranks = [
-        _LEADING_SET if Action.WAIT not in kinds[: index + 1]
-        else _TRAILING_WAIT if Action.SET not in kinds[index:]
+@cache
+def _ranks(*actions: Action) -> list[int]:
+    """For one flag's sets and waits at one place, ranks that keep them in this order."""
+    return [
+        _LEADING_SET if Action.WAIT not in actions[: index + 1]
+        else _TRAILING_WAIT if Action.SET not in actions[index:]
         else _MIDDLE
-        for index in range(len(ordered))
+        for index in range(len(actions))
     ]  # fmt: skip
-    return [sync._replace(rank=rank) for sync, rank in zip(ordered, ranks, strict=True)]

@@ -140,16 +140,11 @@ class Values:
             state = self._arriving(at)
             self._entering.append(state)
             last_read = state
-            if node.code:
-                registers = list(state)
-                for pc in node.code:
-                    encoded = instructions[pc]
-                    if pc == node.code[-1]:
-                        last_read = state = tuple(registers)
-                    if written := _written(encoded):
-                        registers[written] = self._result(encoded, registers, at)
-                if written:
-                    state = tuple(registers)
+            for pc in node.code:
+                last_read = state
+                if written := _written(instructions[pc]):
+                    result = self._result(instructions[pc], state, at)
+                    state = (*state[:written], result, *state[written + 1 :])
             self._last_read.append(last_read)
             self._leaving.append(state)
 
@@ -184,7 +179,7 @@ class Values:
     def _latches(self, head: int) -> list[int]:
         return [each for each in self._graph.nodes[head].predecessors if each >= head]
 
-    def _result(self, encoded: Encoded, registers: list[Number], at: int) -> Number:
+    def _result(self, encoded: Encoded, registers: Registers, at: int) -> Number:
         row, _, operands = encoded
 
         def read(name: str) -> Number:
