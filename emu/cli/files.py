@@ -24,8 +24,8 @@ def program_files(args: Namespace, binary: Binary) -> list[str]:
 def data_files(args: Namespace, replaced: Mapping[str, str] | None = None) -> list[str]:
     """The chip file, the inputs and the expected outputs.
 
-    `replaced` gives the file that each output is saved in. An output may replace an input's file
-    if that holds one tensor, or if all its tensors are saved in it again.
+    `replaced` gives the file that each output is saved in. An input's file is left out if all
+    that it holds is saved in it again, as when an `.inout` tensor replaces its own file.
     """
     from ..isa.chip import SHIPPED
     from ..launch.tensor_files import split_path
@@ -34,26 +34,30 @@ def data_files(args: Namespace, replaced: Mapping[str, str] | None = None) -> li
     files = [split_path(text)[0] for text in expected]
     if args.chip not in SHIPPED:
         files.append(args.chip)
-    for path in _input_files(args):
+    for path, name in _input_files(args):
         saved = {key for key, target in (replaced or {}).items() if is_same_file(target, path)}
-        tensors = _tensors_in(path) if saved else set()
-        if not saved or (len(tensors) > 1 and not tensors <= saved):
+        if not (saved and _tensors_in(path, name) <= saved):
             files.append(path)
     return files
 
 
-def _input_files(args: Namespace) -> Iterator[str]:
+def _input_files(args: Namespace) -> Iterator[tuple[str, str | None]]:
+    """Each file with the input that it is given for; an archive that stands alone has none."""
     from ..launch.tensor_files import split_path
 
     archives = archives_from(args)
     for word in args.arguments:
-        yield word if word in archives else split_path(word.partition("=")[2])[0]
+        name, _, value = word.partition("=")
+        yield (word, None) if word in archives else (split_path(value)[0], name)
 
 
-def _tensors_in(path: str) -> set[str]:
+def _tensors_in(path: str, name: str | None) -> set[str]:
     from ..launch.tensor_files import archive_names, holds_archive
 
-    return set(archive_names(path)) if holds_archive(path) else set()
+    keys = archive_names(path) if holds_archive(path) else []
+    if name is None:
+        return set(keys)
+    return {name, *keys} if len(keys) > 1 else {name}
 
 
 class Saves:

@@ -51,11 +51,12 @@ def command(line):
         f"{RUN} --expect z=golden.npy --out z=golden.npy",
         f"{RUN} --expect z=golden.npy --out z=soft.npy",
         f"{RUN} --expect z=soft.npy --trace golden.npy",
-        f"{RUN} --trace x.npy",
-        f"{RUN} --trace hard.npy",
+        f"{RUN} --out z=x.npy",
+        f"{RUN} --out z=hard.npy",
         f"{RUN} --chip chip.toml --out z=chip.toml",
         "run staged.s data.npz --out x=data.npz",
         "run staged.s x=data.npz --out x=data.npz",
+        "run staged.s x=x.npy --out w=x.npy",
         "run staged.s x=x.npy --expect x=x.npy --out x=x.npy",
         "run staged.s x=x.npy --trace its.inc",
         "profile add.s x=x.npy y=y.bin --csv y.bin",
@@ -75,11 +76,6 @@ def test_an_inout_tensor_may_replace_its_own_file():
     np.savez("alone.npz", x=np.load("x.npy"))
     assert command("run staged.s x=x.npy --out x=x.npy").returncode == 0
     assert command("run staged.s alone.npz --out x=alone.npz").returncode == 0
-
-
-def test_an_output_may_replace_a_file_that_holds_one_input():
-    assert command(f"{RUN} --out z=x.npy").returncode == 0
-    assert np.array_equal(np.load("x.npy"), np.load("golden.npy"))
 
 
 def test_the_source_of_a_binary_is_not_a_file_that_is_read():
