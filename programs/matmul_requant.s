@@ -5,7 +5,7 @@
 .include "matmul.inc"
 
 .macro requantise sums, row, col, rows, cols
-        store_tile s8, c, sums, row, col, rows, cols, N, sum_type=s32, scale=scale, offset=offset
+        store_tile s8, c, sums, row, col, rows, cols, N, scale=scale, offset=offset
 .endm
 
 .kernel matmul_requant

@@ -98,7 +98,7 @@ def test_the_library_does_not_take_the_kernels_name_for_a_built_in_one(name):
     assert result.prints == ["2", "2"]
 
 
-def test_store_tile_takes_the_sums_for_f32_whatever_their_buffer_is_declared_as():
+def test_store_tile_is_told_of_sums_of_another_type_than_their_buffer():
     body = """
     .out z, f16[16, 16]
     .in x, f16[16, 16]
@@ -113,7 +113,7 @@ def test_store_tile_takes_the_sums_for_f32_whatever_their_buffer_is_declared_as(
     handoff mte1, m
     accumulate f16, shared, a0, b0, 16, 16, 16, r0
     handoff m, fix
-    store_tile f16, z, shared, 0, 0, 16, 16, 16"""
+    store_tile f16, z, shared, 0, 0, 16, 16, 16, sum_type=f32"""
     assert (kernel(body).run({"x": np.ones((16, 16), np.float16)}).outputs["z"] == 16).all()
 
 
