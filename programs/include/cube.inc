@@ -66,9 +66,10 @@
 .endm
 
 ; FIX: mmad's `rows` x `cols` result goes to (`row`, `col`) of a tensor that is `WIDTH` wide. The
-; options are those of copy_l0c_to_gm.
+; options are those of copy_l0c_to_gm. The sums have their buffer's type, if `type` can come from it.
 .macro store_tile type, tensor, sums, row, col, rows, cols, WIDTH,
-                  sum_type=typeof(sums) == s32 ? s32 : f32, relu=0, scale=1.0, offset=0, atomic=none
+                  sum_type=type == s32 || typeof(sums) == s32 && type != f32 && type != bf16 ? s32 : f32,
+                  relu=0, scale=1.0, offset=0, atomic=none
         copy_l0c_to_gm.type.sum_type tensor + (row * WIDTH + col) * sizeof(type), sums, rows, cols,
                 dst_stride=WIDTH, relu=relu, scale=scale, offset=offset, atomic=atomic
 .endm
