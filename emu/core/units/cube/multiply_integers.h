@@ -27,7 +27,7 @@ TARGET ALWAYS_INLINE Words add_saturating(Words a, Words b) {
 INTEGER_TARGET static void integer_panel(const Tile *first, int64_t rows, int64_t groups) {
   Words offsets[TILE_VECTORS], biases = (Words){0} + (int32_t)BIAS_WORD;
   int64_t vectors = groups * GROUP_VECTORS;
-  for (int64_t v = 0; A_BIAS && v < vectors; v++) {
+  for (int64_t v = 0; A_BIAS != 0 && v < vectors; v++) {
     Words sum = {0};
     for (int64_t step = 0; step < first->steps; step++)
       sum += add_products(biases, ((const Words *)first->b)[step * vectors + v], (Words){0});

@@ -79,7 +79,7 @@ ALWAYS_INLINE void pack_datablock(NpuSimd simd, unsigned type, uint32_t *restric
     widen_s4_datablock(dst, src);
   else
     widen_datablock(simd, type, dst, src);
-  if (A_BIAS && is_integer(type))
+  if (A_BIAS != 0 && is_integer(type))
     VECTORISED for (int64_t step = 0; step < steps_per_datablock(type); step++) dst[step] ^=
         BIAS_WORD;
 }
