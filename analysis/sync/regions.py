@@ -130,6 +130,8 @@ class Locator:
             slots = _slots(buffer, sorted(set(starts)), is_exact)
         is_visible = most - least < MAX_MEMORY_BYTES and all(len(m) == 1 for m in terms_of(rest))
         is_some_slot = not is_exact and self._contexts.crowded.issuperset(atoms(rest))
+        if buffer and buffer.size and not is_exact and _counts_slots(buffer, rest):
+            is_some_slot = True
         by_start = {}
         for start in set(starts):
             low, high = start + least, start + most + reach
@@ -235,6 +237,14 @@ class Locator:
                         found |= {_ANYWHERE}
                     changed |= found != self._origins[atom]
                     self._origins[atom] = found
+
+
+def _counts_slots(buffer: Buffer, offset: Number) -> bool:
+    """Whether an offset moves by whole slots, with the passes of loops that end within them."""
+    count = slot_count(buffer)
+    is_counted = all(atom.op is Op.PASSES and atom.bounds[1] < count for atom in atoms(offset))
+    steps = terms_of(offset).values()
+    return count > 1 and is_counted and all(step * count % buffer.size == 0 for step in steps)
 
 
 def _window(memory: Memory) -> Range:
