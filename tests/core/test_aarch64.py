@@ -32,22 +32,8 @@ def load(path):
 
 
 def cross_compile(program):
-    compiler, build = need_program("aarch64-linux-gnu-gcc"), load(ROOT / "cffi_build.py")
-    sources = [*build.sources(), "tests/core/standalone.c"]
-    includes = [f"-I{build.CORE}", f"-I{build.GENERATED}"]
-    strict = ["-Wall", "-Wextra", "-Werror"]
-    command = [
-        compiler,
-        *build.FLAGS,
-        *strict,
-        *includes,
-        *sources,
-        "-static",
-        "-lm",
-        "-o",
-        program,
-    ]
-    subprocess.run(command, cwd=ROOT, check=True)
+    compiler, tool = need_program("aarch64-linux-gnu-gcc"), ROOT / "tools/cross_compile.py"
+    subprocess.run([sys.executable, tool, program, compiler, "-static"], check=True)
 
 
 def every_vector_form():
