@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import npu_emu
+from npu_emu.analysis.sync.remedies import MISSING_FLAGS
 from npu_emu.isa.chip import SHIPPED, ChipError, load_chip, parse_chip, to_toml
+from npu_emu.isa.chip_schema import flag_pair
 from npu_emu.programs import EXAMPLES
 from support import cli, run_source
 
@@ -157,3 +159,8 @@ def test_a_vector_add_and_a_matmul_run_clean_on_every_chip(chip):
         assert result.findings == []
         for key, expected in example.reference(**arguments).items():
             np.testing.assert_allclose(result.outputs[key], expected, example.rtol, example.atol)
+
+
+def test_the_planner_avoids_exactly_the_flags_that_shipped_chips_lack():
+    lacked = {pair for name in SHIPPED for pair in load_chip(name).lacks.flags}
+    assert {flag_pair(*pipes) for pipes in MISSING_FLAGS} == lacked
